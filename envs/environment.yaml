@@ -1,0 +1,7 @@
+# Programs. Python libraries come from PyPI, at the versions in pins.txt.
+channels: [conda-forge]
+dependencies:
+  - python=3.12
+  - pip
+  - cmdstan=2.39
+  - quarto=1.9

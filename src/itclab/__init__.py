@@ -1,0 +1,1 @@
+"""Population-adjusted indirect treatment comparisons."""

@@ -1,0 +1,26 @@
+"""The three ways in which an analysis stops on purpose."""
+
+
+class InputError(ValueError):
+    """Data or settings that cannot be analysed, with every problem that was found."""
+
+    def __init__(self, *problems: str) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(self.problems)
+
+
+class FitError(RuntimeError):
+    """A method that found no answer on valid data. A simulation records it as a result."""
+
+
+class ToolError(RuntimeError):
+    """CmdStan or Quarto is missing or has crashed, which says nothing about the data."""
+
+
+def refuse(problems: list[str]) -> None:
+    """Raise one error that lists the problems, if there are any."""
+    if problems:
+        raise InputError(*problems)

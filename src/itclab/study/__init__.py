@@ -1,0 +1,1 @@
+"""The machinery that takes any simulation study from its YAML to its paper."""

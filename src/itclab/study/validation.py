@@ -1,0 +1,97 @@
+"""YAML checked against settings, with errors in the user's terms."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from itclab.errors import InputError
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, which YAML would otherwise settle by dropping the first."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats the key {key.value}")
+            seen.add(str(key.value))
+        return node
+
+
+def read_yaml(path: Path, source: str) -> Any:
+    """Read a YAML file, which errors call `source`."""
+    try:
+        with path.open("rb") as file:
+            return yaml.load(file, _Loader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{source}: {' '.join(str(error).split())}") from None
+
+
+def validate[Model: BaseModel](
+    model: type[Model], values: Any, source: str, problems: list[str], at: Sequence[str] = ()
+) -> Model | None:
+    """Build settings, or add to `problems` a line for each fault and return None.
+
+    Parameters
+    ----------
+    model : type
+        The settings class.
+    values
+        What the user wrote.
+    source : str
+        Where they wrote it.
+    problems : list of str
+        The problems so far, so that all can be reported at once.
+    at : sequence of str
+        The keys that lead to `values` within the source.
+    """
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        for fault in error.errors():
+            key = ".".join(map(str, [*at, *fault["loc"]]))
+            problem = ": ".join(filter(None, [source, key, _explain(model, fault)]))
+            if problem not in problems:
+                problems.append(problem)
+        return None
+
+
+def _explain(model: type[BaseModel], fault: ErrorDetails) -> str:
+    match fault["type"]:
+        case "extra_forbidden":
+            *parents, key = fault["loc"]
+            valid = _keys_below(model, parents)
+            if nearest := difflib.get_close_matches(str(key), valid, 1):
+                return f"unknown key; did you mean {nearest[0]}?"
+            return f"unknown key; the valid keys are: {', '.join(valid) or 'none'}"
+        case "missing":
+            return "this key is required"
+        case "model_type" | "dict_type":
+            return f"should hold keys and values, not {fault['input']!r}"
+        case "value_error":
+            return str(fault["ctx"]["error"])
+        case _:
+            return f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r}"
+
+
+def _keys_below(model: type[BaseModel], path: Sequence[str | int]) -> list[str]:
+    fields = dict(model.model_fields)
+    for part in path:
+        if part in fields:  # other parts are list positions or names that the user chose
+            inner = _models_in(fields[str(part)].annotation)
+            fields = {key: field for each in inner for key, field in each.model_fields.items()}
+    return [field.alias or key for key, field in fields.items()]
+
+
+def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation
+    for argument in get_args(annotation):
+        yield from _models_in(argument)

@@ -1,0 +1,31 @@
+"""config -> scenarios -> fit jobs -> replicates.parquet -> tables and figures -> paper.
+
+One set of rules serves every study; docs/workflow.md explains them.
+"""
+
+from snakemake.utils import min_version
+
+min_version("9.0")
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/fit.smk"
+include: "workflow/rules/summarise.smk"
+include: "workflow/rules/paper.smk"
+
+
+rule all:
+    """Build every study's paper."""
+    default_target: True
+    input:
+        expand(rules.render.output, study=STUDIES),
+
+
+for study in STUDIES:
+
+    rule:
+        """Build one study's paper."""
+        name:
+            study
+        input:
+            expand(rules.render.output, study=study),

@@ -1,0 +1,65 @@
+"""The command behind every rule: ``python -m itclab.study RUN STAGE ...``.
+
+Each stage imports only what it needs, since a run may start thousands of fit jobs.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+from itclab.errors import InputError, ToolError
+from itclab.study.atomic import atomic
+from itclab.study.config import Run
+from itclab.study.fingerprint import STAN_SOURCES, stan_executable
+from itclab.study.plan import read_study
+
+# A job must not store the results of new code or settings under the name of the old.
+_CHANGED = "The code or the config has changed since this run began. Start the workflow again."
+
+
+def main(run: Run, stage: list[str]) -> None:
+    """Carry out one stage, from the repository's root."""
+    match stage:
+        case ["compile", output]:
+            from itclab.mlnmr.stan import executable
+
+            program = executable(STAN_SOURCES.resolve())
+            if Path(output) != stan_executable():
+                raise InputError(_CHANGED)
+            with atomic(Path(output)) as partial:
+                shutil.copy(program, partial)
+        case ["fit", name, fingerprint, job]:
+            from itclab.study.store import run_job
+
+            study = read_study(name, run)
+            if fingerprint != study.fingerprint or job not in study.jobs:
+                raise InputError(_CHANGED)
+            run_job(study, job)
+        case ["aggregate", name, fingerprint]:
+            from itclab.study.store import aggregate
+
+            study = read_study(name, run)
+            if fingerprint != study.fingerprint:
+                raise InputError(_CHANGED)
+            aggregate(study)
+        case ["summarise", name]:
+            from itclab.study.summary import summarise
+
+            summarise(read_study(name, run))
+        case ["draw", name]:
+            from itclab.study.figures import draw
+
+            draw(read_study(name, run))
+        case ["render", manuscript, results]:
+            from itclab.study.render import render
+
+            render(Path(manuscript), Path(results))
+        case _:
+            raise InputError(f"There is no stage `{' '.join(stage)}`.")
+
+
+if __name__ == "__main__":
+    try:
+        main(Run.model_validate_json(sys.argv[1]), sys.argv[2:])
+    except (InputError, ToolError) as error:
+        sys.exit("\n".join([str(error), *getattr(error, "__notes__", [])]))

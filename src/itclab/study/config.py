@@ -1,0 +1,97 @@
+"""What config/config.yaml and a study's YAML may say, whatever the study."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import BeforeValidator, Field, FilePath
+
+from itclab.errors import InputError, refuse
+from itclab.settings import Settings
+from itclab.study.validation import read_yaml, validate
+
+RUN_FILE = Path("config/config.yaml")
+
+Scale = Literal["quick", "published", "extended"]
+Count = Annotated[int, Field(strict=True, gt=0)]
+
+
+class Run(Settings):
+    """The top-level keys, which apply to every study."""
+
+    scale: Scale
+    seed: Annotated[int, Field(strict=True, ge=0)]
+    replicates_per_job: Count | None = None
+
+
+class Counts(Settings):
+    """A count at each scale."""
+
+    quick: Count
+    published: Count
+    extended: Count
+
+    def at(self, scale: Scale) -> int:
+        """Give the count at one scale."""
+        return getattr(self, scale)
+
+
+def _at_every_scale(value: Any) -> Any:
+    if isinstance(value, dict):
+        return value
+    if type(value) is not int or value < 1:
+        raise ValueError(f"should be a whole number above 0, or one for each scale, not {value!r}")
+    return dict.fromkeys(get_args(Scale), value)
+
+
+def _as_levels(value: Any) -> list[Any]:
+    if value == []:
+        raise ValueError("should have at least one level")
+    return value if isinstance(value, list) else [value]
+
+
+ByScale = Annotated[Counts, BeforeValidator(_at_every_scale)]
+Levels = Annotated[list[Any], BeforeValidator(_as_levels)]
+
+
+class Arm(Settings):
+    """A factorial grid, of which every combination is run."""
+
+    data: dict[str, Levels] = Field(default_factory=dict)
+    analysis: dict[str, Levels] = Field(default_factory=dict)
+    stream: str | None = None
+    replicates: ByScale
+
+
+class StudyFile(Settings):
+    """A study's YAML. Its own settings.py checks the factors, the design and the summary."""
+
+    arms: Annotated[dict[str, Arm], Field(min_length=1)]
+    replicates_per_job: ByScale
+    inputs: tuple[FilePath, ...] = ()
+    design: dict[str, Any] = Field(default_factory=dict)
+    summary: dict[str, Any] = Field(default_factory=dict)
+
+
+def read_run(overrides: Mapping[str, Any]) -> Run:
+    """Read config/config.yaml, and replace its keys with those given on the command line."""
+    problems: list[str] = []
+    run = validate(Run, read_yaml(RUN_FILE, str(RUN_FILE)), str(RUN_FILE), problems)
+    if run is not None:
+        run = validate(Run, {**run.model_dump(), **overrides}, "--config", problems)
+    if run is None:
+        raise InputError(*problems)
+    return run
+
+
+def study_names() -> list[str]:
+    """List the studies: every YAML file directly in config/, apart from config.yaml."""
+    files = sorted(set(RUN_FILE.parent.glob("*.yaml")) - {RUN_FILE})
+    refuse(
+        [
+            f"{file}: a study's name holds only letters, digits and underscores"
+            for file in files
+            if not file.stem.isidentifier()
+        ]
+    )
+    return [file.stem for file in files]

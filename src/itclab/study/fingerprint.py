@@ -1,0 +1,91 @@
+"""Digests of the code and data that a result depends on. Code is read here, never imported."""
+
+import ast
+import hashlib
+import os
+import platform
+from collections.abc import Iterable, Iterator
+from functools import cache
+from importlib.util import resolve_name
+from pathlib import Path
+
+import itclab
+from itclab.errors import InputError
+
+STAN_SOURCES = Path("stan")
+STAN_MODULE = "itclab.mlnmr.stan"
+
+# The folder that holds each package whose code is followed.
+_ROOTS = {"itclab": Path(itclab.__file__).parents[1], "scripts": Path()}
+
+
+def digest(*parts: object) -> str:
+    """Give a short name for plain values, which is the same in every process."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def file_digests(files: Iterable[Path]) -> list[str]:
+    """Digest the content of each file."""
+    return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+
+
+def stan_digest() -> str:
+    """Digest the Stan program and its includes."""
+    return digest(file_digests(sorted(STAN_SOURCES.rglob("*.stan"))))
+
+
+def stan_executable() -> Path:
+    """Give the place of the compiled program, which is linked against one CmdStan folder."""
+    build = digest(stan_digest(), os.environ.get("CMDSTAN"), platform.machine())
+    return Path("results/models") / build / "mlnmr"
+
+
+def import_closure(*modules: str) -> dict[str, Path]:
+    """Find these modules and all that they import from itclab and scripts, sorted by name.
+
+    Imports inside functions count. Those made through `importlib` cannot be seen.
+    """
+    found: dict[str, Path] = {}
+    waiting, seen = set(modules), set()
+    while waiting:
+        seen.add(module := waiting.pop())
+        parent = module.rpartition(".")[0]
+        needed = {parent} if parent else set()
+        if file := _source_file(module):
+            found[module] = file
+            package = module if file.name == "__init__.py" else parent
+            needed |= _imports(file, file.read_bytes(), package)
+        waiting |= needed - seen
+    return dict(sorted(found.items()))
+
+
+def _source_file(module: str) -> Path | None:
+    parts = module.split(".")
+    if parts[0] not in _ROOTS:
+        return None
+    path = _ROOTS[parts[0]].joinpath(*parts)
+    return next(filter(Path.is_file, [path / "__init__.py", path.with_suffix(".py")]), None)
+
+
+@cache
+def _imports(file: Path, source: bytes, package: str) -> frozenset[str]:
+    try:
+        tree = ast.parse(source)
+    except SyntaxError as error:
+        raise InputError(f"{file}, line {error.lineno}: {error.msg}") from None
+    names = set()
+    for node in _statements(tree):
+        if isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            names |= {origin, *(f"{origin}.{alias.name}" for alias in node.names)}
+    return frozenset(names)
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Walk a tree without its expressions, which are most of it and hold no import."""
+    for child in ast.iter_child_nodes(node):
+        if not isinstance(child, ast.expr):
+            yield child
+            yield from _statements(child)

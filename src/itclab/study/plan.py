@@ -1,0 +1,187 @@
+"""A study's YAML expanded into scenarios and jobs.
+
+The Snakefile imports this, so it must stay free of NumPy and pandas.
+"""
+
+import importlib
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from itclab.errors import InputError, refuse
+from itclab.settings import Settings
+from itclab.study.config import Arm, Run, StudyFile, study_names
+from itclab.study.fingerprint import STAN_MODULE, digest, file_digests, import_closure, stan_digest
+from itclab.study.jobs import Block, pack
+from itclab.study.scenario import OWN_COLUMNS, Scenario
+from itclab.study.validation import read_yaml, validate
+
+_SETTINGS_CLASSES = ("DataFactors", "AnalysisFactors", "Design", "Summary")
+
+
+class Cell(NamedTuple):
+    """A scenario, by its identifier, as one arm runs it. Arms may share a scenario."""
+
+    arm: str
+    scenario: str
+    replicates: int
+
+
+@dataclass(frozen=True)
+class Study:
+    """A checked study at one scale and seed. Paths are relative to the repository's root."""
+
+    name: str
+    run: Run
+    config: StudyFile
+    design: Settings
+    summary: Settings
+    scenarios: dict[str, Scenario]
+    cells: list[Cell]
+
+    @property
+    def folder(self) -> Path:
+        """Where its results go."""
+        return Path("results") / self.run.scale / self.name
+
+    @property
+    def manuscript(self) -> Path:
+        """Its Quarto source."""
+        return Path("manuscripts") / f"{self.name}.qmd"
+
+    @property
+    def published(self) -> list[Path]:
+        """Its file of published values, if it has one."""
+        return list(Path("config/published").glob(f"{self.name}.csv"))
+
+    def script(self, name: str) -> ModuleType:
+        """Import one of its scripts, such as ``replicate``."""
+        return importlib.import_module(f"scripts.{self.name}.{name}")
+
+    @cached_property
+    def fit_code(self) -> dict[str, Path]:
+        """The modules that decide its rows."""
+        own = (f"scripts.{self.name}.{script}" for script in ("settings", "replicate"))
+        return import_closure(*own, "itclab.study.simulate")
+
+    @property
+    def needs_stan(self) -> bool:
+        """Whether its fits can reach the Stan program."""
+        return STAN_MODULE in self.fit_code
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of all that a row depends on, apart from its scenario and number."""
+        return digest(
+            self.run.seed,
+            sorted(self.config.design.items()),
+            file_digests([*self.config.inputs, *self.fit_code.values()]),
+            [version(library) for library in ("numpy", "scipy")],
+            self.needs_stan and stan_digest(),
+        )
+
+    @cached_property
+    def jobs(self) -> dict[str, list[Block]]:
+        """The blocks of each fit job, by its name."""
+        replicates: dict[str, int] = {}
+        for cell in self.cells:
+            replicates[cell.scenario] = max(cell.replicates, replicates.get(cell.scenario, 0))
+        size = self.run.replicates_per_job or self.config.replicates_per_job.at(self.run.scale)
+        return pack(replicates, size)
+
+    @cached_property
+    def job_folder(self) -> Path:
+        """Where the rows with its present fingerprint go."""
+        return self.folder / "jobs" / self.fingerprint
+
+    def job_file(self, name: str) -> Path:
+        """Give the file of a job or a block."""
+        return self.job_folder / f"{name}.parquet"
+
+
+def read_studies(run: Run) -> dict[str, Study]:
+    """Read every study, and report the problems of all at once."""
+    studies, problems = {}, []
+    for name in study_names():
+        try:
+            studies[name] = read_study(name, run)
+        except InputError as error:
+            problems.extend(error.problems)
+    refuse(problems)
+    return studies
+
+
+def read_study(name: str, run: Run) -> Study:
+    """Check config/<name>.yaml against scripts/<name>/settings.py, and expand its arms."""
+    source = f"config/{name}.yaml"
+    problems: list[str] = []
+    config = validate(StudyFile, read_yaml(Path(source), source), source, problems)
+    if config is None:
+        raise InputError(*problems)
+    settings = _import_settings(name, source)
+    design = validate(settings.Design, config.design, source, problems, ["design"])
+    summary = validate(settings.Summary, config.summary, source, problems, ["summary"])
+    scenarios, cells = {}, []
+    for label, arm in config.arms.items():
+        for scenario in _expand(label, arm, settings, source, problems):
+            identifier = digest(scenario.levels, scenario.stream)
+            scenarios[identifier] = scenario
+            cells.append(Cell(label, identifier, arm.replicates.at(run.scale)))
+    if problems or design is None or summary is None:
+        raise InputError(*problems)
+    return Study(name, run, config, design, summary, scenarios, cells)
+
+
+def _import_settings(name: str, source: str) -> ModuleType:
+    file = Path("scripts") / name / "settings.py"
+    needed = [file, file.with_name("replicate.py")]
+    refuse([f"{source}: this study needs {path}" for path in needed if not path.is_file()])
+    settings = importlib.import_module(f"scripts.{name}.settings")
+    refuse([f"{file}: {c} is not defined" for c in _SETTINGS_CLASSES if not hasattr(settings, c)])
+    columns = [
+        *OWN_COLUMNS,
+        *settings.DataFactors.model_fields,
+        *settings.AnalysisFactors.model_fields,
+    ]
+    refuse(
+        [
+            f"{file}: the factor {column} has the name of another column"
+            for column in dict.fromkeys(columns)
+            if columns.count(column) > 1
+        ]
+    )
+    return settings
+
+
+def _expand(
+    label: str, arm: Arm, settings: ModuleType, source: str, problems: list[str]
+) -> list[Scenario]:
+    data = _grid(settings.DataFactors, arm.data, source, problems, ["arms", label, "data"])
+    analyses = _grid(
+        settings.AnalysisFactors, arm.analysis, source, problems, ["arms", label, "analysis"]
+    )
+    return [Scenario(factors, analysis, arm.stream) for factors in data for analysis in analyses]
+
+
+def _grid(
+    model: type[Settings],
+    factors: Mapping[str, list[Any]],
+    source: str,
+    problems: list[str],
+    at: list[str],
+) -> list[Settings]:
+    problems.extend(
+        f"{source}: {'.'.join([*at, factor])}: a level is listed twice"
+        for factor, levels in factors.items()
+        if any(levels.count(level) > 1 for level in levels)
+    )
+    grid = (
+        validate(model, dict(zip(factors, levels, strict=True)), source, problems, at)
+        for levels in itertools.product(*factors.values())
+    )
+    return [combination for combination in grid if combination is not None]

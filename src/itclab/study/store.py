@@ -1,0 +1,100 @@
+"""Rows on disk: the files of the fit jobs, and replicates.parquet."""
+
+from collections.abc import Iterable
+from itertools import batched
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from itclab.study.atomic import atomic
+from itclab.study.jobs import Block
+from itclab.study.plan import Study
+from itclab.study.simulate import Row, simulate
+
+# Job files keep the scenario's identifier, under a name that no study's row is likely to use.
+_SCENARIO = "_scenario"
+
+
+def run_job(study: Study, name: str) -> None:
+    """Write a job's file. A packed job also leaves a file for each block, for later reuse."""
+    blocks = study.jobs[name]
+    tables = [_run_block(study, block) for block in blocks]
+    if len(blocks) > 1:
+        _write(_stack(tables), study.job_file(name))
+
+
+def aggregate(study: Study) -> None:
+    """Write replicates.parquet: each arm's rows, by scenario and replicate, with the factors."""
+    rows = _stack(_read(study.job_file(name)) for name in study.jobs)
+    scenarios = rows[_SCENARIO].combine_chunks().dictionary_encode()
+    codes, numbers = scenarios.indices.to_numpy(), rows["replicate"].to_numpy()
+    groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    positions = dict(zip(scenarios.dictionary.to_pylist(), groups, strict=True))
+    chosen = [
+        positions[cell.scenario][numbers[positions[cell.scenario]] <= cell.replicates]
+        for cell in study.cells
+    ]
+    factors = _table([{"arm": c.arm, **study.scenarios[c.scenario].levels} for c in study.cells])
+    factors = factors.take(np.repeat(np.arange(len(chosen)), list(map(len, chosen))))
+    rows = rows.drop_columns(_SCENARIO).take(np.concatenate(chosen))
+    columns = {name: table[name] for table in (factors, rows) for name in table.column_names}
+    for name, column in columns.items():
+        if pa.types.is_null(column.type):  # empty in every row
+            columns[name] = column.cast(pa.string() if name == "failure" else pa.float64())
+    _write(pa.table(columns), study.folder / "replicates.parquet")
+
+
+def _run_block(study: Study, block: Block) -> pa.Table:
+    """Write a block's file, computing only the replicates that no file beside it holds."""
+    path = study.job_file(block.name)
+    if path.exists():
+        return _read(path)
+    missing, tables = set(block.numbers), []
+    for sibling in sorted(path.parent.glob("*.parquet")):
+        first, last = map(int, sibling.stem.split("-"))
+        if held := missing.intersection(range(max(first, block.first), min(last, block.last) + 1)):
+            table = _read(sibling)
+            tables.append(table.filter(np.isin(table["replicate"].to_numpy(), list(held))))
+            missing -= held
+    if missing:
+        script, scenario = study.script("replicate"), study.scenarios[block.scenario]
+        rows = simulate(script, study.name, study.run.seed, study.design, scenario, sorted(missing))
+        tables.append(_table(rows).append_column(_SCENARIO, pa.repeat(block.scenario, len(rows))))
+    table = _stack(tables)
+    if len(tables) > 1:
+        table = table.sort_by("replicate")  # stable, so a replicate's rows keep their order
+    _write(table, path)
+    print(f"{block.name}: {len(missing)} computed, {len(block.numbers) - len(missing)} reused")
+    return table
+
+
+def _table(rows: list[Row]) -> pa.Table:
+    """Make a column of every key. None, NaN and an absent key are all missing."""
+    columns = {}
+    for name in dict.fromkeys(name for row in rows for name in row):
+        try:
+            columns[name] = pa.array([row.get(name) for row in rows], from_pandas=True)
+        except pa.ArrowException as error:
+            raise ValueError(f"the column {name} must hold one type of value: {error}") from None
+    return pa.table(columns)
+
+
+def _stack(tables: Iterable[pa.Table]) -> pa.Table:
+    # A few at a time, since a table of four rows takes far more memory than its values.
+    parts = [
+        pa.concat_tables(batch, promote_options="permissive").combine_chunks()
+        for batch in batched(tables, 256)
+    ]
+    return pa.concat_tables(parts, promote_options="permissive")
+
+
+def _read(path: Path) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        return file.read(use_threads=False)
+
+
+def _write(table: pa.Table, path: Path) -> None:
+    with atomic(path) as partial:
+        pq.write_table(table, partial)

@@ -1,0 +1,3 @@
+import numpy as np
+
+ESTIMATORS = {"mean": np.mean, "median": np.median}

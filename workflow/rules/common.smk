@@ -1,0 +1,37 @@
+"""Check the config before any job starts, and name what the rules share."""
+
+import shlex
+import sys
+from pathlib import Path
+
+from itclab.errors import InputError
+from itclab.study.config import read_run
+from itclab.study.fingerprint import digest, import_closure, stan_executable
+from itclab.study.plan import read_studies
+from itclab.study.render import shared_files
+
+try:
+    RUN = read_run(config)
+    STUDIES = read_studies(RUN)
+    FINGERPRINTS = {name: study.fingerprint for name, study in STUDIES.items()}
+except InputError as error:
+    raise WorkflowError(f"Nothing was run, because of these problems:\n{error}") from None
+
+RESULTS = f"results/{RUN.scale}/{{study}}"
+STAN = str(stan_executable())
+STAGE = shlex.join([sys.executable, "-m", "itclab.study", RUN.model_dump_json()])
+
+
+wildcard_constraints:
+    study="|".join(STUDIES),
+    fingerprint="[0-9a-f]+",
+
+
+def code(*modules):
+    """Make an input function for the files of these modules, and of all that they import."""
+
+    def files(wildcards):
+        names = [module.format(study=wildcards.study) for module in modules]
+        return list(import_closure(*names).values())
+
+    return files

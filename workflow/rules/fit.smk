@@ -1,0 +1,60 @@
+"""From scenarios to rows.
+
+The names of the compiled model and of the job files hold a digest of all that they depend on.
+Such a file is up to date if it exists, so these rules list no code among their inputs.
+"""
+
+
+rule compile_stan:
+    """Compile the Stan program once, for every study that fits it."""
+    output:
+        STAN,
+    log:
+        f"{STAN}.log",
+    resources:
+        mem_mb=4000,
+        runtime=20,
+    shell:
+        "{STAGE} compile {output:q} >{log:q} 2>&1"
+
+
+rule fit:
+    """Generate and analyse some replicates."""
+    input:
+        lambda wildcards: ancient(STAN) if STUDIES[wildcards.study].needs_stan else [],
+    output:
+        f"{RESULTS}/jobs/{{fingerprint}}/{{job}}.parquet",
+    log:
+        f"{RESULTS}/logs/fit/{{fingerprint}}/{{job}}.log",
+    # Snakemake holds BLAS and OpenMP to this number.
+    threads: 1
+    resources:
+        mem_mb=1000,
+        runtime=120,
+    shell:
+        "ITCLAB_STAN_EXECUTABLE={input:q} "
+        "{STAGE} fit {wildcards.study} {wildcards.fingerprint} {wildcards.job:q} >{log:q} 2>&1"
+
+
+def job_files(wildcards):
+    study = STUDIES[wildcards.study]
+    return [str(study.job_file(name)) for name in study.jobs]
+
+
+rule aggregate:
+    """Gather the rows of every job, and add their arms and factors."""
+    input:
+        job_files,
+        code("itclab.study.store"),
+    output:
+        f"{RESULTS}/replicates.parquet",
+    log:
+        f"{RESULTS}/logs/aggregate.log",
+    params:
+        fingerprint=lambda wildcards: FINGERPRINTS[wildcards.study],
+        cells=lambda wildcards: digest(STUDIES[wildcards.study].cells),
+    resources:
+        mem_mb=2000,
+        runtime=20,
+    shell:
+        "{STAGE} aggregate {wildcards.study} {params.fingerprint} >{log:q} 2>&1"

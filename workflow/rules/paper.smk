@@ -1,0 +1,29 @@
+"""From quantities, tables and figures to the paper."""
+
+
+def manuscript_files(wildcards):
+    """List the shared theme and bibliography, and any script that a manuscript may import."""
+    study = STUDIES[wildcards.study]
+    return shared_files(study.manuscript) + sorted(Path("scripts", study.name).glob("*.py"))
+
+
+rule render:
+    """Render the study's manuscript as HTML and PDF."""
+    input:
+        rules.summarise.output,
+        rules.draw.output,
+        manuscript_files,
+        code("itclab.study.paper", "itclab.study.render"),
+        manuscript="manuscripts/{study}.qmd",
+    output:
+        html=f"{RESULTS}/paper.html",
+        pdf=f"{RESULTS}/paper.pdf",
+    log:
+        f"{RESULTS}/logs/render.log",
+    params:
+        results=subpath(output.html, parent=True),
+    resources:
+        mem_mb=2000,
+        runtime=15,
+    shell:
+        "{STAGE} render {input.manuscript:q} {params.results:q} >{log:q} 2>&1"

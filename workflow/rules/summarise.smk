@@ -1,0 +1,40 @@
+"""From rows to quantities, tables and figures."""
+
+
+rule summarise:
+    """Compute the study's quantities and tables, and compare them with any published values."""
+    input:
+        rules.aggregate.output,
+        "scripts/{study}/summarise.py",
+        code("scripts.{study}.summarise", "itclab.study.summary"),
+        lambda wildcards: STUDIES[wildcards.study].published,
+    output:
+        f"{RESULTS}/quantities.csv",
+        f"{RESULTS}/provenance.json",
+        directory(f"{RESULTS}/tables"),
+    log:
+        f"{RESULTS}/logs/summarise.log",
+    params:
+        config=lambda wildcards: digest(STUDIES[wildcards.study].config),
+    resources:
+        mem_mb=2000,
+        runtime=30,
+    shell:
+        "{STAGE} summarise {wildcards.study} >{log:q} 2>&1"
+
+
+rule draw:
+    """Draw the study's figures."""
+    input:
+        rules.summarise.output,
+        "scripts/{study}/figures.py",
+        code("scripts.{study}.figures", "itclab.study.figures"),
+    output:
+        directory(f"{RESULTS}/figures"),
+    log:
+        f"{RESULTS}/logs/draw.log",
+    resources:
+        mem_mb=1000,
+        runtime=10,
+    shell:
+        "MPLBACKEND=agg {STAGE} draw {wildcards.study} >{log:q} 2>&1"

@@ -1,0 +1,1 @@
+"""Trial data, checked and arranged for the methods."""

@@ -1,0 +1,75 @@
+"""A population in which effects are wanted."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from itclab.data.margins import Margin, impossibility
+from itclab.errors import InputError, refuse
+
+
+@dataclass(frozen=True)
+class Population:
+    """A population's covariates, as summaries or, through `from_rows`, as people.
+
+    Parameters
+    ----------
+    summaries : mapping
+        ``X_mean`` for each covariate X, and ``X_sd`` where it is known.
+    correlation : matrix, optional
+        Of the Gaussian copula, in the order of the network's covariates. By default, the
+        network's own.
+
+    Examples
+    --------
+    >>> clinic = Population({"age_mean": 60, "age_sd": 8, "male_mean": 0.5})
+    """
+
+    summaries: Mapping[str, float]
+    correlation: ArrayLike | None = None
+    rows: pd.DataFrame | None = None
+    weights: np.ndarray | None = None
+
+    @classmethod
+    def from_rows(cls, rows: pd.DataFrame, weights: ArrayLike | None = None) -> Self:
+        """Describe a population by its members' covariates, with optional weights."""
+        x = rows.apply(pd.to_numeric, errors="coerce").astype(float)
+        if unusable := [name for name in x if not np.isfinite(x[name]).all()]:
+            raise InputError(f"the target's rows need a number in every cell of {unusable}")
+        shares = np.ones(len(x)) if weights is None else np.asarray(weights, dtype=float)
+        if shares.shape != (len(x),) or not ((shares >= 0).all() and 0 < shares.sum() < np.inf):
+            raise InputError("the target needs a weight for each row: none negative, not all zero")
+        shares = shares / shares.sum()
+        means = shares @ x.to_numpy()
+        sds = np.sqrt(shares @ (x.to_numpy() - means) ** 2)
+        summaries = {f"{name}_mean": mean for name, mean in zip(x, means, strict=True)}
+        summaries |= {f"{name}_sd": sd for name, sd in zip(x, sds, strict=True)}
+        return cls(summaries, rows=x, weights=shares)
+
+    def means(self, covariates: Iterable[str]) -> np.ndarray:
+        """Return the covariates' means, NaN where not given."""
+        return np.array([self.summaries.get(f"{name}_mean", np.nan) for name in covariates], float)
+
+    def sds(self, covariates: Iterable[str]) -> np.ndarray:
+        """Return the covariates' SDs, NaN where not given."""
+        return np.array([self.summaries.get(f"{name}_sd", np.nan) for name in covariates], float)
+
+    def check(self, margins: Mapping[str, Margin], need_sds: bool = False) -> None:
+        """Refuse a population that lacks a covariate, or that its margin cannot describe."""
+        problems = []
+        for name, mean, sd in zip(margins, self.means(margins), self.sds(margins), strict=True):
+            binary = margins[name] == "bernoulli"
+            if not np.isfinite(mean):
+                problems.append(f"the target needs a number for {name}_mean")
+            elif np.isinf(sd) or (need_sds and not binary and np.isnan(sd)):
+                problems.append(f"the target needs a number for {name}_sd")
+            elif self.rows is not None:
+                if binary and not self.rows[name].isin([0, 1]).all():
+                    problems.append(f"{name} is binary, so the target's rows must hold 0 or 1")
+            elif reason := impossibility(name, margins[name], mean, sd):
+                problems.append(f"the target's {reason}")
+        refuse(problems)

@@ -1,0 +1,1 @@
+"""Multilevel network meta-regression (Phillippo and colleagues, 2020)."""

@@ -1,0 +1,92 @@
+"""Whether a posterior sample can be trusted."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+MAX_PARETO_K = 0.7
+MAX_RHAT = 1.05
+MIN_ESS = 100
+MIN_BFMI = 0.3
+
+
+@dataclass(frozen=True)
+class Diagnostics:
+    """Checks of one attempt at sampling. Those that its sampler lacks are NaN.
+
+    Attributes
+    ----------
+    sampler : {"importance", "nuts"}
+    draws : array (chains, draws, parameters)
+        The parameters that are checked.
+    attempts : int
+        The number of attempts, this one included.
+    weight_ess, pareto_k : float
+        The effective size of the importance weights, once resampled, and the shape of their tail.
+    divergences, depth_hits : int
+        NUTS transitions that diverged, or that reached the largest tree depth.
+    min_bfmi : float
+        The least energy fraction of missing information over the chains.
+    """
+
+    sampler: Literal["importance", "nuts"]
+    draws: np.ndarray = field(repr=False)
+    attempts: int = 1
+    weight_ess: float = np.nan
+    pareto_k: float = np.nan
+    divergences: int = 0
+    depth_hits: int = 0
+    min_bfmi: float = np.nan
+
+    @cached_property
+    def max_rhat(self) -> float:
+        """The largest rank-normalised R-hat. Importance draws form no chains, so have none."""
+        if self.sampler == "importance":
+            return np.nan
+        return float(array_stats.rhat(self.draws, chain_axis=0, draw_axis=1).max())
+
+    @cached_property
+    def min_ess(self) -> float:
+        """The least bulk ESS, or the weights' effective size if that is smaller."""
+        bulk = array_stats.ess(self.draws, chain_axis=0, draw_axis=1).min()
+        return float(np.fmin(bulk, self.weight_ess))
+
+    @cached_property
+    def min_tail_ess(self) -> float:
+        """The least ESS of the 5% and 95% quantiles."""
+        tails = array_stats.ess(self.draws, 0, 1, method="tail", prob=(0.05, 0.95))
+        return float(np.fmin(tails.min(), self.weight_ess))
+
+    @cached_property
+    def problems(self) -> list[str]:
+        """The checks that failed, in words."""
+        if self.sampler == "importance":
+            checks = {
+                f"Pareto k is {self.pareto_k:.2f}": not self.pareto_k <= MAX_PARETO_K,
+                f"the weights' ESS is {self.weight_ess:.0f}": self.weight_ess
+                < self.draws.shape[1] / 5,
+            }
+        else:
+            checks = {
+                f"{self.divergences} transitions diverged": self.divergences > 0,
+                f"{self.depth_hits} transitions reached the largest tree depth": self.depth_hits
+                > 0,
+                f"E-BFMI is {self.min_bfmi:.2f}": self.min_bfmi < MIN_BFMI,
+                f"R-hat is {self.max_rhat:.3f}": self.max_rhat > MAX_RHAT,
+                f"bulk ESS is {self.min_ess:.0f}": self.min_ess < MIN_ESS,
+                f"tail ESS is {self.min_tail_ess:.0f}": self.min_tail_ess < MIN_ESS,
+            }
+        return [problem for problem, failed in checks.items() if failed]
+
+    @property
+    def status(self) -> Literal["passed", "failed", "unknown"]:
+        """The verdict: unknown if nothing failed but a check could not be computed."""
+        if self.problems:
+            return "failed"
+        unknown = (
+            self.sampler == "nuts" and np.isnan([self.max_rhat, self.min_ess, self.min_bfmi]).any()
+        )
+        return "unknown" if unknown else "passed"

@@ -1,0 +1,179 @@
+"""Rules for averaging over a population's covariates."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import combinations_with_replacement, islice
+
+import numpy as np
+from scipy.linalg import orth
+from scipy.optimize import nnls
+from scipy.special import ndtr, ndtri
+from scipy.stats import qmc
+
+from itclab.data.margins import Margin, quantiles
+from itclab.errors import InputError
+from itclab.mlnmr.settings import Integration
+from itclab.numerics.balance import balancing_weights
+from itclab.numerics.links import Link
+
+SOBOL_POINTS = 64
+FINE_POINTS = 2048
+USUAL_POINTS = 100
+MOST_COMPRESSED = 512
+
+
+@dataclass(frozen=True)
+class Points:
+    """Covariate values with weights that sum to 1."""
+
+    x: np.ndarray
+    weights: np.ndarray
+
+    @property
+    def mean(self) -> np.ndarray:
+        """The covariates' means."""
+        return self.weights @ self.x
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """The covariates' covariance matrix."""
+        centred = self.x - self.mean
+        return centred.T * self.weights @ centred
+
+    def mean_outcome(self, link: Link, level: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """Average the outcome, given each draw's linear predictor at the mean and its slopes."""
+        total = np.zeros(len(level))
+        centred = self.x - self.mean
+        # In pieces, so that a large population never meets all the draws at once.
+        for start in range(0, len(centred), 128):
+            piece = slice(start, start + 128)
+            total += self.weights[piece] @ link.inverse(level + centred[piece] @ slopes.T)
+        return total
+
+
+@dataclass(frozen=True)
+class Normal:
+    """Jointly normal covariates, over which any linear predictor is itself normal."""
+
+    mean: np.ndarray
+    root: np.ndarray
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """The covariates' covariance matrix."""
+        return self.root @ self.root.T
+
+    def mean_outcome(self, link: Link, level: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """Average the outcome, given each draw's linear predictor at the mean and its slopes."""
+        spread = slopes @ self.root
+        return link.normal_mean(level, np.sqrt(np.vecdot(spread, spread)))
+
+
+Rule = Points | Normal
+
+
+def integration_rule(
+    margins: Sequence[Margin],
+    mean: np.ndarray,
+    sd: np.ndarray,
+    correlation: np.ndarray,
+    settings: Integration,
+) -> Rule:
+    """Return the rule for a population with these margins, summaries and copula."""
+    if not margins:
+        return Points(np.empty((1, 0)), np.ones(1))
+    root = np.linalg.cholesky(correlation)
+    if settings.rule == "sobol":
+        n = settings.points or SOBOL_POINTS
+        probabilities = ndtr(_sobol_scores(len(margins), n) @ root.T)
+        return Points(_through_margins(margins, probabilities, mean, sd), np.full(n, 1 / n))
+    if set(margins) == {"normal"}:
+        return Normal(mean, sd[:, None] * root)
+    binary = np.array(margins) == "bernoulli"
+    monomials = _monomials(tuple(binary), settings.points)
+    n = FINE_POINTS if monomials else max(settings.points or 0, MOST_COMPRESSED)
+    fine = _calibrated_points(margins, mean, sd, _balanced_scores(len(margins), n) @ root.T)
+    return _compress(fine, monomials) if monomials else fine
+
+
+def _sobol(dimension: int, n: int, scramble: bool) -> np.ndarray:
+    with warnings.catch_warnings(action="ignore"):  # that n is not a power of 2
+        return qmc.Sobol(dimension, scramble=scramble, rng=0).random(n)
+
+
+@cache
+def _sobol_scores(dimension: int, n: int) -> np.ndarray:
+    return ndtri(np.clip(_sobol(dimension, n + 1, False)[1:], 0.5 / n, 1 - 0.5 / n))
+
+
+@cache
+def _balanced_scores(dimension: int, n: int) -> np.ndarray:
+    """Return evenly spread normal scores whose sample covariance is exactly the identity."""
+    scores = ndtri(_even_probabilities(_sobol(dimension, n, True)))
+    return scores @ np.linalg.inv(np.linalg.cholesky(scores.T @ scores / n)).T
+
+
+def _even_probabilities(scores: np.ndarray) -> np.ndarray:
+    return (scores.argsort(axis=0).argsort(axis=0) + 0.5) / len(scores)
+
+
+def _through_margins(
+    margins: Sequence[Margin], probabilities: np.ndarray, mean: np.ndarray, sd: np.ndarray
+) -> np.ndarray:
+    columns = zip(margins, probabilities.T, mean, sd, strict=True)
+    return np.column_stack([quantiles(*column) for column in columns])
+
+
+def _calibrated_points(
+    margins: Sequence[Margin], mean: np.ndarray, sd: np.ndarray, scores: np.ndarray
+) -> Points:
+    """Return points whose weights are tilted to give exactly these means and SDs."""
+    binary = np.array(margins) == "bernoulli"
+    varies = np.where(binary, (mean > 0) & (mean < 1), sd > 0)
+    # However rare a trait is, some point must have it.
+    reachable = np.where(binary & varies, np.clip(mean, 1 / len(scores), 1 - 1 / len(scores)), mean)
+    x = _through_margins(margins, _even_probabilities(scores), reachable, sd)
+    moments = np.hstack([(x - mean)[:, varies], ((x - mean) ** 2 - sd**2)[:, varies & ~binary]])
+    weights, converged = balancing_weights(moments)
+    if not converged:
+        raise InputError(
+            f"no integration points have the means {mean} and SDs {sd} under the margins "
+            f"{', '.join(margins)}; check them, or choose less skewed margins"
+        )
+    return Points(x, weights)
+
+
+@cache
+def _monomials(binary: tuple[bool, ...], budget: int | None) -> list[tuple[int, ...]]:
+    """List the products of covariates, up to the highest degree that the budget allows.
+
+    A rule that is exact only to degree 2 is worse than plain points, so with too many
+    covariates for degree 3 the list is empty.
+    """
+    highest = 15 if budget else max(5, 12 // len(binary))
+    monomials: list[tuple[int, ...]] = [()]
+    for degree in range(1, highest + 1):
+        products = combinations_with_replacement(range(len(binary)), degree)
+        distinct = (p for p in products if not any(binary[i] and p.count(i) > 1 for i in p))
+        longer = [*monomials, *islice(distinct, MOST_COMPRESSED)]
+        if len(longer) > MOST_COMPRESSED or (degree > 3 and len(longer) > (budget or USUAL_POINTS)):
+            return monomials if degree > 3 else []
+        monomials = longer
+    return monomials
+
+
+def _compress(fine: Points, monomials: list[tuple[int, ...]]) -> Points:
+    """Keep a few points, weighted so that each monomial keeps its mean.
+
+    Non-negative least squares leaves no more points than there are monomials.
+    """
+    sd = np.sqrt(fine.covariance.diagonal())
+    z = (fine.x - fine.mean) / np.where(np.ptp(fine.x, axis=0) > 0, sd, np.inf)
+    root_weights = np.sqrt(fine.weights)
+    values = np.column_stack([z[:, list(m)].prod(axis=1) * root_weights for m in monomials])
+    basis = orth(values / np.maximum(np.linalg.norm(values, axis=0), 1e-300), rcond=1e-12)
+    solution, _ = nnls(basis.T, basis.T @ root_weights)
+    weights = solution * root_weights
+    return Points(fine.x[weights > 0], weights[weights > 0] / weights.sum())

@@ -1,0 +1,140 @@
+"""Compile and run the Stan program."""
+
+import hashlib
+import logging
+import os
+import platform
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cmdstanpy
+import numpy as np
+import orjson
+import pandas as pd
+from cmdstanpy.utils import do_command
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from itclab.errors import FitError, ToolError
+from itclab.resources import REPOSITORY
+
+StanData = Mapping[str, Any]
+
+# Our own diagnostics and errors say what cmdstanpy would log.
+logging.getLogger("cmdstanpy").disabled = True
+
+# What Stan says when the posterior, not the machine, has defeated it.
+_NO_ANSWER = re.compile(r"Initialization failed|Posterior is improper|No acceptably small step")
+
+
+def executable(source_dir: Path = REPOSITORY / "stan") -> Path:
+    """Return the compiled program from the user's cache, compiling it once if need be."""
+    try:
+        cmdstan = cmdstanpy.cmdstan_path()
+    except ValueError as error:
+        raise ToolError(
+            "CmdStan was not found. Install it with `conda install -c conda-forge cmdstan` or "
+            "`install_cmdstan`, or set CMDSTAN to its folder."
+        ) from error
+    digest = hashlib.sha256(
+        f"{cmdstan} {cmdstanpy.cmdstan_version()} {platform.machine()}".encode()
+    )
+    for source in sorted(source_dir.rglob("*.stan")):
+        digest.update(source.read_bytes())
+    folder = user_cache_path("itclab") / digest.hexdigest()[:16]
+    folder.mkdir(parents=True, exist_ok=True)
+    program = folder / "mlnmr"
+    with FileLock(folder / "lock"):
+        if not program.exists():
+            with tempfile.TemporaryDirectory(dir=folder) as build:
+                shutil.copytree(
+                    source_dir, build, dirs_exist_ok=True, copy_function=shutil.copyfile
+                )
+                built = cmdstanpy.compile_stan_file(
+                    Path(build) / "mlnmr.stan", stanc_options={"O1": True}
+                )
+                Path(built).rename(program)
+    return program
+
+
+@cache
+def program() -> cmdstanpy.CmdStanModel:
+    """Return the program that ITCLAB_STAN_EXECUTABLE names, or else the cached one."""
+    return cmdstanpy.CmdStanModel(exe_file=os.environ.get("ITCLAB_STAN_EXECUTABLE") or executable())
+
+
+@contextmanager
+def workspace(data: StanData) -> Iterator[Path]:
+    """Write the data into a scratch folder for one run, and explain that run's failure."""
+    with tempfile.TemporaryDirectory(prefix="itclab-") as folder:
+        path = Path(folder) / "data.json"
+        path.write_bytes(_json(data))
+        try:
+            yield path
+        except RuntimeError as error:
+            console = "".join(log.read_text() for log in Path(folder).glob("*stdout*"))
+            if reason := _NO_ANSWER.search(console):
+                raise FitError(f"Stan gave up: {reason.group().lower()}") from error
+            raise ToolError(f"CmdStan crashed. {error}\n{console[-1000:]}") from error
+
+
+def maximum(data: StanData) -> np.ndarray:
+    """Return the sampler's parameters at the highest density that L-BFGS finds from zero."""
+    with workspace(data) as path:
+        run = program().optimize(
+            path, inits=0, seed=0, sig_figs=12, output_dir=path.parent, require_converged=False
+        )
+        return np.atleast_1d(run.stan_variable("z"))
+
+
+def gradients(data: StanData, points: np.ndarray) -> np.ndarray:
+    """Return the gradient of the log density at each row of the sampler's parameters."""
+    with workspace(data) as path:
+        given, output = path.with_name("points.json"), path.with_name("gradients.csv")
+        given.write_bytes(_json({"params_r": points}))
+        # cmdstanpy's own log_prob takes one point a process.
+        arguments = ["log_prob", f"unconstrained_params={given}", "data", f"file={path}"]
+        arguments += ["output", f"file={output}", "sig_figs=17"]
+        do_command([str(program().exe_file), *arguments], fd_out=None)
+        return pd.read_csv(output, comment="#").to_numpy()[:, 1:]
+
+
+def total_densities(data: StanData, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each draw's log-likelihood and log prior. The first draw must be a plausible one."""
+    first, printed = _score(data, draws, by_block=False)
+    log_likelihood, log_prior = (first + printed.reshape(-1, 2)).T
+    return log_likelihood, log_prior
+
+
+def block_log_likelihood(data: StanData, draws: np.ndarray) -> np.ndarray:
+    """Return the log-likelihood of each block of the data, as draws by blocks."""
+    return _score(data, draws, by_block=True)[1].reshape(len(draws), -1)
+
+
+def _score(data: StanData, draws: np.ndarray, by_block: bool) -> tuple[np.ndarray, np.ndarray]:
+    model = program()
+    given = {"n_given": len(draws), "given": draws, "by_block": int(by_block)}
+    with workspace({**data, **given}) as path:
+        run = model.sample(
+            path,
+            chains=1,
+            iter_sampling=1,
+            fixed_param=True,
+            adapt_engaged=False,
+            sig_figs=15,
+            output_dir=path.parent,
+            show_progress=False,
+        )
+        with next(path.parent.glob("*stdout*")).open() as console:
+            printed = [np.fromstring(line[1:-2], sep=",") for line in console if line[0] == "["]
+        return run.stan_variable("first")[0], np.concatenate(printed)
+
+
+def _json(data: StanData) -> bytes:
+    return orjson.dumps(data, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)

@@ -1,0 +1,1 @@
+"""Arithmetic on plain arrays, most of it with leading batch axes."""

@@ -1,0 +1,66 @@
+"""Weights that give columns a mean of zero and are otherwise as even as possible."""
+
+import numpy as np
+
+MAX_ITERATIONS = 100
+TOLERANCE = 1e-10
+
+
+def balancing_weights(
+    z: np.ndarray, base: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Tilt weights by exp(z'α) until the weighted mean of each column of z is zero.
+
+    Parameters
+    ----------
+    z : array (..., rows, columns)
+        The quantities to balance, less their targets.
+    base : array (..., rows), optional
+        The weights to start from, such as bootstrap counts. Its batch axes broadcast with z's.
+
+    Returns
+    -------
+    weights : array (..., rows)
+        Each set sums to 1.
+    converged : array (...)
+        False where no such weights were found. Each member of a batch stops on its own.
+    """
+    n_rows, n_columns = z.shape[-2:]
+    base = np.ones(n_rows) if base is None else base
+    batch = np.broadcast_shapes(z.shape[:-2], base.shape[:-1])
+    spread = np.sqrt(np.mean(z**2, axis=-2, keepdims=True))
+    z = np.ascontiguousarray((z / np.where(spread > 0, spread, 1)).mT)
+    if z.ndim > 2:
+        z = np.broadcast_to(z, (*batch, n_columns, n_rows)).reshape(-1, n_columns, n_rows)
+    weights = np.broadcast_to(base, (*batch, n_rows)).reshape(-1, n_rows).astype(float)
+    weights /= weights.sum(axis=1, keepdims=True)
+    converged = np.zeros(len(weights), dtype=bool)
+    active = np.arange(len(weights))
+    for _ in range(MAX_ITERATIONS):
+        w = weights[active]
+        mean = np.matvec(z, w)
+        done = np.abs(mean).max(axis=1, initial=0) < TOLERANCE
+        converged[active[done]] = True
+        if done.all():
+            break
+        if done.any():
+            active, w, mean = active[~done], w[~done], mean[~done]
+            z = z[~done] if z.ndim > 2 else z
+        weights[active] = _newton_step(z, w, mean)
+    return weights.reshape(*batch, n_rows), converged.reshape(batch)
+
+
+def _newton_step(z: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Lower the sum of the tilted weights, which is convex in α, and normalise them."""
+    # The ridge lets a constant or repeated column through.
+    curvature = z * weights[:, None] @ z.mT + 1e-12 * np.eye(mean.shape[1])
+    change = -np.vecmat(np.linalg.solve(curvature, mean[..., None])[..., 0], z)
+    change = np.minimum(change, 700)
+    tilted = weights * np.exp(change)
+    for _ in range(30):
+        overshot = ~(tilted.sum(axis=1) <= 1 + 1e-14)
+        if not overshot.any():
+            break
+        change[overshot] /= 2
+        tilted[overshot] = weights[overshot] * np.exp(change[overshot])
+    return tilted / tilted.sum(axis=1, keepdims=True)

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from itclab.performance.estimate import Estimate
 from itclab.performance.means import mean
-from itclab.performance.rates import rate
+from itclab.performance.rates import indicator, rate
 from itclab.study.results import Results
 from scripts.modifier_check.checks import STRATUM, dic_rule
 from scripts.modifier_check.recording import (
@@ -54,8 +54,9 @@ def resolution(results: Results, networks: pd.DataFrame, design: Design, summary
     for name, estimates in strata.items():
         record_range(results, name, estimates)
 
-    met = [gap.value >= summary.claims.contraction_gap for gap in strata["contraction_gap"]]
-    results.add("contraction_gap_strata_met", sum(met))
+    gaps = np.array([gap.value for gap in strata["contraction_gap"]])
+    met = indicator(gaps >= summary.claims.contraction_gap, gaps)
+    results.add("contraction_gap_strata_met", met.sum())
     least = statistic(np.min, [estimate.value for estimate in strata["contrast_sd"]])
     results.add("affirm_sd_shortfall", least.value / affirm_sd_needed(design, summary))
     results.add("data_only_omitted_count", (_data_precision(networks) <= 0).sum())

@@ -15,6 +15,7 @@ format:
   html:
     theme: [default, theme.scss]
     toc: true
+    format-links: false
     embed-resources: true
     # The default, MathJax, is fetched from the web.
     html-math-method: mathml

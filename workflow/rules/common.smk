@@ -6,7 +6,7 @@ from pathlib import Path
 
 from itclab.errors import InputError
 from itclab.study.config import read_run
-from itclab.study.fingerprint import digest, import_closure, stan_executable
+from itclab.study.fingerprint import digest, file_digests, import_closure, stan_executable
 from itclab.study.plan import read_studies
 from itclab.study.render import shared_files
 
@@ -28,10 +28,10 @@ wildcard_constraints:
 
 
 def code(*modules):
-    """Make an input function for the files of these modules, and of all that they import."""
+    """Make a parameter that changes with these modules, or with anything that they import."""
 
-    def files(wildcards):
+    def code_digest(wildcards):
         names = [module.format(study=wildcards.study) for module in modules]
-        return list(import_closure(*names).values())
+        return digest(file_digests(import_closure(*names).values()))
 
-    return files
+    return code_digest

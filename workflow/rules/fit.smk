@@ -45,13 +45,13 @@ rule aggregate:
     """Gather the rows of every job, and add their arms and factors."""
     input:
         job_files,
-        code("itclab.study.store"),
     output:
         f"{RESULTS}/replicates.parquet",
     log:
         f"{RESULTS}/logs/aggregate.log",
     params:
         fingerprint=lambda wildcards: FINGERPRINTS[wildcards.study],
+        code=code("itclab.study.store"),
         cells=lambda wildcards: digest(STUDIES[wildcards.study].cells),
     resources:
         mem_mb=2000,

@@ -13,7 +13,6 @@ rule render:
         rules.summarise.output,
         rules.draw.output,
         manuscript_files,
-        code("itclab.study.paper", "itclab.study.render"),
         manuscript="manuscripts/{study}.qmd",
     output:
         html=f"{RESULTS}/paper.html",
@@ -21,6 +20,7 @@ rule render:
     log:
         f"{RESULTS}/logs/render.log",
     params:
+        code=code("itclab.study.paper", "itclab.study.render"),
         results=subpath(output.html, parent=True),
     resources:
         mem_mb=2000,

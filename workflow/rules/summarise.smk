@@ -6,7 +6,6 @@ rule summarise:
     input:
         rules.aggregate.output,
         "scripts/{study}/summarise.py",
-        code("scripts.{study}.summarise", "itclab.study.summary"),
         lambda wildcards: STUDIES[wildcards.study].published,
     output:
         f"{RESULTS}/quantities.csv",
@@ -15,6 +14,7 @@ rule summarise:
     log:
         f"{RESULTS}/logs/summarise.log",
     params:
+        code=code("scripts.{study}.summarise", "itclab.study.summary"),
         config=lambda wildcards: digest(STUDIES[wildcards.study].config),
     resources:
         mem_mb=2000,
@@ -28,11 +28,12 @@ rule draw:
     input:
         rules.summarise.output,
         "scripts/{study}/figures.py",
-        code("scripts.{study}.figures", "itclab.study.figures"),
     output:
         directory(f"{RESULTS}/figures"),
     log:
         f"{RESULTS}/logs/draw.log",
+    params:
+        code=code("scripts.{study}.figures", "itclab.study.figures"),
     resources:
         mem_mb=1000,
         runtime=10,

@@ -5,6 +5,7 @@ The Snakefile imports this, so it must stay free of NumPy and pandas.
 
 import importlib
 import itertools
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -106,7 +107,8 @@ class Study:
 
 def read_studies(run: Run) -> dict[str, Study]:
     """Read every study, and report the problems of all at once."""
-    studies, problems = {}, []
+    studies: dict[str, Study] = {}
+    problems: list[str] = []
     for name in study_names():
         try:
             studies[name] = read_study(name, run)
@@ -175,13 +177,16 @@ def _grid(
     problems: list[str],
     at: list[str],
 ) -> list[Settings]:
-    problems.extend(
-        f"{source}: {'.'.join([*at, factor])}: a level is listed twice"
-        for factor, levels in factors.items()
-        if any(levels.count(level) > 1 for level in levels)
-    )
-    grid = (
+    checked = (
         validate(model, dict(zip(factors, levels, strict=True)), source, problems, at)
         for levels in itertools.product(*factors.values())
     )
-    return [combination for combination in grid if combination is not None]
+    grid = [combination for combination in checked if combination is not None]
+    if len(grid) == math.prod(map(len, factors.values())):
+        # Counted once checked, when 4 and "4" have become the same level.
+        problems.extend(
+            f"{source}: {'.'.join([*at, factor])}: a level is listed twice"
+            for factor, levels in factors.items()
+            if len({each.model_dump_json(include={factor}) for each in grid}) < len(levels)
+        )
+    return grid

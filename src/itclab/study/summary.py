@@ -22,12 +22,11 @@ def summarise(study: Study) -> None:
     results: Results = study.script("summarise").summarise(rows, study.design, study.summary)
     if "replication" in results.tables:
         raise ValueError("the table name replication is kept for the published values")
-    comparisons = {
-        "replication": compare(read_published(file), results.quantities) for file in study.published
-    }
+    for file in study.published:
+        results.tables["replication"] = compare(read_published(file), results.quantities)
     with atomic(study.folder / "tables") as folder:
         folder.mkdir()
-        for name, table in (results.tables | comparisons).items():
+        for name, table in results.tables.items():
             with_index_as_columns(table).to_csv(folder / f"{name}.csv", index=False)
     quantities = [(key, *quantity) for key, quantity in results.quantities.items()]
     with atomic(study.folder / "quantities.csv") as path:

@@ -78,7 +78,7 @@ def with_weights(networks: pd.DataFrame, summary: Summary) -> pd.DataFrame:
 
 
 def _verdicts(fits: dict[str, pd.DataFrame], summary: Summary) -> dict[str, np.ndarray]:
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for covariate in COVARIATES:
         split = fits[f"split_{covariate}"]
         delta, within = split.dic - fits["common"].dic, split.prob_within
@@ -100,7 +100,7 @@ def _verdicts(fits: dict[str, pd.DataFrame], summary: Summary) -> dict[str, np.n
 
 
 def _convergence(fits: dict[str, pd.DataFrame]) -> dict[str, pd.Series]:
-    columns = {}
+    columns: dict[str, pd.Series] = {}
     for model, fit in fits.items():
         # Importance sampling has no R-hat and no divergences; a failed fit has no ESS.
         converged = (fit.min_ess >= MIN_ESS) & ~(fit.max_rhat > MAX_RHAT) & ~(fit.divergences > 0)

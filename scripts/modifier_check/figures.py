@@ -1,5 +1,6 @@
 """The paper's five figures. Bars and bands are 95% Monte Carlo intervals."""
 
+from collections.abc import Iterable
 from itertools import cycle
 from typing import Any
 
@@ -44,7 +45,7 @@ def contraction(reader: Reader) -> Figure:
     labels = "A (individual data)", "C (aggregate data only)"
     for points, label, style in zip((a, c), labels, _styles(2), strict=True):
         axes.errorbar(points.value, rows, xerr=Z * points.se, linestyle="", label=label, **style)
-    axes.set_yticks(rows, [_stratum(*levels, ", ") for levels in a[STRATUM].to_numpy()])
+    axes.set_yticks(rows, [_stratum(levels, ", ") for levels in a[STRATUM].to_numpy()])
     axes.invert_yaxis()
     axes.set_xlim(np.fmin(0, frame.value.min() - 0.05), 1)
     axes.set_xlabel("Contraction, 1 − posterior SD / prior SD")
@@ -77,7 +78,7 @@ def power(reader: Reader) -> Figure:
             axes.plot(line.drift, line.value, label=_rule(rule), markersize=3, **style)
             _band(axes, line.drift, line.lower, line.upper, style["color"])
         axes.axhline(USUAL_POWER, color=GREY, linestyle=":", linewidth=0.8)
-        axes.set_title(_stratum(*levels, "\n"), fontsize=8)
+        axes.set_title(_stratum(levels, "\n"), fontsize=8)
         axes.set(ylim=(-0.03, 1.03), xlim=(0, 1.05 * frame.drift.max()))
     for axes in panels.flat[len(strata) :]:
         axes.set_axis_off()
@@ -159,9 +160,10 @@ def _band(axes: Axes, x: pd.Series, lower: pd.Series, upper: pd.Series, colour: 
     axes.fill_between(x, lower, upper, color=colour, alpha=0.13, linewidth=0)
 
 
-def _stratum(studies: float, spread: float, heterogeneity: float, separator: str) -> str:
+def _stratum(levels: Iterable[float], separator: str) -> str:
+    studies, spread, heterogeneity = levels
     return f"{studies:g} studies{separator}spread {spread:g}, τ = {heterogeneity:g}"
 
 
-def _rule(rule: Any) -> str:
+def _rule(rule: str) -> str:
     return f"ΔDIC < −{rule.removeprefix('dic')}" if rule.startswith("dic") else rule.title()

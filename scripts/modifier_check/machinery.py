@@ -66,8 +66,8 @@ def quadrature_changes(networks: pd.DataFrame, summary: Summary) -> pd.DataFrame
 
 def quadrature(results: Results, changes: pd.DataFrame, summary: Summary) -> None:
     """Add the size of those changes and the percentage of verdicts that change."""
-    original = {}, changes[changes.versus == ORIGINAL_COMPARISON]
-    for versus, change in [original, *groups(changes, ["versus"])]:
+    original = changes[changes.versus == ORIGINAL_COMPARISON]
+    for versus, change in [({}, original), *groups(changes, ["versus"])]:
         shift = change.delta_dic_x1
         record(results, "quadrature_mean_shift", mean(shift), **versus)
         record(results, "quadrature_median_shift", statistic(np.median, shift.abs()), **versus)

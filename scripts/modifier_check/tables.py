@@ -9,7 +9,7 @@ import pandas as pd
 from itclab.study.keys import quantity_key, sorted_key, split_key
 from itclab.study.markdown import EMPTY_CELL, decimal
 from itclab.study.results import Results
-from scripts.modifier_check.checks import CELL, STRATEGIES, STRATUM, alarm_rules, dic_rule
+from scripts.modifier_check.checks import CELL, STRATEGIES, STRATUM, dic_rule
 from scripts.modifier_check.settings import Design, Summary
 
 # A column is a quantity's name, its decimal places and the levels that its rows share.
@@ -43,7 +43,6 @@ def tables(
 
 def _detection(networks: pd.DataFrame, summary: Summary) -> dict[str, tuple]:
     drifts = sorted(set(networks.drift[networks.arm.isin(["registered", "boundary"])]))
-    rules = [*alarm_rules(summary), "affirm"]
     primary = dic_rule(summary.primary_dic_cut)
 
     def by_drift(name: str, digits: int, **levels: Any) -> dict[str, Column]:
@@ -95,7 +94,8 @@ def _detection(networks: pd.DataFrame, summary: Summary) -> dict[str, tuple]:
             {
                 "Bias": ("boundary_bias", 3, {}),
                 "Material": ("boundary_material_rate", 2, {}),
-                **{rule: ("fire_rate", 2, {"rule": rule}) for rule in rules[-2:]},
+                "Margin rule": ("fire_rate", 2, {"rule": "margin"}),
+                "Affirm rule": ("fire_rate", 2, {"rule": "affirm"}),
             },
         ),
     }
@@ -211,7 +211,7 @@ class _Grid:
 
     def _cell(self, column: Column, levels: dict[str, str]) -> str:
         name, digits, shared = column
-        # A boundary cell that the registered arm lacks, or the reverse, is a gap in the grid.
+        # A stratum that only some drifts have leaves gaps.
         found = self.quantities.get(sorted_key(quantity_key(name, levels | shared)))
         left_out = sorted_key(quantity_key("left_out", {"quantity": name} | levels | shared))
         parts = [EMPTY_CELL]

@@ -20,7 +20,7 @@ def rmse(
     errors: ArrayLike, *, strata: ArrayLike | None = None, weights: ArrayLike | None = None
 ) -> Estimate:
     """Estimate the root mean squared error, with a delta-method standard error."""
-    squared = mean(np.square(errors), strata=strata, weights=weights)
+    squared = mean(np.asarray(errors, dtype=float) ** 2, strata=strata, weights=weights)
     root = float(np.sqrt(squared.value))
     return squared._replace(value=root, se=squared.se / (2 * root) if root else squared.se)
 
@@ -28,7 +28,7 @@ def rmse(
 def paired_difference(
     errors: ArrayLike,
     comparator_errors: ArrayLike,
-    loss: Callable[[ArrayLike], np.ndarray] = np.abs,
+    loss: Callable[[np.ndarray], np.ndarray] = np.abs,
     *,
     strata: ArrayLike | None = None,
     weights: ArrayLike | None = None,

@@ -14,7 +14,7 @@ def indicator(condition: ArrayLike, statistic: ArrayLike) -> np.ndarray:
 
     A comparison with NaN is false, so a failed replicate would otherwise count as a non-event.
     """
-    return np.where(np.isnan(statistic), np.nan, condition)
+    return np.where(np.isnan(np.asarray(statistic, dtype=float)), np.nan, condition)
 
 
 def as_events(events: ArrayLike) -> np.ndarray:

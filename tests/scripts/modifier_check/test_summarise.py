@@ -1,7 +1,11 @@
 """The summaries, against the definitions worked directly on the rows."""
 
+import json
 import math
+import os
+import re
 from pathlib import Path
+from unittest import mock
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -19,7 +23,8 @@ from scripts.modifier_check.truth import true_risk_difference
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
-PUBLISHED = read_published(Path(__file__).parents[3] / "config/published/modifier_check.csv")
+ROOT = Path(__file__).parents[3]
+PUBLISHED = read_published(ROOT / "config/published/modifier_check.csv")
 CELL = ["drift", "studies", "spread", "heterogeneity"]
 
 
@@ -144,6 +149,32 @@ def test_a_failed_fit_is_counted_wherever_it_is_needed(make_rows, design, summar
     assert results.tables["gate"]["After a pass"].str.endswith("†8").all()
 
 
+def write_paper(results, folder):
+    """Draw the figures and run the manuscript's code, without Quarto; give its inline text."""
+    quantities = [(key, *quantity) for key, quantity in results.quantities.items()]
+    frame = pd.DataFrame(quantities, columns=["key", "value", "se"])
+    frame.to_csv(folder / "quantities.csv", index=False)
+    (folder / "provenance.json").write_text(json.dumps({"scale": "quick", "seed": 1, "arms": {}}))
+    (folder / "tables").mkdir()
+    tables = results.tables | {"replication": compare(PUBLISHED, results.quantities)}
+    for name, table in tables.items():
+        table.to_csv(folder / "tables" / f"{name}.csv", index=False)
+
+    source = (ROOT / "manuscripts/modifier_check.qmd").read_text(encoding="utf-8")
+    assert set(figures(Reader(folder))) == set(re.findall(r"figures/(\w+)\.png", source))
+    plt.close("all")
+    names, inline = {}, []
+    with mock.patch.dict(os.environ, RESULTS=str(folder)):
+        for cell, words in re.findall(r"```{python}\n(.*?)```|`{python} (.*?)`", source, re.S):
+            if cell:
+                exec(cell, names)
+            else:
+                inline.append(eval(words, names))
+    text = " ".join(inline)
+    assert not re.search(r"\bnan\b", text)
+    return text
+
+
 DEGENERATE = {
     "no passes": lambda rows: rows.assign(dic=np.where(rows.model == "common", 700, 600)),
     "one class": lambda rows: rows.assign(**dict.fromkeys(rows.filter(like="estimate"), 1.0)),
@@ -170,21 +201,23 @@ def test_an_undefined_statistic_keeps_its_key(
     assert {key for key in results.quantities if not key.startswith("left_out")} == set(value)
     assert math.isnan(results.quantities[empty].value)
 
-    quantities = [(key, *quantity) for key, quantity in results.quantities.items()]
-    frame = pd.DataFrame(quantities, columns=["key", "value", "se"])
-    frame.to_csv(tmp_path / "quantities.csv", index=False)
-    (tmp_path / "tables").mkdir()
-    results.tables["settings"].to_csv(tmp_path / "tables/settings.csv", index=False)
-    assert len(figures(Reader(tmp_path))) == 5
-    plt.close("all")
+    assert "not estimable" in write_paper(results, tmp_path)
 
 
-def test_only_the_registered_arm_is_needed(make_rows, design, summary):
+def test_only_the_registered_arm_is_needed(make_rows, design, summary, tmp_path):
     results = summarise(
         make_rows().query("arm == 'registered' and replicate == 1"), design, summary
     )
     assert list(results.tables["arms"].Arm) == ["registered"]
-    assert results.tables["quadrature"].empty
+    assert "Sharing was never affirmed" in write_paper(results, tmp_path)
+
+
+def test_the_paper_words_its_findings_by_the_results(make_rows, design, summary, tmp_path):
+    rows = make_rows()
+    sharp = rows.assign(dic=600 - 100 * rows.drift * (rows.model == "split_x1"), prob_within=1.0)
+    text = write_paper(summarise(sharp, design, summary), tmp_path)
+    assert "The check finds at least half" in text
+    assert "Sharing could sometimes be affirmed" in text
 
 
 @pytest.mark.parametrize(

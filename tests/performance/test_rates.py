@@ -25,3 +25,7 @@ def test_no_replicates_give_no_interval():
 def test_events_must_be_binary():
     with pytest.raises(InputError, match="0 or 1"):
         rate([0, 2])
+
+
+def test_one_replicate_gives_no_error():
+    assert np.isnan(rate([1]).se)

@@ -29,7 +29,8 @@ def mean(
     weights : array_like, optional
         Each replicate's weight, on any scale. By default they are equal.
     ddof : int, default 1
-        The variance of a cell has divisor m − ddof. The standard error is NaN if that is 0.
+        The variance of a cell has divisor m − ddof. The standard error is NaN if that is 0,
+        or if there is only one replicate.
     """
     values = np.asarray(values, dtype=float)
     strata = np.zeros(values.shape) if strata is None else np.asarray(strata)
@@ -48,7 +49,7 @@ def mean(
     value = float(np.average(values, weights=weights))
 
     _, cell, size = np.unique(strata[kept], return_inverse=True, return_counts=True)
-    if size.min() <= ddof:
+    if size.min() <= ddof or values.size == 1:
         return Estimate(value, np.nan, *counts)
     influence = weights * (values - value) / weights.sum()
     influence -= (np.bincount(cell, influence) / size)[cell]

@@ -133,7 +133,7 @@ def _problems(network: Network, model: Model) -> Iterator[str]:
         pieces = "; ".join(", ".join(piece) for piece in network.subnetworks)
         yield f"no trial connects these sets of treatments: {pieces}"
     if unknown := [name for name in model.free if name not in network.covariates]:
-        yield f"free names {', '.join(unknown)}, but the covariates are {', '.join(network.covariates)}"
+        yield f"free names {unknown}, but the covariates are {list(network.covariates)}"
     classless = [name for name in network.treatments if name not in network.classes]
     if model.interactions == "class" and network.covariates and classless:
         yield f"class interactions need a class column, with a class for {', '.join(classless)}"

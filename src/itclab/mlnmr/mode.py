@@ -7,33 +7,10 @@ import numpy as np
 from itclab.errors import FitError
 from itclab.mlnmr.design import Design
 from itclab.mlnmr.integration import Normal
-from itclab.numerics.links import Link
+from itclab.numerics.links import Attenuation
 
 MAX_ITERATIONS = 60
 TOLERANCE = 1e-3  # in log posterior: this only centres a proposal
-
-
-@dataclass(frozen=True)
-class Attenuation:
-    """How averaging over covariates shrinks a linear predictor towards even odds.
-
-    On the link scale, the mean outcome is near ``pivot + factor * (level - pivot)``, where the
-    predictor has mean ``level``. For a probit link and normal covariates this is exact.
-    """
-
-    pivot: float
-    rate: float
-
-    @classmethod
-    def of(cls, link: Link) -> "Attenuation":
-        """Match the link, at even odds, to a probit."""
-        half = np.array(0.5)
-        pivot = link.forward(half)
-        return cls(float(pivot), 2 * np.pi * float(link.slope(pivot, half)) ** 2)
-
-    def factor(self, variance: np.ndarray) -> np.ndarray:
-        """Return the shrinkage for a predictor of this variance."""
-        return 1 / np.sqrt(1 + self.rate * variance)
 
 
 @dataclass(frozen=True)

@@ -62,12 +62,12 @@ def _run(
             show_progress=False,
         )
         draws = run.stan_variable("draw").reshape(sampler.chains, -1, data["n_free"])
-        energy = run.method_variables()["energy__"].T
+        steps = run.method_variables()
     return draws, Diagnostics(
         "nuts",
         draws,
         attempts=number,
-        divergences=int(np.sum(run.divergences)),
-        depth_hits=int(np.sum(run.max_treedepths)),
-        min_bfmi=float(array_stats.bfmi(energy).min()),
+        divergences=int(steps["divergent__"].sum()),
+        depth_hits=int(np.sum(steps["treedepth__"] >= attempt.max_depth)),
+        min_bfmi=float(array_stats.bfmi(steps["energy__"].T).min()),
     )

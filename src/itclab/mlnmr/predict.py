@@ -1,8 +1,10 @@
 """Outcomes of each treatment in a target population."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
-from scipy.optimize.elementwise import bracket_root, find_root
+from scipy.optimize import newton
 
 from itclab.data.copula import checked_correlation
 from itclab.data.population import Population
@@ -10,7 +12,7 @@ from itclab.errors import FitError, InputError
 from itclab.mlnmr.design import Design
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.integration import Points, Rule, integration_rule
-from itclab.numerics.links import Link
+from itclab.numerics.links import Attenuation, Link
 
 # The study that lends its intercept, or a treatment and its known mean outcome in the target.
 Baseline = str | tuple[str, float]
@@ -73,13 +75,13 @@ def _solve_level(link: Link, rule: Rule, slopes: np.ndarray, outcome: float) -> 
     if not np.isfinite(wanted):
         raise InputError(f"a baseline outcome of {outcome} is impossible with a {link.name} link")
 
-    def excess(level: np.ndarray, draws: np.ndarray) -> np.ndarray:
-        with np.errstate(divide="ignore"):
-            return link.forward(rule.mean_outcome(link, level, slopes[draws])) - wanted
+    def excess(level: np.ndarray) -> np.ndarray:
+        return link.forward(rule.mean_outcome(link, level, slopes)) - wanted
 
-    draws = np.arange(len(slopes))
-    bracket = bracket_root(excess, np.full(len(draws), wanted - 0.5), wanted + 0.5, args=(draws,))
-    root = find_root(excess, bracket.bracket, args=(draws,), tolerances={"fatol": 1e-8})
-    if not root.success.all():
-        raise FitError(f"no intercept gives the target a mean outcome of {outcome}")
-    return root.x
+    # On the link scale the mean is nearly linear in the level, so a few secant steps suffice.
+    guess = Attenuation.of(link).level(wanted, np.vecdot(slopes @ rule.covariance, slopes))
+    with warnings.catch_warnings(action="ignore"):  # about draws that have already converged
+        level = newton(excess, guess, tol=1e-4, disp=False)
+        if not np.abs(excess(level)).max() < 1e-4:
+            raise FitError(f"no intercept gives the target a mean outcome of {outcome}")
+    return level

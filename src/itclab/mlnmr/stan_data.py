@@ -13,9 +13,9 @@ from itclab.numerics.links import normal_nodes
 PATIENTS, POINTS, NORMAL = 1, 2, 3
 LINK_CODES = {"logit": 1, "probit": 2, "cloglog": 3}
 NORMAL_DF = 1e12  # a t distribution that rounding cannot tell from a normal
-NODES = 24
+NODES, MOST_NODES = 24, 200
 
-NOT_SAMPLING = {"n_free": 0} | {
+NOT_SAMPLING: dict[str, Any] = {"n_free": 0} | {
     name: []
     for name in (
         *("coef_centre", "rotation", "varying_information", "varying_score"),
@@ -29,9 +29,9 @@ def stan_data(design: Design) -> dict[str, Any]:
     """Return the data of the model, set neither to sample nor to score given draws."""
     n_arms, n_terms, n_coef = design.arms.shape
     matrix = csr_array(design.arms.reshape(-1, n_coef))
-    node, node_weight = normal_nodes(design.model.integration.points or NODES)
-    closed_form = design.link.mixture and not design.model.two_parameter
-    weights, variances = design.link.mixture() if closed_form and design.link.mixture else ([], [])
+    node, node_weight = normal_nodes(min(design.model.integration.points or NODES, MOST_NODES))
+    mixture = None if design.model.two_parameter else design.link.mixture
+    weights, variances = mixture() if mixture else (np.empty(0), np.empty(0))
     return {
         "link": LINK_CODES[design.link.name],
         "two_parameter": int(design.model.two_parameter),

@@ -56,7 +56,7 @@ class Surrogate:
         mode = posterior.mode()
         self.design, self.mode, self.attenuation = design, mode.coefficients, posterior.attenuation
         n_studies = len(design.network.studies)
-        self.n_linear = n = n_studies + np.count_nonzero(design.roles == "treatment")
+        self.n_linear = n = n_studies + int(np.sum(design.roles == "treatment"))
         self.laplace = self.mode[n:], np.linalg.inv(posterior.precision(mode))[n:, n:]
 
         # A patient-level arm tells of its predictor at one weighted mean, and apart from that,

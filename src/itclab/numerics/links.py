@@ -35,6 +35,33 @@ class Link:
         return self.inverse(mean + sd * nodes) @ weights
 
 
+@dataclass(frozen=True)
+class Attenuation:
+    """How averaging over covariates shrinks a linear predictor towards even odds.
+
+    On the link scale, the mean outcome is near ``pivot + factor * (level - pivot)``, where the
+    predictor has mean ``level``. For a probit link and normal covariates this is exact.
+    """
+
+    pivot: float
+    rate: float
+
+    @classmethod
+    def of(cls, link: Link) -> "Attenuation":
+        """Match the link, at even odds, to a probit."""
+        half = np.array(0.5)
+        pivot = link.forward(half)
+        return cls(float(pivot), 2 * np.pi * float(link.slope(pivot, half)) ** 2)
+
+    def factor(self, variance: np.ndarray) -> np.ndarray:
+        """Return the shrinkage for a predictor of this variance."""
+        return 1 / np.sqrt(1 + self.rate * variance)
+
+    def level(self, outcome: np.ndarray, variance: np.ndarray) -> np.ndarray:
+        """Return the predictor's mean that gives about this link-scale mean outcome."""
+        return self.pivot + (outcome - self.pivot) / self.factor(variance)
+
+
 @cache
 def normal_nodes(n: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the Gauss-Hermite nodes and weights of the standard normal distribution."""

@@ -8,6 +8,8 @@ execute:
 
 number-sections: true
 link-citations: true
+# Columns as wide as their content; otherwise a wide table gets equal ones.
+tbl-colwidths: false
 # The icons need a font that Typst does not ship.
 callout-icon: false
 

@@ -15,7 +15,7 @@ try:
     STUDIES = read_studies(RUN)
     FINGERPRINTS = {name: study.fingerprint for name, study in STUDIES.items()}
 except InputError as error:
-    raise WorkflowError(f"Nothing was run, because of these problems:\n{error}") from None
+    sys.exit(f"Nothing was run, because of these problems:\n{error}")
 
 RESULTS = f"results/{RUN.scale}/{{study}}"
 STAN = str(stan_executable())

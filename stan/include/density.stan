@@ -21,7 +21,7 @@ for (b in 1:n_blocks) {
   int x1 = blocks[b, 5];
   int x2 = blocks[b, 6];
   real intercept = arm_coef[1, blocks[b, 1]];
-  vector[n_covariates] slopes = arm_coef[2:, blocks[b, 1]];
+  vector[n_covariates] slopes = tail(col(arm_coef, blocks[b, 1]), n_covariates);
 
   if (integration == PATIENTS) {
     log_lik[b] = binary_patients(events[row1:row2], x[x1:x2], intercept, slopes, link);

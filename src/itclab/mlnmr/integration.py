@@ -21,7 +21,9 @@ from itclab.numerics.links import Link
 SOBOL_POINTS = 64
 FINE_POINTS = 2048
 USUAL_POINTS = 100
-MOST_COMPRESSED = 512
+MOST_COMPRESSED = 256
+UNCOMPRESSED_POINTS = 512
+LEAST_DEGREE = 4
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def integration_rule(
         return Normal(mean, sd[:, None] * root)
     binary = np.array(margins) == "bernoulli"
     monomials = _monomials(tuple(binary), settings.points)
-    n = FINE_POINTS if monomials else max(settings.points or 0, MOST_COMPRESSED)
+    n = FINE_POINTS if monomials else max(settings.points or 0, UNCOMPRESSED_POINTS)
     fine = _calibrated_points(margins, mean, sd, _balanced_scores(len(margins), n) @ root.T)
     return _compress(fine, monomials) if monomials else fine
 
@@ -149,8 +151,7 @@ def _calibrated_points(
 def _monomials(binary: tuple[bool, ...], budget: int | None) -> list[tuple[int, ...]]:
     """List the products of covariates, up to the highest degree that the budget allows.
 
-    A rule that is exact only to degree 2 is worse than plain points, so with too many
-    covariates for degree 3 the list is empty.
+    A rule of low degree is worse than plain points, so with too many covariates the list is empty.
     """
     highest = 15 if budget else max(5, 12 // len(binary))
     monomials: list[tuple[int, ...]] = [()]
@@ -158,8 +159,9 @@ def _monomials(binary: tuple[bool, ...], budget: int | None) -> list[tuple[int, 
         products = combinations_with_replacement(range(len(binary)), degree)
         distinct = (p for p in products if not any(binary[i] and p.count(i) > 1 for i in p))
         longer = [*monomials, *islice(distinct, MOST_COMPRESSED)]
-        if len(longer) > MOST_COMPRESSED or (degree > 3 and len(longer) > (budget or USUAL_POINTS)):
-            return monomials if degree > 3 else []
+        enough = degree > LEAST_DEGREE
+        if len(longer) > MOST_COMPRESSED or (enough and len(longer) > (budget or USUAL_POINTS)):
+            return monomials if enough else []
         monomials = longer
     return monomials
 

@@ -1,0 +1,61 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import special, stats
+
+from itclab.mlnmr.integration import integration_rule
+from itclab.mlnmr.settings import Integration
+from itclab.numerics.links import LINKS
+
+
+def test_sobol_points_are_multinmas():
+    path = Path(__file__).parents[1] / "reference" / "binary_network" / "reference.json"
+    expected = json.loads(path.read_text())["model"]["integration"]
+    r = expected["copula_correlation"]
+    correlation, sobol = np.array([[1, r], [r, 1]]), Integration(rule="sobol")
+    rule = integration_rule(["normal"] * 2, np.zeros(2), np.ones(2), correlation, sobol)
+    np.testing.assert_allclose(rule.x, expected["standardised_points"], atol=1e-6)
+
+
+@given(
+    margin=st.sampled_from(["normal", "gamma", "lognormal", "beta"]),
+    mean=st.floats(0.1, 0.7),
+    spread=st.floats(0.01, 0.6),
+    prevalence=st.sampled_from([0, 1e-4, 0.1, 0.5, 0.97, 1]),
+    r=st.floats(-0.7, 0.7),
+)
+def test_accurate_points_have_the_summaries(margin, mean, spread, prevalence, r):
+    means, sds = np.array([mean, prevalence]), np.array([spread * mean, np.nan])
+    correlation = np.array([[1, r], [r, 1]])
+    rule = integration_rule([margin, "bernoulli"], means, sds, correlation, Integration())
+    np.testing.assert_allclose(rule.mean, means, atol=1e-7)
+    assert np.sqrt(rule.covariance[0, 0]) == pytest.approx(sds[0], rel=1e-5)
+    assert set(rule.x[:, 1]) <= {0, 1}
+
+
+@pytest.mark.parametrize("n_covariates", [1, 3, 6, 16])
+def test_accurate_points_match_a_large_simulation(n_covariates):
+    rng = np.random.default_rng(n_covariates)
+    correlation = 0.3 + 0.7 * np.eye(n_covariates)
+    u = special.ndtr(rng.multivariate_normal(np.zeros(n_covariates), correlation, 200_000))
+    binary = np.arange(n_covariates) % 2 == 1
+    x = np.where(binary, u > 0.7, special.gammaincinv(4, u) / 2)
+    margins = ["bernoulli" if b else "gamma" for b in binary]
+    means = np.where(binary, 0.3, 2)
+    rule = integration_rule(margins, means, np.ones(n_covariates), correlation, Integration())
+    slopes = rng.normal(size=(5, n_covariates))
+    slopes /= (x @ slopes.T).std(axis=0)[:, None]
+    expected = special.expit(-1 + (x - means) @ slopes.T).mean(axis=0)
+    risks = rule.mean_outcome(LINKS["logit"], np.full(5, -1.0), slopes)
+    np.testing.assert_allclose(risks, expected, atol=0.003)
+
+
+@given(st.sampled_from(["logit", "probit"]), st.floats(-6, 6), st.floats(0.01, 8))
+def test_mean_over_a_normal_predictor(name, mean, sd):
+    link = LINKS[name]
+    x = stats.norm.ppf((np.arange(200_000) + 0.5) / 200_000, mean, sd)
+    assert link.normal_mean(mean, sd) == pytest.approx(link.inverse(x).mean(), abs=3e-6)

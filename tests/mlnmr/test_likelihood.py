@@ -1,0 +1,54 @@
+"""Stan's density against a direct calculation."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from itclab.data.network import Network
+from itclab.mlnmr.design import Design
+from itclab.mlnmr.settings import Model, Priors
+from itclab.mlnmr.stan import total_densities
+from itclab.mlnmr.stan_data import stan_data
+from tests.simulate import tables
+
+INVERSE = {"logit": special.expit, "probit": special.ndtr, "cloglog": stats.gumbel_l.cdf}
+
+
+def direct(data, draw, centre, inverse, two_parameter, margin):
+    def risk(row, age):
+        effect = draw.get(f"treatment[{row.treatment}]", 0)
+        slope = draw["prognostic[age]"] + draw.get(f"interaction[{row.treatment}:age]", 0)
+        return inverse(draw[f"intercept[{row.study}]"] + effect + slope * (age - centre))
+
+    total = sum(stats.bernoulli.logpmf(r.outcome, risk(r, r.age)) for r in data["ipd"].itertuples())
+    for arm in data["agd"].itertuples():
+        shape = (arm.age_mean / arm.age_sd) ** 2
+        ages = {
+            "normal": stats.norm(arm.age_mean, arm.age_sd),
+            "gamma": stats.gamma(shape, scale=arm.age_mean / shape),
+        }[margin].ppf((np.arange(20_000) + 0.5) / 20_000)
+        size, p = arm.n, risk(arm, ages).mean()
+        if two_parameter:
+            square = np.mean(risk(arm, ages) ** 2)
+            size, p = size * p**2 / square, square / p
+        total += np.log(special.binom(size, arm.events)) + arm.events * np.log(p)
+        total += (size - arm.events) * np.log1p(-p)
+    return total
+
+
+@pytest.mark.parametrize("margin", ["normal", "gamma"])
+@pytest.mark.parametrize("two_parameter", [False, True])
+@pytest.mark.parametrize("link", INVERSE)
+def test_binary_likelihood(link, two_parameter, margin):
+    data = tables(n=15)
+    model = Model(link=link, two_parameter=two_parameter, priors=Priors(intercept_at="centre"))
+    design = Design(Network("binary", covariates={"age": margin}, **data), model)
+    draws = np.random.default_rng(1).normal(size=(2, len(design.names))) * design.prior_scale / 8
+    log_likelihood, log_prior = total_densities(stan_data(design), draws)
+    named = [dict(zip(design.names, draw, strict=True)) for draw in draws]
+    expected = [
+        direct(data, draw, design.centre[0], INVERSE[link], two_parameter, margin) for draw in named
+    ]
+    np.testing.assert_allclose(log_likelihood, expected, atol=2e-3)
+    normal = stats.norm.logpdf(draws, 0, design.prior_scale).sum(axis=1)
+    assert np.diff(log_prior) == pytest.approx(np.diff(normal), abs=1e-3)

@@ -55,9 +55,7 @@ class Reader:
     def table(self, name: str) -> pd.DataFrame:
         """Give ``tables/<name>.csv``. Only empty cells are missing: "None" and "NA" are text."""
         path = self.folder / "tables" / f"{name}.csv"
-        return pd.read_csv(
-            path, keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        return pd.read_csv(path, keep_default_na=False, na_values=[""])
 
     @cached_property
     def provenance(self) -> dict[str, Any]:

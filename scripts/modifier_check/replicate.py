@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from itclab.data.integration import Integration
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError
 from itclab.mlnmr.criteria import dic
 from itclab.mlnmr.fit import fit_mlnmr
 from itclab.mlnmr.predict import mean_outcomes
-from itclab.mlnmr.settings import Integration, Model, Priors, Sampler
+from itclab.mlnmr.settings import Model, Priors, Sampler
 from scripts.modifier_check.networks import COVARIATES, PLACEBO, covariance, simulate_network
 from scripts.modifier_check.settings import AnalysisFactors, DataFactors, Design
 from scripts.modifier_check.truth import material_drift

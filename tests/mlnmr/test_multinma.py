@@ -8,13 +8,13 @@ import pandas as pd
 import pytest
 from scipy.special import ndtr
 
+from itclab.data.integration import Integration
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.mlnmr.criteria import dic
 from itclab.mlnmr.effects import conditional_effects, marginal_effects
 from itclab.mlnmr.fit import fit_mlnmr
-from itclab.mlnmr.predict import target_rule
-from itclab.mlnmr.settings import Integration, Model, Priors, Sampler
+from itclab.mlnmr.settings import Model, Priors, Sampler
 
 SIMULATED = Path(__file__).parents[1] / "reference" / "binary_network"
 NAMES = {
@@ -120,7 +120,7 @@ def test_psoriasis_in_a_new_population(psoriasis):
         treatment = row["parameter"].removeprefix("d[New 1: ").removesuffix("]")
         assert effects.estimate[treatment] == pytest.approx(row["mean"], abs=0.03)
 
-    design, rule = fit.design, target_rule(fit.design, target)
+    design, rule = fit.design, fit.network.rule(target)
     intercept = np.random.default_rng(0).normal(-1.75, 0.08, len(fit.coefficients))
     for row in new["response_probabilities"]:
         treatment = row["parameter"].removeprefix("pred[New 1: ").removesuffix("]")

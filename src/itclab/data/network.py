@@ -13,6 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from itclab.data import tables
 from itclab.data.copula import checked_correlation, pooled_correlation
+from itclab.data.integration import Integration, Points, Rule, integration_rule
 from itclab.data.margins import Margin
 from itclab.data.population import Population
 from itclab.errors import InputError, refuse
@@ -141,6 +142,18 @@ class Network:
         return Population(
             summaries | {f"{name}_sd": sd[i] for i, name in enumerate(self.covariates)}
         )
+
+    def rule(self, target: Population, settings: Integration | None = None) -> Rule:
+        """Return the rule that averages over a target, by default with this network's copula."""
+        names = list(self.covariates)
+        target.check(self.margins, need_sds=True)
+        if target.rows is not None and target.weights is not None:
+            return Points(target.rows[names].to_numpy(), target.weights)
+        correlation = self.correlation
+        if target.correlation is not None:
+            correlation = checked_correlation(target.correlation, len(names))
+        margins, mean, sd = list(self.margins.values()), target.means(names), target.sds(names)
+        return integration_rule(margins, mean, sd, correlation, settings or Integration())
 
     def index(self, treatment: str) -> int:
         """Return a treatment's position in `treatments`."""

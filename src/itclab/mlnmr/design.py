@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
+from itclab.data.integration import Rule, integration_rule
 from itclab.data.network import Arm, Network, pooled_moments
 from itclab.errors import refuse
-from itclab.mlnmr.integration import Rule, integration_rule
 from itclab.mlnmr.settings import Model
 from itclab.numerics.families import FAMILIES
 from itclab.numerics.links import LINKS

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from itclab.data.integration import Normal
 from itclab.errors import FitError
 from itclab.mlnmr.design import Design
-from itclab.mlnmr.integration import Normal
 from itclab.numerics.links import Attenuation
 
 MAX_ITERATIONS = 60

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, PositiveFloat, PositiveInt
 
+from itclab.data.integration import Integration
 from itclab.settings import Settings
 
 
@@ -29,23 +30,6 @@ class Priors(Settings):
     interaction: PositiveFloat = 1.0
     autoscale: bool = True
     intercept_at: Literal["first_arm", "centre"] = "first_arm"
-
-
-class Integration(Settings):
-    """How outcomes are averaged over covariates that are known only by summaries.
-
-    Attributes
-    ----------
-    rule : {"accurate", "sobol"}
-        ``accurate`` reproduces the summaries exactly. ``sobol`` is multinma's rule: the first
-        points of the unscrambled Sobol sequence, whose mean and SD are a little off.
-    points : int, optional
-        For ``sobol``, the number of points (64 by default). For ``accurate``, roughly the most
-        that it may use; by default it chooses.
-    """
-
-    rule: Literal["accurate", "sobol"] = "accurate"
-    points: Annotated[int, Field(ge=2, le=4096)] | None = None
 
 
 class Model(Settings):

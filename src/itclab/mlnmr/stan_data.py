@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from itclab.data.integration import Normal, Points
 from itclab.mlnmr.design import Design
-from itclab.mlnmr.integration import Normal, Points
 from itclab.numerics.links import normal_nodes
 
 # As in stan/include/codes.stan.

@@ -8,7 +8,7 @@ from itclab.numerics.families import FAMILIES
 from itclab.numerics.links import LINKS
 
 MAX_ITERATIONS = 50
-TOLERANCE = 1e-8
+TOLERANCE = 1e-6  # of the last change in a linear predictor; the next would be its square
 
 
 @dataclass(frozen=True)
@@ -29,27 +29,40 @@ def fit_glm(x: np.ndarray, y: np.ndarray, family: str, link: str | None = None) 
     model = FAMILIES[family]
     link_function = LINKS[link or model.links[0]]
     batch, (n_rows, n_columns) = x.shape[:-2], x.shape[-2:]
-    x, y = x.reshape(-1, n_rows, n_columns), np.reshape(y, (-1, n_rows)).astype(float)
-    coefficients = np.zeros((len(x), n_columns))
-    covariance = np.full((len(x), n_columns, n_columns), np.nan)
-    converged = np.zeros(len(x), dtype=bool)
-    active = np.arange(len(x))
+    # Columns first, so that NumPy's inner loops run along the rows.
+    columns = np.ascontiguousarray(x.reshape(-1, n_rows, n_columns).mT)
+    y = np.reshape(y, (-1, n_rows)).astype(float)
+    coefficients = np.zeros((len(y), n_columns))
+    covariance = np.full((len(y), n_columns, n_columns), np.nan)
+    converged = np.zeros(len(y), dtype=bool)
+    active, eta = np.arange(len(y)), np.zeros_like(y)
     for _ in range(MAX_ITERATIONS):
-        rows = x[active]
-        eta = np.matvec(rows, coefficients[active])
-        score, weight = model.score_and_information(link_function, y[active], eta)
-        information = rows.mT * weight[:, None] @ rows
-        regular = np.linalg.cond(information) < 1e14
-        active, rows, score = active[regular], rows[regular], score[regular]
-        covariance[active] = np.linalg.inv(information[regular])
-        step = np.matvec(covariance[active], np.vecmat(score, rows))
+        score, weight = model.score_and_information(link_function, y, eta)
+        covariance[active] = inverse(columns * weight[:, None] @ columns.mT)
+        step = np.matvec(covariance[active], np.matvec(columns, score))
         coefficients[active] += step
-        converged[active] = np.abs(np.matvec(rows, step)).max(axis=1) < TOLERANCE
-        active = active[~converged[active]]
-        if not len(active):
+        change = np.vecmat(step, columns)
+        eta += change
+        largest = np.abs(change).max(axis=1)
+        converged[active] = largest < TOLERANCE
+        going = largest >= TOLERANCE  # false for NaN too
+        if not going.any():
             break
+        if not going.all():
+            active, columns, y, eta = active[going], columns[going], y[going], eta[going]
     return GlmFit(
         coefficients.reshape(*batch, n_columns),
         covariance.reshape(*batch, n_columns, n_columns),
         converged.reshape(batch),
     )
+
+
+def inverse(information: np.ndarray) -> np.ndarray:
+    """Invert a batch of information matrices, giving NaN for those that are singular."""
+    size = np.sqrt(np.maximum(np.linalg.diagonal(information), 1e-300))
+    units = size[:, :, None] * size[:, None]
+    correlation = np.nan_to_num(information / units, posinf=0, neginf=0)
+    regular = np.linalg.eigvalsh(correlation)[:, 0] > 1e-12
+    result = np.full_like(information, np.nan)
+    result[regular] = np.linalg.inv(correlation[regular]) / units[regular]
+    return result

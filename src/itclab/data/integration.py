@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations_with_replacement, islice
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import Field
 from scipy.linalg import orth
 from scipy.optimize import nnls
 from scipy.special import ndtr, ndtri
@@ -14,9 +16,9 @@ from scipy.stats import qmc
 
 from itclab.data.margins import Margin, quantiles
 from itclab.errors import InputError
-from itclab.mlnmr.settings import Integration
 from itclab.numerics.balance import balancing_weights
 from itclab.numerics.links import Link
+from itclab.settings import Settings
 
 SOBOL_POINTS = 64
 FINE_POINTS = 2048
@@ -24,6 +26,23 @@ USUAL_POINTS = 100
 MOST_COMPRESSED = 256
 UNCOMPRESSED_POINTS = 512
 LEAST_DEGREE = 4
+
+
+class Integration(Settings):
+    """How outcomes are averaged over covariates that are known only by summaries.
+
+    Attributes
+    ----------
+    rule : {"accurate", "sobol"}
+        ``accurate`` reproduces the summaries exactly. ``sobol`` is multinma's rule: the first
+        points of the unscrambled Sobol sequence, whose mean and SD are a little off.
+    points : int, optional
+        For ``sobol``, the number of points (64 by default). For ``accurate``, roughly the most
+        that it may use; by default it chooses.
+    """
+
+    rule: Literal["accurate", "sobol"] = "accurate"
+    points: Annotated[int, Field(ge=2, le=4096)] | None = None
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from itclab.mlnmr.integration import integration_rule
-from itclab.mlnmr.settings import Integration
+from itclab.data.integration import Integration, integration_rule
 from itclab.numerics.links import LINKS
 
 

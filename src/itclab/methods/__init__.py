@@ -1,0 +1,1 @@
+"""Frequentist indirect comparisons. Each has a core on batched arrays and a front on a network."""

@@ -1,0 +1,101 @@
+"""Simulated treatment comparison: carry a trial's outcome regression to a target.
+
+`x` is (batch, patients, covariates), `y` is (batch, patients), and `treated` marks the patients
+of the treated arm in every member of the batch. Standard errors are by the delta method.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from itclab.data.averages import link_mean, link_mean_gradient, solve_level
+from itclab.data.integration import Rule
+from itclab.methods.effect import Effect
+from itclab.numerics.glm import fit_glm
+from itclab.numerics.links import LINKS, Link
+
+CONTROL, TREATED = 0, 1
+
+
+@dataclass(frozen=True)
+class OutcomeModel:
+    """A regression on treatment, covariates and their products.
+
+    Attributes
+    ----------
+    coefficients, covariance : arrays
+        With the batch axis. NaN where the fit failed.
+    arms : array (2, 1 + covariates, coefficients)
+        Turns the coefficients into the control and treated arms' intercepts and slopes.
+    """
+
+    link: Link
+    coefficients: np.ndarray
+    covariance: np.ndarray
+    arms: np.ndarray
+
+    @classmethod
+    def fit(
+        cls,
+        x: np.ndarray,
+        y: np.ndarray,
+        treated: np.ndarray,
+        link: str = "logit",
+        modifiers: np.ndarray | None = None,
+    ) -> Self:
+        """Fit by maximum likelihood. `modifiers` marks the covariates that interact: all."""
+        terms = np.eye(1 + x.shape[2])
+        extra = terms if modifiers is None else terms[:, np.append(True, modifiers)]
+        arms = np.array([np.hstack([terms, 0 * extra]), np.hstack([terms, extra])])
+        rows = np.concatenate([np.ones((len(x), 1, x.shape[1])), x.mT], axis=1)
+        columns = np.concatenate([rows, extra.T @ rows * treated], axis=1)
+        fit = fit_glm(columns.mT, y, "binary", link)
+        coefficients = np.where(fit.converged[:, None], fit.coefficients, np.nan)
+        return cls(LINKS[link], coefficients, fit.covariance, arms)
+
+    def conditional(self, mean: np.ndarray) -> Effect:
+        """Return the effect for a patient with these covariates."""
+        gradient = np.append(1, mean) @ (self.arms[TREATED] - self.arms[CONTROL])
+        return self._effect(self.coefficients @ gradient, gradient)
+
+    def marginal(self, target: Rule) -> Effect:
+        """Return the effect on the target's mean outcome, by G-computation."""
+        treated, treated_gradient = self._link_mean(TREATED, target)
+        control, control_gradient = self._link_mean(CONTROL, target)
+        return self._effect(treated - control, treated_gradient - control_gradient)
+
+    def two_stage(self, published: Effect, source: Rule, target: Rule) -> Effect:
+        """Return a third treatment's marginal effect against the treated arm, in any target.
+
+        `published` is its marginal effect against the control in the `source` population. It is
+        assumed to have the treated arm's slopes, and its intercept is solved to give that effect.
+        """
+        control, control_gradient = self._link_mean(CONTROL, source)
+        level, slopes, _ = self._predictor(TREATED, source)
+        shift = solve_level(self.link, source, slopes, control + published.estimate) - level
+        _, source_gradient = self._link_mean(TREATED, source, shift)
+        third, third_gradient = self._link_mean(TREATED, target, shift)
+        treated, treated_gradient = self._link_mean(TREATED, target)
+        # The first coefficient is the intercept, so it moves a mean as the shift does.
+        gain = third_gradient[:, 0] / source_gradient[:, 0]
+        through_shift = gain[:, None] * (control_gradient - source_gradient)
+        own = self._effect(third - treated, third_gradient - treated_gradient + through_shift)
+        return Effect(own.estimate, np.hypot(own.se, gain * published.se))
+
+    def _predictor(self, arm: int, rule: Rule) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return an arm's level at the population's means, its slopes, and the map to both."""
+        matrix = np.vstack([np.append(1, rule.mean) @ self.arms[arm], self.arms[arm, 1:]])
+        terms = self.coefficients @ matrix.T
+        return terms[:, 0], terms[:, 1:], matrix
+
+    def _link_mean(
+        self, arm: int, rule: Rule, shift: np.ndarray | float = 0.0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        level, slopes, matrix = self._predictor(arm, rule)
+        arguments = self.link, rule, level + shift, slopes
+        return link_mean(*arguments), link_mean_gradient(*arguments) @ matrix
+
+    def _effect(self, estimate: np.ndarray, gradient: np.ndarray) -> Effect:
+        se = np.sqrt(np.vecdot(gradient, np.matvec(self.covariance, gradient)))
+        return Effect(estimate, np.where(np.isnan(estimate), np.nan, se))

@@ -1,0 +1,1 @@
+"""The cross-validated lasso that looks for effect modifiers."""

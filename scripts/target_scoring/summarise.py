@@ -1,0 +1,131 @@
+"""Score each method against its own target and the declared one, and compare the rankings."""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from itclab.performance.accuracy import bias, paired_difference, rmse
+from itclab.performance.estimate import Estimate
+from itclab.study.results import Results
+from scripts.target_scoring.settings import DataFactors, Design, Summary
+from scripts.target_scoring.truth import declared_truth, limits, native_truths
+
+CELL = ["target_mean", "b_modification"]
+ADJUSTED = ["maic", "stc", "stc_2stage"]
+METHODS = ["bucher", *ADJUSTED]
+
+
+def summarise(rows: pd.DataFrame, design: Design, summary: Summary) -> Results:
+    """Give the quantities of each cell, and then those of the whole design."""
+    results = Results()
+    # Arms that have a cell in common repeat its rows.
+    rows = rows.drop_duplicates([*CELL, "replicate", "method"])
+    estimates = rows.pivot(index=[*CELL, "replicate"], columns="method", values="estimate")
+    estimates = estimates[METHODS].reset_index()
+    for factors, errors in _errors(estimates, design):
+        _add_truths(results, design, factors)
+        for scoring, error in errors.items():
+            _add_scores(results, scoring, error, factors.model_dump(), summary)
+        for method, failures in errors["declared"].isna().sum().items():
+            results.add("failures", failures, **factors.model_dump(), method=method)
+    results.add_bootstrapped(partial(_add_overall, design, summary), estimates, CELL)
+    return results
+
+
+def rmse_difference(errors: pd.Series, comparator_errors: pd.Series) -> Estimate:
+    """Estimate one RMSE less another, on the replicates where both methods succeeded."""
+    both = errors.notna() & comparator_errors.notna()
+    pair = errors.where(both), comparator_errors.where(both)
+    first, second = (rmse(each).value for each in pair)
+    # The delta method: an RMSE r moves by 1/(2r) for each unit of mean squared error.
+    linear = paired_difference(
+        pair[0] / (2 * first) ** 0.5, pair[1] / (2 * second) ** 0.5, np.square
+    )
+    return linear._replace(value=first - second)
+
+
+def lowest(scores: pd.Series, summary: Summary) -> list[str]:
+    """Name the methods with the lowest score: more than one if they tie."""
+    return list(scores.index[scores <= scores.min() + summary.tie_tolerance])
+
+
+def _errors(
+    estimates: pd.DataFrame, design: Design
+) -> Iterator[tuple[DataFactors, dict[str, pd.DataFrame]]]:
+    for (target_mean, b_modification), cell in estimates.groupby(CELL):
+        factors = DataFactors(target_mean=target_mean, b_modification=b_modification)
+        truths = {
+            "native": pd.Series(native_truths(design, factors)),
+            "declared": declared_truth(design, factors),
+            "limit": pd.Series(limits(design, factors)),
+        }
+        yield factors, {scoring: cell[METHODS] - truth for scoring, truth in truths.items()}
+
+
+def _add_truths(results: Results, design: Design, factors: DataFactors) -> None:
+    cell, declared = factors.model_dump(), declared_truth(design, factors)
+    results.add("declared_truth", declared, **cell)
+    for name, truths in {"mismatch": native_truths, "limit_mismatch": limits}.items():
+        for method, truth in truths(design, factors).items():
+            results.add(name, truth - declared, **cell, method=method)
+
+
+def _add_scores(
+    results: Results, scoring: str, errors: pd.DataFrame, cell: dict[str, float], summary: Summary
+) -> None:
+    for method in METHODS:
+        for name, measure in {"rmse": rmse, "bias": bias}.items():
+            found = measure(errors[method])
+            results.add(f"{name}_{scoring}", found.value, found.se, **cell, method=method)
+    for method, versus in combinations(METHODS, 2):
+        gap = rmse_difference(errors[method], errors[versus])
+        results.add(f"rmse_gap_{scoring}", gap.value, gap.se, **cell, method=method, versus=versus)
+
+    scores = _rmses(errors)
+    best = lowest(scores, summary)
+    results.add(f"best_{scoring}", " = ".join(best) or np.nan, **cell)
+    rivals = scores.drop(best).dropna()
+    lead = Estimate(np.nan, np.nan, 0, 0)
+    if not rivals.empty:
+        lead = rmse_difference(errors[rivals.idxmin()], errors[best[0]])
+    results.add(f"lead_{scoring}", lead.value, lead.se, **cell)
+
+
+def _add_overall(
+    design: Design, summary: Summary, results: Results, estimates: pd.DataFrame
+) -> None:
+    counts, biases, spreads, sds, mcses = [], [], [], [], []
+    for _, errors in _errors(estimates, design):
+        scores = {scoring: _rmses(error) for scoring, error in errors.items()}
+        best = {scoring: set(lowest(score, summary)) for scoring, score in scores.items()}
+        counts.append(
+            {
+                "cells_winner_differs": best["native"].isdisjoint(best["declared"]),
+                "cells_winner_differs_limit": best["limit"].isdisjoint(best["declared"]),
+                "cells_bucher_best_native": "bucher" in best["native"],
+                "cells_bucher_best_declared": "bucher" in best["declared"],
+                "cells_bucher_worst_declared": "bucher" in lowest(-scores["declared"], summary),
+            }
+        )
+        spreads += [np.ptp(scores[scoring][ADJUSTED]) for scoring in ("native", "declared")]
+        declared = errors["declared"]
+        biases.append(declared["bucher"].mean())
+        sds.append(declared.std()[ADJUSTED])
+        mcses.append(declared.sem())
+
+    for name, count in pd.DataFrame(counts).sum().items():
+        results.add(str(name), count)
+    ordered = np.sort(biases)
+    results.add("bucher_bias_declared_min", ordered[0])
+    results.add("bucher_bias_declared_second_smallest", ordered[1] if len(ordered) > 1 else np.nan)
+    results.add("bucher_bias_declared_max", ordered[-1])
+    results.add("mean_mcse_of_bias", np.mean(mcses))
+    results.add("adjusted_rmse_spread_bound", np.max(spreads))
+    results.add("adjusted_sampling_sd", np.mean(sds))
+
+
+def _rmses(errors: pd.DataFrame) -> pd.Series:
+    return pd.Series({method: rmse(errors[method]).value for method in METHODS})

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from benchmarks.lasso_speed import plain_selection
 from itclab.errors import InputError
 from itclab.lasso.design import MODELS
 from itclab.lasso.selection import PENALTIES, random_folds, select_modifiers
@@ -92,3 +93,13 @@ def test_bad_arrays_are_refused_together():
     data["treated"] += 1
     with pytest.raises(InputError, match=r"(?s)pooled or within.*finite.*0 and 1.*from 0"):
         select_modifiers(**data, model="across")
+
+
+@pytest.mark.parametrize("covariates", [1, 4, 15])
+@pytest.mark.parametrize("model", MODELS)
+def test_selects_what_scikit_learn_does_from_the_rows(model, covariates):
+    data = simulated(8, rows=243, covariates=covariates)
+    fit = select_modifiers(**data, model=model)
+    ours = np.stack([fit.selected[penalty] for penalty in PENALTIES], axis=1)
+    assert ours.any()
+    assert_array_equal(ours, plain_selection(data, model))

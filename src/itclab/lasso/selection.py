@@ -86,7 +86,8 @@ def select_modifiers(
     model
         ``pooled`` has one treatment effect, and ``within`` has one in each trial.
     """
-    refuse(_problems(x, y, treated, trial, folds, model))
+    problems = [] if model in MODELS else [f"model must be {' or '.join(MODELS)}, but is {model}"]
+    refuse(problems + _problems(x, y, treated, trial, folds))
     design = Design(treated.astype(int), np.unique_inverse(trial)[1], x.shape[-1], model)
     chunks = (slice(start, start + CHUNK) for start in range(0, len(x), CHUNK))
     parts = [_cross_validate(design, x[chunk], y[chunk], folds[chunk]) for chunk in chunks]
@@ -141,12 +142,7 @@ def _cross_validate(design: Design, x: np.ndarray, y: np.ndarray, folds: np.ndar
 
 
 def _problems(
-    x: np.ndarray,
-    y: np.ndarray,
-    treated: np.ndarray,
-    trial: np.ndarray,
-    folds: np.ndarray,
-    model: str,
+    x: np.ndarray, y: np.ndarray, treated: np.ndarray, trial: np.ndarray, folds: np.ndarray
 ) -> list[str]:
     if x.ndim != 3 or not x.size:
         return [f"x must be batch by rows by covariates, and not empty, but has shape {x.shape}"]
@@ -154,7 +150,6 @@ def _problems(
         return [f"y and folds must have shape {x.shape[:2]}, and treated and trial {x.shape[1:2]}"]
     labels = np.arange(max(int(folds.max()) + 1, 2))
     requirements = {
-        f"model must be {' or '.join(MODELS)}, but is {model}": model in MODELS,
         "x and y must be finite": np.isfinite(x.sum() + y.sum()),
         "treated must hold 0 and 1, and nothing else": np.array_equal(np.unique(treated), [0, 1]),
         "every data set must use the same two or more folds, numbered from 0": (

@@ -1,0 +1,144 @@
+"""Look for effect modifiers in a data frame of patients."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from itclab.data.tables import NUMBER, Layout, _checked
+from itclab.errors import refuse
+from itclab.lasso.selection import PENALTIES, Selection, random_folds, select_modifiers
+
+LABELS = ["study", "treatment"]
+RESERVED = {*LABELS, "outcome", "class"}
+
+
+@dataclass(frozen=True)
+class Modifiers:
+    """What the lasso found.
+
+    Attributes
+    ----------
+    selection
+        For each `penalty` and `covariate`: whether it is `selected`, and the change in the
+        treatment effect for one unit of it, by the `lasso` and by the least-squares `refit`.
+    curve
+        For each candidate `lambda`: `cvm`, `cvsd`, `n_selected`, and whether it is `min_cv`
+        and `one_se`.
+    """
+
+    selection: pd.DataFrame
+    curve: pd.DataFrame
+
+
+def find_modifiers(
+    ipd: pd.DataFrame,
+    covariates: Sequence[str],
+    *,
+    control: str | int | None = None,
+    seed: int,
+    model: str = "within",
+    n_folds: int = 5,
+    centre: bool = True,
+) -> Modifiers:
+    """Select the covariates that modify a treatment's effect on a continuous outcome.
+
+    Parameters
+    ----------
+    ipd
+        A row a patient, with `study`, `treatment`, `outcome` and the covariates.
+    covariates
+        The names of numeric columns.
+    control
+        Which of the two treatments is the control. It must be given.
+    seed
+        Decides the folds. The order of rows and of covariates does not.
+    model
+        ``within`` gives each trial its own treatment effect, so that differences between trials
+        cannot pass for modification. ``pooled`` has one effect.
+    n_folds
+        The number of folds.
+    centre
+        Centre the covariates first. Otherwise, as in glmnet, the further a covariate's mean is
+        from 0, the more its product is penalised.
+
+    Raises
+    ------
+    InputError
+        If the data cannot be analysed. No row or covariate is ever dropped.
+    """
+    refuse(_name_problems(ipd, covariates))
+    names = sorted(covariates)
+    numbers, problems = ["outcome", *names], list[str]()
+    layout = Layout(dict.fromkeys(numbers, NUMBER))
+    table = _checked(ipd.drop(columns="class", errors="ignore"), "ipd", layout, problems)
+    refuse(problems)
+    refuse(_trial_problems(table, numbers, control))
+
+    table = table.sort_values([*LABELS, *numbers])
+    trial, studies = pd.factorize(table["study"])
+    treated = (table["treatment"] != str(control)).to_numpy(dtype=int)
+    x, y = table[names].to_numpy(), table["outcome"].to_numpy()
+    x = x - x.mean(axis=0) if centre else x
+    folds = random_folds(len(table), n_folds, np.random.default_rng(seed))
+    fit = select_modifiers(x[None], y[None], treated, trial, folds[None], model)
+
+    terms = fit.design.terms(list(studies), names)
+    if (training := len(table) - np.bincount(folds).max()) <= len(terms):
+        refuse([f"{len(terms)} coefficients cannot be fitted to a training set of {training} rows"])
+    cause = "is aliased: study, treatment and the other covariates determine it"
+    refuse([f"{term} {cause}" for term in np.array(terms)[fit.aliased[0]]])
+    return Modifiers(_selection(fit, names, covariates), _curve(fit))
+
+
+def _name_problems(ipd: pd.DataFrame, covariates: Sequence[str]) -> list[str]:
+    if isinstance(covariates, str) or not len(covariates):
+        return ["covariates must be a list of one or more column names"]
+    names = pd.Index(covariates)
+    repeated = ipd.columns[ipd.columns.duplicated()].intersection([*RESERVED, *names])
+    return [
+        *(f"{name} cannot be the name of a covariate" for name in names if name in RESERVED),
+        *(f"covariate {name} is listed twice" for name in names[names.duplicated()]),
+        *(f"ipd has more than one column {name}" for name in repeated),
+    ]
+
+
+def _trial_problems(
+    table: pd.DataFrame, numbers: list[str], control: str | int | None
+) -> list[str]:
+    treatments = sorted(table["treatment"].unique())
+    found = ", ".join(treatments) or "none"
+    problems = []
+    if len(treatments) != 2:
+        problems.append(f"the lasso compares exactly two treatments, but ipd has {found}")
+    if control is None or str(control) not in treatments:
+        given = "none was named" if control is None else f"is {control}"
+        problems.append(f"control must be one of the treatments ({found}), but {given}")
+    arms = table.groupby("study")["treatment"].nunique()
+    problems += [f"study {study} has only one arm" for study in arms.index[arms < 2]]
+    return problems + [f"{name} is constant" for name in numbers if table[name].nunique() == 1]
+
+
+def _selection(fit: Selection, names: list[str], order: Sequence[str]) -> pd.DataFrame:
+    tables = {
+        penalty: pd.DataFrame(
+            {
+                "selected": fit.selected[penalty][0],
+                "lasso": fit.coefficients[penalty][0, -len(names) :],
+                "refit": fit.refit[penalty][0, -len(names) :],
+            },
+            index=names,
+        ).loc[list(order)]
+        for penalty in PENALTIES
+    }
+    return pd.concat(tables, names=["penalty", "covariate"]).reset_index()
+
+
+def _curve(fit: Selection) -> pd.DataFrame:
+    points = np.arange(fit.lambdas.shape[1])
+    return pd.DataFrame(
+        {"lambda": fit.lambdas[0], "cvm": fit.cvm[0], "cvsd": fit.cvsd[0]}
+        | {"n_selected": np.count_nonzero(fit.path[0], axis=1)}
+        | {penalty: points == fit.index[penalty][0] for penalty in PENALTIES}
+    ).dropna()

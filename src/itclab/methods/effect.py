@@ -1,5 +1,6 @@
 """An estimate with its standard error, and the arithmetic of independent ones."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,6 +27,13 @@ class Effect(NamedTuple):
             raise InputError(f"level must be between 0 and 1, not {level}")
         half_width = ndtri((1 + level) / 2) * self.se
         return self.estimate - half_width, self.estimate + half_width
+
+
+def pooled(effects: Sequence[Effect]) -> Effect:
+    """Average independent estimates of one effect, weighted by inverse variance."""
+    estimates, se = np.array(effects).swapaxes(0, 1)
+    precision = (se**-2).sum(axis=0)
+    return Effect((estimates / se**2).sum(axis=0) / precision, precision**-0.5)
 
 
 def count_contrast(

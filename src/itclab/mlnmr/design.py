@@ -9,8 +9,7 @@ from itclab.data.integration import Rule, integration_rule
 from itclab.data.network import Arm, Network, pooled_moments
 from itclab.errors import refuse
 from itclab.mlnmr.settings import Model
-from itclab.numerics.families import FAMILIES
-from itclab.numerics.links import LINKS
+from itclab.numerics.families import FAMILIES, link_of
 
 
 class Design:
@@ -35,7 +34,7 @@ class Design:
         refuse(list(_problems(network, model)))
         self.network, self.model = network, model
         self.family = FAMILIES[network.outcome]
-        self.link = LINKS[model.link or self.family.links[0]]
+        self.link = link_of(network.outcome, model.link)
         self.rules = [self._rule(arm) for arm in network.arms]
         self.means = np.array(
             [(rule or arm).mean for arm, rule in zip(network.arms, self.rules, strict=True)]

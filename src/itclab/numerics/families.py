@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import entr
 
-from itclab.numerics.links import Curve, Link
+from itclab.errors import InputError
+from itclab.numerics.links import LINKS, Curve, Link
 
 
 @dataclass(frozen=True)
@@ -47,3 +48,11 @@ FAMILIES = {
     "count": Family(("log",), np.asarray, _poisson_deviance),
     "continuous": Family(("identity",), np.ones_like, lambda y, mean: (y - mean) ** 2),
 }
+
+
+def link_of(outcome: str, name: str | None = None) -> Link:
+    """Return the named link, or the outcome's usual one."""
+    links = FAMILIES[outcome].links
+    if name not in (None, *links):
+        raise InputError(f"a {outcome} outcome needs the link {' or '.join(links)}, not {name}")
+    return LINKS[name or links[0]]

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from itclab.numerics.families import FAMILIES
-from itclab.numerics.links import LINKS
+from itclab.numerics.families import FAMILIES, link_of
 
 MAX_ITERATIONS = 50
 TOLERANCE = 1e-6  # of the last change in a linear predictor; the next would be its square
@@ -27,7 +26,7 @@ def fit_glm(x: np.ndarray, y: np.ndarray, family: str, link: str | None = None) 
     others. One that is separated or aliased is marked as not converged.
     """
     model = FAMILIES[family]
-    link_function = LINKS[link or model.links[0]]
+    link_function = link_of(family, link)
     batch, (n_rows, n_columns) = x.shape[:-2], x.shape[-2:]
     # Columns first, so that NumPy's inner loops run along the rows.
     columns = np.ascontiguousarray(x.reshape(-1, n_rows, n_columns).mT)

@@ -46,3 +46,13 @@ def paired_difference(
     """
     first, second = loss(np.array([errors, comparator_errors], dtype=float))
     return mean(first - second, strata=strata, weights=weights)
+
+
+def rmse_difference(errors: ArrayLike, comparator_errors: ArrayLike) -> Estimate:
+    """Estimate one method's RMSE less another's, on the replicates where both succeeded."""
+    pair = np.array([errors, comparator_errors], dtype=float)
+    pair[:, np.isnan(pair).any(axis=0)] = np.nan
+    roots = np.array([rmse(each).value for each in pair])
+    # The delta method: an RMSE r moves by 1/(2r) for each unit of mean squared error.
+    first, second = pair**2 / np.where(roots == 0, 1, 2 * roots)[:, None]
+    return mean(first - second)._replace(value=float(roots[0] - roots[1]))

@@ -4,6 +4,8 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.special import expit, logit, roots_hermitenorm
 from statsmodels.discrete.discrete_model import Logit
+from statsmodels.regression.linear_model import WLS
+from statsmodels.tools.numdiff import approx_fprime
 
 from scripts.target_scoring.replicate import Trials
 from scripts.target_scoring.settings import DataFactors, Design
@@ -12,34 +14,66 @@ NODES, WEIGHTS = roots_hermitenorm(40)
 WEIGHTS /= WEIGHTS.sum()
 
 
-def plain_estimates(design: Design, factors: DataFactors, trials: Trials) -> dict[str, float]:
-    """Give each method's estimate of B against A, without standard errors."""
-    x, y, n, sd = trials.x, trials.y.astype(float), design.arm_size, design.covariate_sd
+def plain_estimates(
+    design: Design, factors: DataFactors, trials: Trials, *, with_se: bool
+) -> np.ndarray:
+    """Give Bucher's, MAIC's and both STCs' estimates, then if asked a row of standard errors."""
+    x, y, n = trials.x, trials.y.astype(float), design.arm_size
     on_a = np.arange(2 * n) < n
-    bc = logit(trials.b_events / n) - logit(trials.c_events / n)
+    bc_risks = np.array([trials.b_events, trials.c_events]) / n
+    bc = logit(bc_risks[0]) - logit(bc_risks[1])
 
-    def ac(weights: np.ndarray) -> float:
-        a, c = (np.average(y[arm], weights=weights[arm]) for arm in (on_a, ~on_a))
-        return logit(a) - logit(c)
+    second_moment = design.bc_mean**2 + design.covariate_sd**2
+    moments = np.column_stack([x - design.bc_mean, x**2 - second_moment])
+    weights = _maic_weights(moments)
+    crude = y.reshape(2, n).mean(axis=1)
+    weighted = np.average(y.reshape(2, n), axis=1, weights=weights.reshape(2, n))
+    fit = Logit(y, np.column_stack([on_a, on_a * x, ~on_a, ~on_a * x])).fit(disp=False)
+    inputs = np.append(fit.params, bc)
+    estimates = [bc - logit(a) + logit(c) for a, c in (crude, weighted)]
+    estimates += _stcs(inputs, design, factors)
+    if not with_se:
+        return np.array([estimates])
 
-    def log_odds(intercept: float, slope: float, mean: float = design.bc_mean) -> float:
-        return logit(expit(intercept + slope * (mean + sd * NODES)) @ WEIGHTS)
+    bc_variance, ac_variance = (np.sum(1 / (n * p * (1 - p))) for p in (bc_risks, crude))
+    covariance = np.diag([0, 0, 0, 0, bc_variance])
+    covariance[:4, :4] = fit.cov_params()
+    jacobian = approx_fprime(inputs, lambda at: np.array(_stcs(at, design, factors)), 1e-6)
+    variances = [
+        bc_variance + ac_variance,
+        bc_variance + _maic_variance(y, weights, moments, weighted),
+        *np.diag(jacobian @ covariance @ jacobian.T),
+    ]
+    return np.array([estimates, np.sqrt(variances)])
 
-    moments = np.column_stack([x - design.bc_mean, x**2 - design.bc_mean**2 - sd**2])
 
+def _maic_weights(moments: np.ndarray) -> np.ndarray:
     def mean_weight(tilt: np.ndarray) -> tuple[float, np.ndarray]:
         weights = np.exp(moments @ tilt)
         return weights.mean(), weights @ moments / len(weights)
 
-    tilt = minimize(mean_weight, np.zeros(2), jac=True, method="BFGS", tol=1e-7).x
-    columns = np.column_stack([on_a, on_a * x, ~on_a, ~on_a * x])
-    a, a_slope, c, c_slope = Logit(y, columns).fit(disp=False).params
-    b_log_odds = log_odds(c, c_slope) + bc
-    b = brentq(lambda intercept: log_odds(intercept, a_slope) - b_log_odds, -10, 10, xtol=1e-8)
-    target = factors.target_mean
-    return {
-        "bucher": bc - ac(np.ones(2 * n)),
-        "maic": bc - ac(np.exp(moments @ tilt)),
-        "stc": b_log_odds - log_odds(a, a_slope),
-        "stc_2stage": log_odds(b, a_slope, target) - log_odds(a, a_slope, target),
-    }
+    return np.exp(moments @ minimize(mean_weight, np.zeros(2), jac=True, method="BFGS", tol=1e-7).x)
+
+
+def _maic_variance(
+    y: np.ndarray, weights: np.ndarray, moments: np.ndarray, risks: np.ndarray
+) -> float:
+    """Give the sandwich variance: that of the influences, less what the moments explain."""
+    by_arm, p = weights.reshape(2, -1), risks[:, None]
+    shares = by_arm / by_arm.sum(axis=1, keepdims=True)
+    influence = [[1], [-1]] * shares / (1 - shares) * (y.reshape(2, -1) - p) / (p * (1 - p))
+    residuals = WLS(influence.ravel() / weights, moments, weights).fit().resid
+    return np.sum((weights * residuals) ** 2)
+
+
+def _stcs(inputs: np.ndarray, design: Design, factors: DataFactors) -> list[float]:
+    def log_odds(intercept: float, slope: float, mean: float = design.bc_mean) -> float:
+        return logit(expit(intercept + slope * (mean + design.covariate_sd * NODES)) @ WEIGHTS)
+
+    a, a_slope, c, c_slope, bc = inputs
+    b_log_odds, target = log_odds(c, c_slope) + bc, factors.target_mean
+    b = brentq(lambda intercept: log_odds(intercept, a_slope) - b_log_odds, -10, 10)
+    return [
+        b_log_odds - log_odds(a, a_slope),
+        log_odds(b, a_slope, target) - log_odds(a, a_slope, target),
+    ]

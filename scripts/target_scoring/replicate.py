@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import batched
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ from itclab.numerics.links import LINKS
 from itclab.study.replicate import Replicate
 from scripts.target_scoring.settings import DataFactors, Design
 from scripts.target_scoring.truth import lines, risk
+
+# Replicates fitted together. More would not fit in the processor's cache.
+BLOCK = 100
 
 
 class Trials(NamedTuple):
@@ -58,6 +62,10 @@ def estimate(design: Design, factors: DataFactors, trials: Sequence[Trials]) -> 
 
 def analyse_batch(replicates: Sequence[Replicate]) -> list[list[dict[str, Any]]]:
     """Give each replicate a row for each method. One method's failure spares the others."""
+    return [rows for block in batched(replicates, BLOCK) for rows in _analyse_block(block)]
+
+
+def _analyse_block(replicates: Sequence[Replicate]) -> list[list[dict[str, Any]]]:
     first = replicates[0]
     effects = estimate(first.design, first.factors, [each.data for each in replicates])
     by_method = [

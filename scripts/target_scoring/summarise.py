@@ -7,8 +7,9 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from itclab.performance.accuracy import bias, paired_difference, rmse
+from itclab.performance.accuracy import bias, rmse, rmse_difference
 from itclab.performance.estimate import Estimate
+from itclab.performance.uncertainty import coverage, empirical_se, model_se
 from itclab.study.results import Results
 from scripts.target_scoring.settings import DataFactors, Design, Summary
 from scripts.target_scoring.truth import declared_truth, limits, native_truths
@@ -23,28 +24,16 @@ def summarise(rows: pd.DataFrame, design: Design, summary: Summary) -> Results:
     results = Results()
     # Arms that have a cell in common repeat its rows.
     rows = rows.drop_duplicates([*CELL, "replicate", "method"])
-    estimates = rows.pivot(index=[*CELL, "replicate"], columns="method", values="estimate")
-    estimates = estimates[METHODS].reset_index()
+    wide = rows.pivot(index=[*CELL, "replicate"], columns="method", values=["estimate", "se"])
+    estimates, standard_errors = wide["estimate"][METHODS].reset_index(), wide["se"]
     for factors, errors in _errors(estimates, design):
         _add_truths(results, design, factors)
         for scoring, error in errors.items():
             _add_scores(results, scoring, error, factors.model_dump(), summary)
-        for method, failures in errors["declared"].isna().sum().items():
-            results.add("failures", failures, **factors.model_dump(), method=method)
+        se = standard_errors.loc[factors.target_mean, factors.b_modification]
+        _add_intervals(results, errors, se, factors.model_dump())
     results.add_bootstrapped(partial(_add_overall, design, summary), estimates, CELL)
     return results
-
-
-def rmse_difference(errors: pd.Series, comparator_errors: pd.Series) -> Estimate:
-    """Estimate one RMSE less another, on the replicates where both methods succeeded."""
-    both = errors.notna() & comparator_errors.notna()
-    pair = errors.where(both), comparator_errors.where(both)
-    first, second = (rmse(each).value for each in pair)
-    # The delta method: an RMSE r moves by 1/(2r) for each unit of mean squared error.
-    linear = paired_difference(
-        pair[0] / (2 * first) ** 0.5, pair[1] / (2 * second) ** 0.5, np.square
-    )
-    return linear._replace(value=first - second)
 
 
 def lowest(scores: pd.Series, summary: Summary) -> list[str]:
@@ -92,6 +81,19 @@ def _add_scores(
     if not rivals.empty:
         lead = rmse_difference(errors[rivals.idxmin()], errors[best[0]])
     results.add(f"lead_{scoring}", lead.value, lead.se, **cell)
+
+
+def _add_intervals(
+    results: Results, errors: dict[str, pd.DataFrame], se: pd.DataFrame, cell: dict[str, float]
+) -> None:
+    for method in METHODS:
+        spread = empirical_se(errors["declared"][method])
+        measures = {"empirical_se": spread, "model_se": model_se(se[method])}
+        for scoring, error in errors.items():
+            measures[f"coverage_{scoring}"] = coverage(error[method], se[method])
+        for name, found in measures.items():
+            results.add(name, found.value, found.se, **cell, method=method)
+        results.add("failures", spread.failures, **cell, method=method)
 
 
 def _add_overall(

@@ -20,12 +20,13 @@ def analyse(design, trials):
     return analyse_batch([SimpleNamespace(data=t, design=design, factors=FACTORS) for t in trials])
 
 
-def test_estimates_match_statsmodels_and_scipy(design):
+def test_estimates_and_standard_errors_match_statsmodels_and_scipy(design):
     trials = draw(design, 10)
     for each, rows in zip(trials, analyse(design, trials), strict=True):
-        found = {row["method"]: row["estimate"] for row in rows}
-        assert found == pytest.approx(plain_estimates(design, FACTORS, each), abs=1e-5)
-        assert all(row["se"] > 0 and row["failure"] is None for row in rows)
+        found = [[row[column] for row in rows] for column in ("estimate", "se")]
+        expected = plain_estimates(design, FACTORS, each, with_se=True)
+        np.testing.assert_allclose(found, expected, rtol=0, atol=1e-5)
+        assert not any(row["failure"] for row in rows)
 
 
 def test_each_method_converges_to_its_limit(design):
@@ -35,10 +36,18 @@ def test_each_method_converges_to_its_limit(design):
     assert found == pytest.approx(limits(design, FACTORS), abs=0.03)
 
 
+def test_intervals_cover_each_methods_limit(design):
+    effects = estimate(design, FACTORS, draw(design, 2000))
+    for method, limit in limits(design, FACTORS).items():
+        lower, upper = effects[method].interval()
+        # Three Monte Carlo errors.
+        assert np.mean((lower < limit) & (limit < upper)) == pytest.approx(0.95, abs=0.015)
+
+
 def test_rows_do_not_depend_on_the_batch(design):
-    trials = draw(design, 20)
+    trials = draw(design, 120)
     for together, alone in zip(
-        analyse(design, trials)[7], *analyse(design, trials[7:8]), strict=True
+        analyse(design, trials)[107], *analyse(design, trials[107:108]), strict=True
     ):
         assert together == pytest.approx(alone, abs=1e-9)
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from scripts.target_scoring.settings import DataFactors
-from scripts.target_scoring.summarise import rmse_difference, summarise
+from scripts.target_scoring.summarise import summarise
 from scripts.target_scoring.truth import native_truths
 
 CELL = {"target_mean": 0.6, "b_modification": 0.3}
@@ -19,6 +19,7 @@ def quantities(design, summary):
         for method, truth in native_truths(design, DataFactors(**CELL)).items()
         for i in range(20)
     )
+    rows["se"] = 0.07
     rows.loc[(rows.method == "maic") & (rows.replicate < 2), "estimate"] = np.nan
     return {key: q.value for key, q in summarise(rows, design, summary).quantities.items()}
 
@@ -40,12 +41,8 @@ def test_winners_ties_and_failures_are_reported(quantities):
     assert quantities[f"failures[{KEY};method=maic]"] == 2
 
 
-def test_the_error_of_an_rmse_difference_matches_its_spread_over_runs():
-    shared, own = np.random.default_rng(0).normal(size=(2, 400, 500))
-    runs = [
-        rmse_difference(pd.Series(s + 0.4 * o), pd.Series(s))
-        for s, o in zip(shared, own, strict=True)
-    ]
-    values, errors = np.array([run[:2] for run in runs]).T
-    assert values.mean() == pytest.approx(np.hypot(1, 0.4) - 1, abs=0.003)
-    assert errors.mean() == pytest.approx(values.std(), rel=0.12)
+def test_an_interval_can_hold_the_native_target_and_miss_the_declared_one(quantities):
+    assert quantities[f"model_se[{KEY};method=bucher]"] == pytest.approx(0.07)
+    assert quantities[f"coverage_native[{KEY};method=bucher]"] == 1
+    assert quantities[f"coverage_declared[{KEY};method=bucher]"] == 0.5
+    assert quantities[f"coverage_native[{KEY};method=maic]"] == 0

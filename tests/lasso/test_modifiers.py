@@ -56,6 +56,12 @@ def test_one_trial_and_one_covariate_with_numbers_as_labels(ipd):
     assert found.selection.set_index("penalty").lasso["min_cv"] > 0
 
 
+def test_the_index_and_the_type_of_the_labels_do_not_matter(ipd):
+    recoded = ipd.assign(treatment=ipd.treated.astype(float)).set_index("study", drop=False)
+    as_text = ipd.assign(treatment=ipd.treated.astype(str))
+    assert_frame_equal(find(recoded, control=0.0).selection, find(as_text, control="0").selection)
+
+
 @pytest.mark.parametrize(
     ("spoil", "options", "message"),
     [
@@ -74,6 +80,7 @@ def test_one_trial_and_one_covariate_with_numbers_as_labels(ipd):
         (lambda d: d.groupby(["study", "treated"]).head(3), {}, "training set of 19 rows"),
         (lambda d: d, {"covariates": ["x1", "x1", "outcome"]}, "(?s)outcome cannot.*twice"),
         (lambda d: d, {"covariates": "x1"}, "must be a list"),
+        (lambda d: d.rename(columns={"x2": 2}), {"covariates": ["x1", 2]}, "must be text"),
         (lambda d: d, {"n_folds": 1}, "number of folds"),
     ],
 )

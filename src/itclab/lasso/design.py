@@ -73,8 +73,8 @@ class Design:
             for block, (start, end) in zip(blocks, pairwise([0, *ends]), strict=True):
                 np.matmul(rows[start:end].T, rows[start:end], out=block)
         arms[:, ::2] += arms[:, 1::2]  # now both arms, then the treated arm
-        covariates = np.arange(trials, width - 1)
-        parts = [np.arange(trials), np.arange(self.effects), covariates, covariates, [width - 1]]
+        covariates, outcome = np.arange(trials, width - 1), np.array([width - 1])
+        parts = [np.arange(trials), np.arange(self.effects), covariates, covariates, outcome]
         source = np.concatenate(parts)
         product = np.repeat([0, 1, 0, 1, 0], [len(part) for part in parts])
         place = ((product[:, None] | product) * width + source[:, None]) * width + source

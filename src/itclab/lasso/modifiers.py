@@ -36,7 +36,7 @@ def find_modifiers(
     ipd: pd.DataFrame,
     covariates: Sequence[str],
     *,
-    control: str | int | None = None,
+    control: str | float | None = None,
     seed: int,
     model: str = "within",
     n_folds: int = 5,
@@ -74,6 +74,9 @@ def find_modifiers(
     layout = Layout(dict.fromkeys(numbers, NUMBER))
     table = _checked(ipd.drop(columns="class", errors="ignore"), "ipd", layout, problems)
     refuse(problems)
+    table = table.reset_index(drop=True)  # an index named as a column would be ambiguous
+    if isinstance(control, float) and control.is_integer():
+        control = int(control)  # as in the table's labels
     refuse(_trial_problems(table, numbers, control))
 
     table = table.sort_values([*LABELS, *numbers])
@@ -95,6 +98,8 @@ def find_modifiers(
 def _name_problems(ipd: pd.DataFrame, covariates: Sequence[str]) -> list[str]:
     if isinstance(covariates, str) or not len(covariates):
         return ["covariates must be a list of one or more column names"]
+    if not all(isinstance(name, str) for name in covariates):
+        return [f"the names of covariates must be text, but are {list(covariates)}"]
     names = pd.Index(covariates)
     repeated = ipd.columns[ipd.columns.duplicated()].intersection([*RESERVED, *names])
     return [
@@ -105,7 +110,7 @@ def _name_problems(ipd: pd.DataFrame, covariates: Sequence[str]) -> list[str]:
 
 
 def _trial_problems(
-    table: pd.DataFrame, numbers: list[str], control: str | int | None
+    table: pd.DataFrame, numbers: list[str], control: str | float | None
 ) -> list[str]:
     treatments = sorted(table["treatment"].unique())
     found = ", ".join(treatments) or "none"

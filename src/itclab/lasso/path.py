@@ -35,7 +35,7 @@ def lasso_path(gram: np.ndarray, xy: np.ndarray, lambdas: np.ndarray) -> np.ndar
     knot = np.full(batch, np.inf)
     smallest = lambdas.min(axis=1)
     segment = np.zeros(lambdas.shape, dtype=int)
-    lines = []
+    lines: list[np.ndarray] = []
     going = np.arange(batch)
     while going.size:
         if len(lines) > MOST_KNOTS_A_COLUMN * columns:

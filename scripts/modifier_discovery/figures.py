@@ -1,6 +1,7 @@
 """The paper's figures. Bars are 95% Monte Carlo intervals."""
 
 from itertools import product
+from typing import Any
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -16,7 +17,7 @@ from itclab.study.reader import Reader
 
 Z = float(ndtri(0.975))
 LABELS = {"pooled": "Pooled", "within": "Within-trial", "min_cv": "minimum CV", "one_se": "one SE"}
-STYLES = {
+STYLES: dict[tuple[str, str], dict[str, Any]] = {
     analysis: {"color": PALETTE[i], "marker": MARKERS[i]}
     for i, analysis in enumerate(product(MODELS, PENALTIES))
 }
@@ -87,7 +88,7 @@ def _panels(cells: pd.DataFrame) -> tuple[Figure, list[tuple[Axes, pd.DataFrame]
 
 def _legend(figure: Figure, confounded: str, unconfounded: str) -> None:
     """Name the analyses by colour, and confounding by these line styles and the marker's fill."""
-    entries = {
+    entries: dict[str, dict[str, Any]] = {
         f"{LABELS[model]}, {LABELS[penalty]}": {"linestyle": "", **style}
         for (model, penalty), style in STYLES.items()
     }

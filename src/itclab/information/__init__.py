@@ -1,0 +1,1 @@
+"""What a design can tell about its coefficients, before and beside any fit."""

@@ -46,7 +46,9 @@ def patient_table(
     """Return the individual data's labels and numbers, and add what is wrong to `problems`."""
     layout = PATIENT_OUTCOMES[outcome]
     covariates = {name: BINARY if m == "bernoulli" else NUMBER for name, m in margins.items()}
-    return _checked(table, "ipd", Layout(layout.columns | covariates, layout.relations), problems)
+    return checked_table(
+        table, "ipd", Layout(layout.columns | covariates, layout.relations), problems
+    )
 
 
 def arm_table(
@@ -56,7 +58,9 @@ def arm_table(
     layout = ARM_OUTCOMES[outcome]
     summaries = {f"{name}_mean": NUMBER for name in margins}
     summaries |= {f"{name}_sd": NUMBER for name in margins if margins[name] != "bernoulli"}
-    arms = _checked(table, "agd", Layout(layout.columns | summaries, layout.relations), problems)
+    arms = checked_table(
+        table, "agd", Layout(layout.columns | summaries, layout.relations), problems
+    )
     repeated = arms.duplicated(["study", "treatment"]).to_numpy()
     problems += [
         f"{_place('agd', arms, i)}: this arm is listed twice" for i in repeated.nonzero()[0]
@@ -69,7 +73,9 @@ def arm_table(
     return arms
 
 
-def _checked(table: pd.DataFrame, name: str, layout: Layout, problems: list[str]) -> pd.DataFrame:
+def checked_table(
+    table: pd.DataFrame, name: str, layout: Layout, problems: list[str]
+) -> pd.DataFrame:
     labels = dict.fromkeys(["study", "treatment", *(["class"] if "class" in table else [])], LABEL)
     columns = labels | layout.columns
     if absent := [column for column in columns if column not in table]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from itclab.data.tables import NUMBER, Layout, _checked
+from itclab.data.tables import NUMBER, Layout, checked_table
 from itclab.errors import refuse
 from itclab.lasso.selection import PENALTIES, Selection, random_folds, select_modifiers
 
@@ -72,7 +72,7 @@ def find_modifiers(
     names = sorted(covariates)
     numbers, problems = ["outcome", *names], list[str]()
     layout = Layout(dict.fromkeys(numbers, NUMBER))
-    table = _checked(ipd.drop(columns="class", errors="ignore"), "ipd", layout, problems)
+    table = checked_table(ipd.drop(columns="class", errors="ignore"), "ipd", layout, problems)
     refuse(problems)
     table = table.reset_index(drop=True)  # an index named as a column would be ambiguous
     if isinstance(control, float) and control.is_integer():

@@ -14,9 +14,11 @@ from itclab.numerics.links import LINKS
 
 def imbalances(x: np.ndarray, mean: ArrayLike, sd: ArrayLike) -> np.ndarray:
     """Return each patient's excess over the target's means and, where not NaN, its variances."""
-    centred, sd = x - mean, np.atleast_1d(sd)
+    centred, sd = (x - mean).mT, np.atleast_1d(sd)
     given = ~np.isnan(sd)
-    return np.concatenate([centred, centred[..., given] ** 2 - sd[given] ** 2], axis=-1)
+    squares = centred[..., given, :] ** 2 - sd[given, None] ** 2
+    # Patients lie side by side in memory, so that NumPy's inner loops run along them.
+    return np.ascontiguousarray(np.concatenate([centred, squares], axis=-2)).mT
 
 
 def maic_weights(x: np.ndarray, mean: ArrayLike, sd: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -39,21 +41,19 @@ def weighted_contrast(
     """
     z = imbalances(x, mean, sd)
     weights, converged = balancing_weights(z)
-    influence, estimate = np.zeros_like(weights), np.zeros(len(weights))
+    arms, signs = np.array([treated, ~treated], dtype=float), np.array([1, -1])
     with np.errstate(all="ignore"):
-        for arm, sign in [(treated, 1), (~treated, -1)]:
-            shares = weights[:, arm] / weights[:, arm].sum(axis=1, keepdims=True)
-            outcome = np.vecdot(shares, y[:, arm])
-            eta = LINKS[link].forward(outcome)
-            estimate += sign * eta
-            gain = sign / LINKS[link].slope(eta, outcome)
-            influence[:, arm] = (
-                gain[:, None] * shares * (y[:, arm] - outcome[:, None]) / (1 - shares)
-            )
+        totals = weights @ arms.T
+        outcomes = (weights * y) @ arms.T / totals
+        eta = LINKS[link].forward(outcomes)
+        estimate = eta @ signs
+        gains = signs / LINKS[link].slope(eta, outcomes)
+        influence = (gains @ arms) * (y - outcomes @ arms) * weights / (totals @ arms - weights)
         # Chance imbalance in what is matched cannot reach the estimate, so project it out.
-        z /= np.maximum(np.abs(z).max(axis=1, keepdims=True), 1e-300)
-        moments = np.nan_to_num(z.mT * weights[:, None] @ z)
-        explained = np.matvec(np.linalg.pinv(moments, hermitian=True), np.vecmat(influence, z))
+        moments = z.mT * weights[:, None] @ z
+        # The ridge lets a constant or repeated column through.
+        moments += np.eye(z.shape[2]) * (1e-12 * moments + 1e-300)
+        explained = np.linalg.solve(moments, np.vecmat(influence, z)[..., None])[..., 0]
         influence -= weights * np.matvec(z, explained)
     se = np.sqrt(np.vecdot(influence, influence))
     usable = converged & np.isfinite(estimate) & np.isfinite(se)

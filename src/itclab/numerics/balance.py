@@ -23,7 +23,8 @@ def balancing_weights(
     weights : array (..., rows)
         Each set sums to 1.
     converged : array (...)
-        False where no such weights were found. Each member of a batch stops on its own.
+        False where no such weights were found, and `base` is returned.
+        Each member of a batch stops on its own.
     """
     n_rows, n_columns = z.shape[-2:]
     base = np.ones(n_rows) if base is None else base
@@ -35,32 +36,35 @@ def balancing_weights(
     weights = np.broadcast_to(base, (*batch, n_rows)).reshape(-1, n_rows).astype(float)
     weights /= weights.sum(axis=1, keepdims=True)
     converged = np.zeros(len(weights), dtype=bool)
-    active = np.arange(len(weights))
+    active, w = np.arange(len(weights)), weights
     for _ in range(MAX_ITERATIONS):
-        w = weights[active]
         mean = np.matvec(z, w)
         done = np.abs(mean).max(axis=1, initial=0) < TOLERANCE
-        converged[active[done]] = True
+        converged[active[done]], weights[active[done]] = True, w[done]
         if done.all():
             break
         if done.any():
             active, w, mean = active[~done], w[~done], mean[~done]
             z = z[~done] if z.ndim > 2 else z
-        weights[active] = _newton_step(z, w, mean)
+        w = _newton_step(z, w, mean)
     return weights.reshape(*batch, n_rows), converged.reshape(batch)
 
 
 def _newton_step(z: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Lower the sum of the tilted weights, which is convex in α, and normalise them."""
+    """Lower the log of the sum of the tilted weights, which is convex in α, and normalise them."""
     # The ridge lets a constant or repeated column through.
     curvature = z * weights[:, None] @ z.mT + 1e-12 * np.eye(mean.shape[1])
-    change = -np.vecmat(np.linalg.solve(curvature, mean[..., None])[..., 0], z)
-    change = np.minimum(change, 700)
-    tilted = weights * np.exp(change)
+    step = np.linalg.solve(curvature, mean[..., None])[..., 0]
+    # Centring the curvature only lengthens the step. Far from the target, that is not safe.
+    step /= -np.maximum(1 - np.vecdot(step, mean), 0.25)[:, None]
+    change = np.vecmat(step, z)
+    tilted = np.exp(np.minimum(change, 700, out=change))
+    tilted *= weights
     for _ in range(30):
         overshot = ~(tilted.sum(axis=1) <= 1 + 1e-14)
         if not overshot.any():
             break
         change[overshot] /= 2
         tilted[overshot] = weights[overshot] * np.exp(change[overshot])
-    return tilted / tilted.sum(axis=1, keepdims=True)
+    tilted *= 1 / tilted.sum(axis=1, keepdims=True)
+    return tilted

@@ -61,7 +61,8 @@ def inverse(information: np.ndarray) -> np.ndarray:
     size = np.sqrt(np.maximum(np.linalg.diagonal(information), 1e-300))
     units = size[:, :, None] * size[:, None]
     correlation = np.nan_to_num(information / units, posinf=0, neginf=0)
-    regular = np.linalg.eigvalsh(correlation)[:, 0] > 1e-12
-    result = np.full_like(information, np.nan)
-    result[regular] = np.linalg.inv(correlation[regular]) / units[regular]
-    return result
+    singular = np.linalg.slogdet(correlation).sign <= 0
+    correlation[singular] = np.eye(size.shape[1])
+    inflation = np.linalg.inv(correlation)
+    inflation[singular | (np.abs(np.linalg.diagonal(inflation)).max(axis=1) > 1e12)] = np.nan
+    return inflation / units

@@ -47,7 +47,8 @@ def replication_section(comparison: pd.DataFrame, provenance: Mapping[str, Any])
 def _verdict(comparison: pd.DataFrame, provenance: Mapping[str, Any]) -> str:
     met = (comparison.replicates == "True").all()
     scale, seed = provenance["scale"], provenance["seed"]
-    if scale == "published":
+    arms = provenance["arms"].values()
+    if all(arm["replicates"] == arm["published_replicates"] for arm in arms):
         return f"**With seed {seed}, the study {'replicates' if met else 'does not replicate'}.**"
     return (
         f"**This run, at the `{scale}` scale with seed {seed}, gives no verdict**; its values "

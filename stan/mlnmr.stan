@@ -2,9 +2,10 @@
 // Treatments, interactions and random effects arrive as a design matrix, priors as data.
 //
 // With n_given = 0 it samples. Otherwise it prints its density at the given draws, which
-// is how importance sampling and the information criteria use the same likelihood.
+// is how importance sampling uses the same likelihood.
 functions {
 #include include/binary.stan
+#include include/survival.stan
 }
 data {
 #include include/model_data.stan
@@ -12,11 +13,15 @@ data {
 
   int<lower=0> n_given;
   array[n_given] vector[n_coef + n_scale] given;
-  int<lower=0, upper=1> by_block;  // print each block's log-likelihood, not their sum
 }
 transformed data {
 #include include/codes.stan
   int n_fixed = n_coef - n_varying;
+  int n_terms = 1 + n_covariates + n_basis;
+  array[n_rows] int events;
+  for (i in 1:n_rows) {
+    events[i] = to_int(fmin(abs(row_total[i]), 1e9));
+  }
 }
 parameters {
   vector[n_free] z;
@@ -43,14 +48,9 @@ generated quantities {
     for (i in 1:n_given) {
       vector[n_coef + n_scale] theta = given[i];
 #include include/density.stan
-      totals[:, i] = [sum(log_lik), log_prior]';
-      if (by_block) {
-        print(log_lik);
-      }
+      totals[:, i] = [sum(log_lik) + log_constant, log_prior]';
     }
     first = totals[:, 1];
-    if (!by_block) {
-      print(to_vector(totals - rep_matrix(first, n_given)));
-    }
+    print(to_vector(totals - rep_matrix(first, n_given)));
   }
 }

@@ -10,7 +10,7 @@ from itclab.data.integration import Integration
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError
-from itclab.mlnmr.criteria import dic
+from itclab.mlnmr.criteria import residual_dic
 from itclab.mlnmr.fit import fit_mlnmr
 from itclab.mlnmr.predict import mean_outcomes
 from itclab.mlnmr.settings import Model, Priors, Sampler
@@ -75,8 +75,8 @@ def specify(name: str, design: Design, analysis: AnalysisFactors) -> Model:
 
 def _fit(network: Network, model: Model, design: Design, seed: int) -> dict[str, Any]:
     fit = fit_mlnmr(network, model, Sampler(draws=design.draws), seed=seed)
-    criterion = dic(fit)
-    row = {"dic": criterion.dic, "pd": criterion.pd}
+    criterion = residual_dic(fit)
+    row = {"dic": criterion.dic, "pd": criterion.penalty}
     for displacement in design.displacements:
         target = _target(design, displacement)
         risks = mean_outcomes(fit, target, baseline=(PLACEBO, design.target_placebo_risk))

@@ -8,36 +8,62 @@ if (n_varying > 0) {
   log_prior += normal_lpdf(tail(coef, n_varying) | 0, scales[scale_of]);
 }
 
-matrix[1 + n_covariates, n_arms] arm_coef = to_matrix(
-  csr_matrix_times_vector(n_arms * (1 + n_covariates), n_coef, design_value, design_column,
-                          design_row_start, coef),
-  1 + n_covariates, n_arms);
+vector[n_arms * n_terms] arm_coef = csr_matrix_times_vector(
+  n_arms * n_terms, n_coef, design_value, design_column, design_row_start, coef);
 
 vector[n_blocks] log_lik;
 for (b in 1:n_blocks) {
-  int integration = blocks[b, 2];
-  int row1 = blocks[b, 3];
-  int row2 = blocks[b, 4];
-  int x1 = blocks[b, 5];
-  int x2 = blocks[b, 6];
-  real intercept = arm_coef[1, blocks[b, 1]];
-  vector[n_covariates] slopes = tail(col(arm_coef, blocks[b, 1]), n_covariates);
+  int start = (blocks[b, 1] - 1) * n_terms + 1;
+  int family = blocks[b, 2];
+  int integration = blocks[b, 3];
+  int detail = blocks[b, 4];
+  int row1 = blocks[b, 5];
+  int row2 = blocks[b, 6];
+  int x1 = blocks[b, 7];
+  int x2 = blocks[b, 8];
+  real intercept = arm_coef[start];
+  vector[n_covariates] slopes = arm_coef[start + 1:start + n_covariates];
 
-  if (integration == PATIENTS) {
+  if (family == CONTINUOUS) {
+    real squares = dot_self(row_total[row1:row2] - intercept * x_weight[x1:x2] - x[x1:x2] * slopes);
+    real sigma = detail > 0 ? scales[detail] : 1;
+    log_lik[b] = -0.5 * squares / square(sigma) - sum(row_size[row1:row2]) * log(sigma);
+  } else if (family == BINARY && integration == PATIENTS) {
     log_lik[b] = binary_patients(events[row1:row2], x[x1:x2], intercept, slopes, link);
-  } else if (integration == POINTS) {
-    log_lik[b] = binary_arm(events[row1], row_size[row1], intercept + x[x1:x2] * slopes,
-                            x_weight[x1:x2], link, two_parameter);
+  } else if (integration == NORMAL && n_mixture > 0) {
+    real risk = normal_risk(intercept + x[x1] * slopes, dot_self(x[x1 + 1:x2] * slopes),
+                            mixture_weight, mixture_variance);
+    log_lik[b] = binomial_real(events[row1], row_size[row1], risk);
   } else {
-    real centre = intercept + x[x1] * slopes;
-    real variance = dot_self(x[x1 + 1:x2] * slopes);
-    if (n_mixture > 0) {
-      log_lik[b] = binomial_real(events[row1], row_size[row1],
-                                 normal_risk(centre, variance, mixture_weight, mixture_variance));
-    } else {
+    // The linear predictor of each patient, point or node.
+    int n = integration == NORMAL ? n_nodes : x2 - x1 + 1;
+    vector[n] eta;
+    if (integration == NORMAL) {
       // The root has no derivative at zero.
-      log_lik[b] = binary_arm(events[row1], row_size[row1], centre + sqrt(variance + 1e-12) * node,
-                              node_weight, link, two_parameter);
+      eta = intercept + x[x1] * slopes + sqrt(dot_self(x[x1 + 1:x2] * slopes) + 1e-12) * node;
+    } else {
+      eta = intercept + x[x1:x2] * slopes;
+    }
+
+    if (family == BINARY) {
+      log_lik[b] = binary_arm(events[row1], row_size[row1], eta,
+                              integration == NORMAL ? node_weight : x_weight[x1:x2], link,
+                              two_parameter);
+    } else if (family == COUNT && integration == PATIENTS) {
+      log_lik[b] = dot_product(row_total[row1:row2], eta)
+                   - dot_product(row_size[row1:row2], exp(eta));
+    } else if (family == COUNT) {
+      real log_rate = log_sum_exp(eta + log(integration == NORMAL ? node_weight : x_weight[x1:x2]));
+      log_lik[b] = row_total[row1] * log_rate - row_size[row1] * exp(log_rate);
+    } else {
+      vector[n_basis] weights = exp(arm_coef[start + n_covariates + 1:start + n_terms - 1]);
+      if (integration == PATIENTS) {
+        log_lik[b] = survival_patients(detail, survived[row1:row2], final[row1:row2], weights, eta);
+      } else {
+        log_lik[b] = survival_arm(detail, survived[row1:row2], final[row1:row2], weights, eta,
+                                  integration == NORMAL ? node_weight : x_weight[x1:x2],
+                                  row_size[row1:row2]);
+      }
     }
   }
 }

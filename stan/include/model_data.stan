@@ -1,4 +1,4 @@
-int<lower=1, upper=3> link;  // logit, probit, cloglog
+int<lower=1, upper=3> link;  // of a binary outcome: logit, probit, cloglog
 int<lower=0, upper=1> two_parameter;
 
 // The last n_varying coefficients are normal with mean 0 and one of the estimated scales.
@@ -12,28 +12,37 @@ vector[n_coef - n_varying + n_scale] prior_location;
 vector<lower=0>[n_coef - n_varying + n_scale] prior_scale;
 vector<lower=0>[n_coef - n_varying + n_scale] prior_df;
 
-// A compressed sparse matrix turns the coefficients into each arm's intercept and slopes.
+// A compressed sparse matrix turns the coefficients into each arm's intercept, its slopes and
+// the log weights of its baseline hazard.
 int<lower=1> n_arms;
 int<lower=0> n_covariates;
+int<lower=0> n_basis;
 int<lower=1> n_entries;
 vector[n_entries] design_value;
 array[n_entries] int<lower=1, upper=n_coef> design_column;
-array[n_arms * (1 + n_covariates) + 1] int<lower=1> design_row_start;
+array[n_arms * (1 + n_covariates + n_basis) + 1] int<lower=1> design_row_start;
 
-// Centred covariates of patients and of integration points.
+// Centred covariates of patients and of integration points. For a continuous outcome, the rows
+// are rotated to a few, and x_weight is what became of the intercept's column.
 int<lower=1> n_x;
 matrix[n_x, n_covariates] x;
 vector[n_x] x_weight;
 
-// Observed rows: patients, or whole arms.
+// Observed rows: their events or continuous outcome, and their patients or exposure.
 int<lower=1> n_rows;
-array[n_rows] int<lower=0> events;
+vector[n_rows] row_total;
 vector<lower=0>[n_rows] row_size;
+real log_constant;
 
-// A block is a run of rows of one arm: its arm, its integration, its first and last row,
-// and its first and last row of x.
+// The baseline hazard's functions, integrated over the time that a row survived; and at its
+// event, or integrated over the interval that holds it.
+matrix[n_basis > 0 ? n_rows : 0, n_basis] survived;
+matrix[rows(survived), n_basis] final;
+
+// A block is a run of rows of one arm: its arm, family and integration; its kind of censoring,
+// or which scale is its residual SD (0 if none); its first and last row, and those of x.
 int<lower=1> n_blocks;
-array[n_blocks, 6] int<lower=1> blocks;
+array[n_blocks, 8] int<lower=0> blocks;
 
 // A Gauss-Hermite rule, for a linear predictor that is normal.
 int<lower=1> n_nodes;

@@ -4,5 +4,5 @@ vector[n_free > 0 ? n_coef : 0] coef_centre;
 matrix[rows(coef_centre), rows(coef_centre)] rotation;
 vector<lower=0>[n_free > 0 ? n_varying : 0] varying_information;
 vector[rows(varying_information)] varying_score;
-vector[n_free > 0 ? n_scale : 0] log_scale_centre;
-vector<lower=0>[rows(log_scale_centre)] log_scale_spread;
+vector<lower=0>[n_free > 0 ? n_scale : 0] scale_median;
+vector<lower=0>[rows(scale_median)] scale_spread;

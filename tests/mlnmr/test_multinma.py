@@ -11,7 +11,7 @@ from scipy.special import ndtr
 from itclab.data.integration import Integration
 from itclab.data.network import Network
 from itclab.data.population import Population
-from itclab.mlnmr.criteria import dic
+from itclab.mlnmr.criteria import residual_dic
 from itclab.mlnmr.effects import conditional_effects, marginal_effects
 from itclab.mlnmr.fit import fit_mlnmr
 from itclab.mlnmr.settings import Model, Priors, Sampler
@@ -71,7 +71,7 @@ def test_sobol_rule_gives_multinmas_posterior(name, method):
         draws = fit.draws[NAMES[term]]
         assert_same_posterior(draws.mean(), draws.std(), summary, ess)
     assert_same_posterior(effect.estimate, effect.se, expected[RISK_DIFFERENCE], ess)
-    assert dic(fit) == pytest.approx([expected[key] for key in ("resdev", "pd", "dic")], abs=1)
+    assert residual_dic(fit) == pytest.approx([expected[key] for key in ("resdev", "pd", "dic")], abs=1)
 
 
 @pytest.mark.parametrize("name", ["common", "split_x1"])
@@ -108,7 +108,7 @@ def test_psoriasis_effects_in_each_study(psoriasis):
         expected = pd.DataFrame(study["effects"]).T.loc[effects.index]
         np.testing.assert_allclose(effects.estimate, expected["mean"], atol=0.03)
         np.testing.assert_allclose(effects.se, expected["sd"], rtol=0.12)
-    assert dic(fit).dic == pytest.approx(reference["dic"], abs=2.5)
+    assert residual_dic(fit).dic == pytest.approx(reference["dic"], abs=2.5)
 
 
 def test_psoriasis_in_a_new_population(psoriasis):

@@ -1,7 +1,7 @@
 """Rules for averaging over a population's covariates."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import combinations_with_replacement, islice
@@ -17,7 +17,8 @@ from scipy.stats import qmc
 from itclab.data.margins import Margin, quantiles
 from itclab.errors import InputError
 from itclab.numerics.balance import balancing_weights
-from itclab.numerics.links import Link
+from itclab.numerics.links import Link, normal_nodes
+from itclab.numerics.resampling import systematic_sample
 from itclab.settings import Settings
 
 SOBOL_POINTS = 64
@@ -26,6 +27,8 @@ USUAL_POINTS = 100
 MOST_COMPRESSED = 256
 UNCOMPRESSED_POINTS = 512
 LEAST_DEGREE = 4
+PREDICTOR_NODES, MOST_NODES = 24, 200
+PIECE = 128  # points at a time, so that a large population never meets all the draws at once
 
 
 class Integration(Settings):
@@ -43,6 +46,11 @@ class Integration(Settings):
 
     rule: Literal["accurate", "sobol"] = "accurate"
     points: Annotated[int, Field(ge=2, le=4096)] | None = None
+
+    @property
+    def nodes(self) -> int:
+        """The size of the Gauss-Hermite rule for a linear predictor that is normal."""
+        return min(self.points or PREDICTOR_NODES, MOST_NODES)
 
 
 @dataclass(frozen=True)
@@ -65,13 +73,15 @@ class Points:
 
     def mean_outcome(self, link: Link, level: np.ndarray, slopes: np.ndarray) -> np.ndarray:
         """Average the outcome, given each draw's linear predictor at the mean and its slopes."""
-        total = np.zeros(len(level))
+        return np.sum(
+            [w @ link.inverse(level + shifts) for w, shifts in self.spread(slopes)], axis=0
+        )
+
+    def spread(self, slopes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield weights, and each point's predictor less that at the mean, as points by draws."""
         centred = self.x - self.mean
-        # In pieces, so that a large population never meets all the draws at once.
-        for start in range(0, len(centred), 128):
-            piece = slice(start, start + 128)
-            total += self.weights[piece] @ link.inverse(level + centred[piece] @ slopes.T)
-        return total
+        for start in range(0, len(centred), PIECE):
+            yield self.weights[start : start + PIECE], centred[start : start + PIECE] @ slopes.T
 
 
 @dataclass(frozen=True)
@@ -80,6 +90,7 @@ class Normal:
 
     mean: np.ndarray
     root: np.ndarray
+    nodes: int = PREDICTOR_NODES
 
     @property
     def covariance(self) -> np.ndarray:
@@ -90,6 +101,11 @@ class Normal:
         """Average the outcome, given each draw's linear predictor at the mean and its slopes."""
         spread = slopes @ self.root
         return link.normal_mean(level, np.sqrt(np.vecdot(spread, spread)))
+
+    def spread(self, slopes: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield weights, and each node's predictor less that at the mean, as nodes by draws."""
+        nodes, weights = normal_nodes(self.nodes)
+        yield weights, np.outer(nodes, np.linalg.norm(slopes @ self.root, axis=1))
 
 
 Rule = Points | Normal
@@ -111,12 +127,26 @@ def integration_rule(
         probabilities = ndtr(_sobol_scores(len(margins), n) @ root.T)
         return Points(_through_margins(margins, probabilities, mean, sd), np.full(n, 1 / n))
     if set(margins) == {"normal"}:
-        return Normal(mean, sd[:, None] * root)
+        return Normal(mean, sd[:, None] * root, settings.nodes)
     binary = np.array(margins) == "bernoulli"
     monomials = _monomials(tuple(binary), settings.points)
     n = FINE_POINTS if monomials else max(settings.points or 0, UNCOMPRESSED_POINTS)
     fine = _calibrated_points(margins, mean, sd, _balanced_scores(len(margins), n) @ root.T)
     return _compress(fine, monomials) if monomials else fine
+
+
+def thinned(people: Points) -> Points:
+    """Stand in for a large population by an even sample with its means and covariances."""
+    if len(people.x) <= FINE_POINTS or people.x.shape[1] == 0:
+        return people if people.x.shape[1] else Points(np.empty((1, 0)), np.ones(1))
+    order = np.lexsort(people.x.T)
+    chosen = systematic_sample(FINE_POINTS * people.weights[order], np.random.default_rng(0))
+    x = people.x[order[chosen]]
+    i, j = np.triu_indices(x.shape[1])
+    centred = x - people.mean
+    excess = np.hstack([centred, centred[:, i] * centred[:, j] - people.covariance[i, j]])
+    weights, converged = balancing_weights(excess)
+    return Points(x, weights) if converged else people
 
 
 def _sobol(dimension: int, n: int, scramble: bool) -> np.ndarray:

@@ -1,10 +1,11 @@
 """A network of trials, checked and put in an order that does not depend on the input's."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
-from typing import cast, get_args
+from typing import Self, cast, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,55 +13,59 @@ from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components
 
 from itclab.data import tables
+from itclab.data.arms import (
+    Arm,
+    aggregate_arms,
+    individual_arms,
+    pooled_moments,
+    reconstructed_arms,
+)
+from itclab.data.components import Components
+from itclab.data.contrasts import StudyContrasts, contrast_table
 from itclab.data.copula import checked_correlation, pooled_correlation
-from itclab.data.integration import Integration, Points, Rule, integration_rule
+from itclab.data.integration import Integration, Points, Rule, integration_rule, thinned
 from itclab.data.margins import Margin
 from itclab.data.population import Population
 from itclab.errors import InputError, refuse
 
-
-@dataclass(frozen=True)
-class Arm:
-    """One arm of a study.
-
-    Attributes
-    ----------
-    response, size : arrays
-        Each row's outcome per unit of size, and that size. A row is a patient or the whole arm.
-    n : float
-        The number of patients.
-    mean, sd : arrays
-        Of the covariates.
-    x : array or None
-        The patients' covariates, if the study has individual data.
-    """
-
-    study: str
-    treatment: str
-    response: np.ndarray
-    size: np.ndarray
-    n: float
-    mean: np.ndarray
-    sd: np.ndarray
-    x: np.ndarray | None = None
+LABELS = ["study", "treatment"]
 
 
 class Network:
-    """Trials with individual data, aggregate data, or both.
+    """Trials with individual data, aggregate data, contrasts, or any mixture of them.
+
+    Every table has ``study`` and ``treatment``, and may have ``class``.
 
     Parameters
     ----------
-    outcome : {"binary"}
+    outcome : {"binary", "continuous", "count", "survival"}
     ipd : DataFrame, optional
-        A row for each patient: ``study``, ``treatment``, optionally ``class``, ``outcome`` and
-        the covariates.
+        A row for each patient, with the covariates and ``outcome`` (and ``exposure`` for a count;
+        1 if absent). Survival has ``time``, ``status`` and optionally ``entry`` instead. The status
+        is 0 (censored), 1 (event), 2 (event by `time`) or 3 (event after ``interval_start``, by
+        `time`).
     agd : DataFrame, optional
-        A row for each arm: the same labels, ``events``, ``n``, and ``X_mean`` and ``X_sd`` for
-        each covariate X. A Bernoulli covariate needs no SD.
+        A row for each arm: ``events, n``; ``mean, se, n``; or ``events, exposure``. Each covariate
+        X has ``X_mean`` and, unless Bernoulli, ``X_sd``. Survival has a row for each reconstructed
+        patient.
+    agd_covariates : DataFrame, optional
+        For survival, each aggregate arm's ``X_mean`` and ``X_sd``, unless `agd` repeats them.
+    contrasts : DataFrame, optional
+        ``comparator``, ``estimate`` and ``se``, on the link scale, for each pair of arms.
     covariates : mapping of str to str
         Each covariate's margin: normal, bernoulli, gamma, lognormal or beta.
     correlation : matrix, optional
         Of the Gaussian copula. By default it is pooled from the individual data.
+    components : Components, optional
+        Without it, a treatment's label is only a name.
+    anchored : bool
+        False admits studies with a single arm.
+
+    Attributes
+    ----------
+    composition : DataFrame
+        Which components each treatment has. Without `components`, each treatment but the anchor
+        is a component of its own.
 
     Raises
     ------
@@ -74,10 +79,14 @@ class Network:
         *,
         ipd: pd.DataFrame | None = None,
         agd: pd.DataFrame | None = None,
+        agd_covariates: pd.DataFrame | None = None,
+        contrasts: pd.DataFrame | None = None,
         covariates: Mapping[str, str] | None = None,
         correlation: ArrayLike | None = None,
+        components: Components | None = None,
+        anchored: bool = True,
     ) -> None:
-        self.outcome = outcome
+        self.outcome, self.components, self.anchored = outcome, components, anchored
         self.margins = cast(dict[str, Margin], dict(covariates or {}))
         self.covariates = tuple(self.margins)
         self.binary = np.array([margin == "bernoulli" for margin in self.margins.values()], bool)
@@ -86,22 +95,61 @@ class Network:
             self.correlation = checked_correlation(correlation, len(self.covariates))
 
         problems: list[str] = []
-        self.ipd = (
-            None if ipd is None else tables.patient_table(ipd, outcome, self.margins, problems)
-        )
-        self.agd = None if agd is None else tables.arm_table(agd, outcome, self.margins, problems)
+        self.ipd = self.agd = self.agd_covariates = self.contrasts = None
+        if ipd is not None:
+            self.ipd = tables.patient_table(ipd, "ipd", outcome, self.margins, problems)
+        if agd_covariates is not None and (agd is None or outcome != "survival"):
+            problems.append("agd_covariates describes the arms of agd, for a survival outcome only")
+        elif agd is not None and outcome == "survival":
+            self._read_reconstructed(agd, agd_covariates, problems)
+        elif agd is not None:
+            self.agd = tables.arm_table(agd, "agd", outcome, self.margins, problems)
+        if contrasts is not None:
+            self.contrasts = contrast_table(contrasts, problems)
         refuse(problems)
-        arms = [*self._individual_arms(), *self._aggregate_arms()]
+
+        arms = self._arms(problems)
         if not arms:
-            raise InputError("the network has no data: give ipd, agd or both")
+            raise InputError("the network has no data: give ipd, agd or contrasts")
         self.studies = tuple(sorted({arm.study for arm in arms}))
         self.treatments = tuple(sorted({arm.treatment for arm in arms}))
-        order = _by_connections(arms)
+        order = {treatment: i for i, treatment in enumerate(_by_connections(arms))}
         # Models measure effects from the best connected treatment, whatever is shown as reference.
-        self.anchor = order[0]
-        self.arms = tuple(sorted(arms, key=lambda arm: (arm.study, order.index(arm.treatment))))
+        self.anchor = next(iter(order))
+        self.arms = tuple(sorted(arms, key=lambda arm: (arm.study, order[arm.treatment])))
         self.classes = self._classes(problems)
-        refuse([*problems, *self._study_problems()])
+        refuse([*problems, *self._study_problems(), *self._label_problems()])
+        if components:
+            self.composition = components.matrix(self.treatments)
+        else:
+            own = pd.DataFrame(np.eye(len(order)), self.treatments, self.treatments)
+            self.composition = own.drop(columns=self.anchor)
+
+    def unadjusted(self) -> Self:
+        """Return the network without its covariates."""
+        bare = copy(self)
+        vars(bare).pop("_arms_by_study", None)
+        bare.margins, bare.covariates, bare.binary = {}, (), self.binary[:0]
+        bare.correlation = np.empty((0, 0))
+        bare.arms = tuple(
+            replace(
+                arm, mean=arm.mean[:0], sd=arm.sd[:0], x=None if arm.x is None else arm.x[:, :0]
+            )
+            for arm in self.arms
+        )
+        return bare
+
+    @cached_property
+    def bridging(self) -> list[str]:
+        """The components that occur in more than one sub-network."""
+        counts = sum(self.composition.loc[list(piece)].any() for piece in self.subnetworks)
+        return list(self.composition.columns[counts > 1])
+
+    @cached_property
+    def covariate_units(self) -> np.ndarray:
+        """Each covariate's SD over all patients, or 1 if it does not vary."""
+        mean, sd = pooled_moments([arm for arm in self.arms if not arm.relative] or self.arms)
+        return np.where(sd > 1e-12 * np.abs(mean), sd, 1)
 
     @cached_property
     def correlation(self) -> np.ndarray:
@@ -135,6 +183,8 @@ class Network:
     def population(self, study: str) -> Population:
         """Return the population of a study: all of its arms, pooled."""
         arms = self.arms_of(study)
+        if arms[0].relative and self.covariates:
+            raise InputError(f"study {study} gives only contrasts, so its population is unknown")
         if patients := [arm.x for arm in arms if arm.x is not None]:
             return Population.from_rows(pd.DataFrame(np.vstack(patients), columns=self.covariates))
         mean, sd = pooled_moments(arms)
@@ -148,7 +198,7 @@ class Network:
         names = list(self.covariates)
         target.check(self.margins, need_sds=True)
         if target.rows is not None and target.weights is not None:
-            return Points(target.rows[names].to_numpy(), target.weights)
+            return thinned(Points(target.rows[names].to_numpy(), target.weights))
         correlation = self.correlation
         if target.correlation is not None:
             correlation = checked_correlation(target.correlation, len(names))
@@ -169,28 +219,50 @@ class Network:
             arms[arm.study].append(arm)
         return arms
 
-    def _individual_arms(self) -> Iterator[Arm]:
-        if self.ipd is None:
-            return
-        numbers = self.ipd[["outcome", *self.covariates]].to_numpy()
-        for (study, treatment), rows in self.ipd.groupby(["study", "treatment"]).indices.items():
-            patients = numbers[rows[np.lexsort(numbers[rows].T)]]
-            outcome, x = patients[:, 0], patients[:, 1:]
-            n = len(rows)
-            yield Arm(study, treatment, outcome, np.ones(n), n, x.mean(axis=0), x.std(axis=0), x)
+    def _read_reconstructed(
+        self, agd: pd.DataFrame, summaries: pd.DataFrame | None, problems: list[str]
+    ) -> None:
+        self.agd = rows = tables.patient_table(agd, "agd", "survival", {}, problems)
+        name = "agd_covariates"
+        if summaries is None:
+            if not self.margins:
+                return
+            wanted = [*LABELS, *tables.summary_columns(self.margins)]
+            name, summaries = "agd", agd.filter(wanted).drop_duplicates()
+        self.agd_covariates = tables.arm_table(summaries, name, "survival", self.margins, problems)
+        if not problems:
+            followed, described = (
+                set(table[LABELS].drop_duplicates().itertuples(index=False))
+                for table in (rows, self.agd_covariates)
+            )
+            problems += [
+                f"study {study}, treatment {treatment} is in only one of agd and agd_covariates"
+                for study, treatment in sorted(followed ^ described)
+            ]
 
-    def _aggregate_arms(self) -> Iterator[Arm]:
-        for row in [] if self.agd is None else self.agd.to_dict("records"):
-            mean = np.array([row[f"{name}_mean"] for name in self.covariates])
-            sd = np.array([row.get(f"{name}_sd", 0.0) for name in self.covariates])
-            sd[self.binary] = np.sqrt(mean[self.binary] * (1 - mean[self.binary]))
-            response, size = np.array([[row["events"] / row["n"]], [row["n"]]])
-            yield Arm(row["study"], row["treatment"], response, size, row["n"], mean, sd)
+    def _arms(self, problems: list[str]) -> list[Arm]:
+        arms: list[Arm] = []
+        if self.ipd is not None:
+            arms += individual_arms(self.ipd, self.outcome, self.covariates)
+        if self.agd is not None and self.outcome == "survival":
+            arms += reconstructed_arms(self.agd, self.agd_covariates, self.margins)
+        elif self.agd is not None:
+            arms += aggregate_arms(self.agd, self.outcome, self.margins)
+        for given in [] if self.contrasts is None else StudyContrasts.of(self.contrasts):
+            own = sorted({arm.treatment for arm in arms if arm.study == given.study})
+            if not own:
+                arms += given.arms(len(self.covariates))
+            elif own != given.treatments:
+                problems.append(
+                    f"study {given.study} has the arms {', '.join(own)}, but its contrasts "
+                    f"compare {', '.join(given.treatments)}"
+                )
+        return arms
 
     def _classes(self, problems: list[str]) -> dict[str, str]:
         """Return the class of each treatment to which any table gives one."""
         classes: dict[str, str] = {}
-        for table in (self.ipd, self.agd):
+        for table in (self.ipd, self.agd, self.agd_covariates, self.contrasts):
             if table is not None and "class" in table:
                 for treatment, name in table[["treatment", "class"]].drop_duplicates().to_numpy():
                     if (first := classes.setdefault(treatment, name)) != name:
@@ -202,25 +274,42 @@ class Network:
     def _setting_problems(self) -> Iterator[str]:
         if self.outcome not in tables.PATIENT_OUTCOMES:
             yield f"outcome must be one of {', '.join(tables.PATIENT_OUTCOMES)}, not {self.outcome}"
+            return
         for name, margin in self.margins.items():
             if margin not in get_args(Margin):
                 yield f"{name}'s margin must be one of {', '.join(get_args(Margin))}, not {margin}"
-            if name in ("study", "treatment", "class", "outcome"):
+            if name in (*LABELS, "class", *tables.PATIENT_OUTCOMES[self.outcome].columns):
                 yield f"a covariate cannot be called {name}, which is a column of its own"
 
     def _study_problems(self) -> Iterator[str]:
         for study, arms in self._arms_by_study.items():
             if len({arm.x is None for arm in arms}) > 1:
                 yield f"study {study} is in both ipd and agd; keep it in one"
-            elif len(arms) == 1:
+            elif len(arms) == 1 and self.anchored:
                 yield f"study {study} has only one arm ({arms[0].treatment}), so compares nothing"
 
+    def _label_problems(self) -> Iterator[str]:
+        """Find labels that are one name typed in two ways."""
+        names = {"study": self.studies, "class": tuple(set(self.classes.values()))}
+        names["treatment"] = self.treatments
+        if self.components:
+            pieces = {piece for name in self.treatments for piece in self.components.pieces(name)}
+            names["component"] = tuple(pieces)
+        for kind, labels in names.items():
+            seen: dict[str, str] = {}
+            for label in sorted(labels):
+                if (first := seen.setdefault("".join(label.casefold().split()), label)) != label:
+                    yield (
+                        f'"{first}" and "{label}" differ only in case or spacing, and are likely '
+                        f"one {kind}: spell them alike, or name them apart"
+                    )
+                    if kind == "treatment" and len(self.subnetworks) > 1:
+                        yield f"the network is in pieces: {self.pieces}"
 
-def pooled_moments(arms: Sequence[Arm]) -> tuple[np.ndarray, np.ndarray]:
-    """Return the covariates' means and SDs over all the patients of these arms."""
-    shares = np.array([arm.n for arm in arms]) / sum(arm.n for arm in arms)
-    mean = shares @ [arm.mean for arm in arms]
-    return mean, np.sqrt(shares @ [arm.sd**2 + (arm.mean - mean) ** 2 for arm in arms])
+    @property
+    def pieces(self) -> str:
+        """The sub-networks, in words."""
+        return "; ".join(", ".join(piece) for piece in self.subnetworks)
 
 
 def _by_connections(arms: list[Arm]) -> list[str]:

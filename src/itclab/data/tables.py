@@ -1,7 +1,7 @@
 """What each table must hold, and the check of its rows."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,13 @@ def _rule(test: Callable[[pd.Series], pd.Series], requirement: str) -> pa.Column
 
 NUMBER = _rule(lambda x: x.notna(), "must be a number")
 BINARY = _rule(lambda x: (x == 0) | (x == 1), "must be 0 or 1")
+POSITIVE = _rule(lambda x: x > 0, "must be a number above 0")
+NOT_NEGATIVE = _rule(lambda x: x >= 0, "must be a number, 0 or more")
+STATUS = _rule(
+    lambda x: x.isin(range(4)),
+    "must be 0 (censored), 1 (event), 2 (left-censored) or 3 (interval-censored)",
+)
+ANYTHING = pa.Column(float, nullable=True)
 COUNT = _rule(lambda x: (x >= 0) & (x == x.round()), "must be a whole number, 0 or more")
 SIZE = _rule(lambda x: (x >= 1) & (x == x.round()), "must be a whole number, 1 or more")
 LABEL = pa.Column(checks=pa.Check(lambda x: x != "", error="must not be empty"))
@@ -26,60 +33,105 @@ LABEL = pa.Column(checks=pa.Check(lambda x: x != "", error="must not be empty"))
 
 @dataclass(frozen=True)
 class Layout:
-    """A table's numeric columns, and what must hold between the cells of a row."""
+    """What a table holds besides ``study``, ``treatment`` and an optional ``class``.
+
+    Attributes
+    ----------
+    columns : dict
+        The numeric columns.
+    relations : dict
+        What must hold between the cells of a row, and the test that finds where it does not.
+    defaults : dict
+        The values of columns that may be absent.
+    labels : tuple of str
+        Further columns of text.
+    """
 
     columns: dict[str, pa.Column]
     relations: dict[str, Callable[[pd.DataFrame], pd.Series]] = field(default_factory=dict)
+    defaults: dict[str, float] = field(default_factory=dict)
+    labels: tuple[str, ...] = ()
+
+    def plus(self, columns: dict[str, pa.Column]) -> "Layout":
+        """Return the layout with more numeric columns."""
+        return replace(self, columns=self.columns | columns)
 
 
-PATIENT_OUTCOMES = {"binary": Layout({"outcome": BINARY})}
+PATIENT_OUTCOMES = {
+    "binary": Layout({"outcome": BINARY}),
+    "continuous": Layout({"outcome": NUMBER}),
+    "count": Layout({"outcome": COUNT, "exposure": POSITIVE}, defaults={"exposure": 1}),
+    "survival": Layout(
+        {"time": POSITIVE, "status": STATUS, "entry": NOT_NEGATIVE, "interval_start": ANYTHING},
+        {
+            "entry must come before time": lambda row: (row.entry >= row.time) & (row.time > 0),
+            "status 3 needs an interval_start from entry up to time": lambda row: (
+                (row.status == 3) & ~row.interval_start.between(row.entry, row.time, "left")
+            ),
+        },
+        defaults={"entry": 0, "interval_start": np.nan},
+    ),
+}
 ARM_OUTCOMES = {
     "binary": Layout(
         {"events": COUNT, "n": SIZE}, {"events cannot exceed n": lambda arm: arm.events > arm.n}
-    )
+    ),
+    "continuous": Layout({"mean": NUMBER, "se": POSITIVE, "n": SIZE}),
+    "count": Layout({"events": COUNT, "exposure": POSITIVE}),
+    "survival": Layout({}),  # its arms' table holds covariates alone
 }
 
 
 def patient_table(
-    table: pd.DataFrame, outcome: str, margins: Mapping[str, Margin], problems: list[str]
+    table: pd.DataFrame, name: str, outcome: str, margins: Mapping[str, Margin], problems: list[str]
 ) -> pd.DataFrame:
-    """Return the individual data's labels and numbers, and add what is wrong to `problems`."""
-    layout = PATIENT_OUTCOMES[outcome]
+    """Return the patients' labels and numbers, and add what is wrong to `problems`."""
+    if outcome == "survival" and "events" in table and "status" not in table:
+        problems.append(
+            f"{table.attrs.get('file', name)}: event counts and person-time cannot stand in for "
+            "survival data; give a row for each patient, reconstructed from the curves if need be"
+        )
     covariates = {name: BINARY if m == "bernoulli" else NUMBER for name, m in margins.items()}
-    return checked_table(
-        table, "ipd", Layout(layout.columns | covariates, layout.relations), problems
-    )
+    return checked_table(table, name, PATIENT_OUTCOMES[outcome].plus(covariates), problems)
 
 
 def arm_table(
-    table: pd.DataFrame, outcome: str, margins: Mapping[str, Margin], problems: list[str]
+    table: pd.DataFrame, name: str, outcome: str, margins: Mapping[str, Margin], problems: list[str]
 ) -> pd.DataFrame:
-    """Return the aggregate data's labels and numbers, and add what is wrong to `problems`."""
-    layout = ARM_OUTCOMES[outcome]
-    summaries = {f"{name}_mean": NUMBER for name in margins}
-    summaries |= {f"{name}_sd": NUMBER for name in margins if margins[name] != "bernoulli"}
-    arms = checked_table(
-        table, "agd", Layout(layout.columns | summaries, layout.relations), problems
-    )
+    """Return the arms' labels and numbers, and add what is wrong to `problems`."""
+    columns = dict.fromkeys(summary_columns(margins), NUMBER)
+    columns |= {"n": SIZE} if "n" in table else {}
+    arms = checked_table(table, name, ARM_OUTCOMES[outcome].plus(columns), problems)
+    name = table.attrs.get("file", name)
     repeated = arms.duplicated(["study", "treatment"]).to_numpy()
-    problems += [
-        f"{_place('agd', arms, i)}: this arm is listed twice" for i in repeated.nonzero()[0]
-    ]
+    twice = "is listed twice"
+    if outcome == "survival":
+        twice += ", or its summaries differ from row to row"
+    problems += _describe(name, arms, np.flatnonzero(repeated), f"this arm {twice}")
     for i, arm in enumerate(arms.to_dict("records")):
-        for name, margin in margins.items():
-            mean, sd = arm[f"{name}_mean"], arm.get(f"{name}_sd", np.nan)
-            if np.isfinite(mean) and (reason := impossibility(name, margin, mean, sd)):
-                problems.append(f"{_place('agd', arms, i)}: {reason}")
+        for covariate, margin in margins.items():
+            mean, sd = arm[f"{covariate}_mean"], arm.get(f"{covariate}_sd", np.nan)
+            if np.isfinite(mean) and (reason := impossibility(covariate, margin, mean, sd)):
+                problems.append(f"{_place(name, arms, i)}: {reason}")
     return arms
+
+
+def summary_columns(margins: Mapping[str, Margin]) -> list[str]:
+    """Return the columns that describe an arm's covariates."""
+    spreads = [f"{name}_sd" for name in margins if margins[name] != "bernoulli"]
+    return [*(f"{name}_mean" for name in margins), *spreads]
 
 
 def checked_table(
     table: pd.DataFrame, name: str, layout: Layout, problems: list[str]
 ) -> pd.DataFrame:
-    labels = dict.fromkeys(["study", "treatment", *(["class"] if "class" in table else [])], LABEL)
+    """Return a table's labels and numbers. Messages call it by ``attrs["file"]``, or `name`."""
+    name, found = table.attrs.get("file", name), ", ".join(map(str, table.columns))
+    table = table.assign(**{key: x for key, x in layout.defaults.items() if key not in table})
+    text = ["study", "treatment", *layout.labels, *(["class"] if "class" in table else [])]
+    labels = dict.fromkeys(text, LABEL)
     columns = labels | layout.columns
     if absent := [column for column in columns if column not in table]:
-        found = ", ".join(map(str, table.columns))
         problems.append(f"{name} has no column {', '.join(absent)}; its columns are {found}")
         return pd.DataFrame(columns=list(columns))
     clean = pd.DataFrame(

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from itclab.data.network import Network, pooled_moments
+from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.information.diagnostics import (
     contraction,
@@ -81,6 +81,5 @@ def _within_arms(by_arm: np.ndarray) -> np.ndarray:
 
 def _units(design: Design) -> np.ndarray:
     """Return a size for each coefficient, so that no covariate's unit decides a rank."""
-    sd = pooled_moments(design.network.arms)[1]
-    spread = np.r_[1, np.where(sd > ROUNDING * np.abs(design.centre), sd, 1)]
+    spread = np.r_[1, design.network.covariate_units]
     return 1 / (np.abs(design.arms) * spread[:, None]).max(axis=(0, 1))

@@ -6,7 +6,8 @@ from itertools import permutations
 
 import numpy as np
 
-from itclab.data.network import Arm, Network
+from itclab.data.arms import Arm
+from itclab.data.network import Network
 from itclab.methods.effect import Effect, count_contrast
 
 

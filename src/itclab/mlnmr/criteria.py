@@ -1,44 +1,109 @@
-"""How well a model fits, allowing for its complexity."""
+"""How well a model fits, allowing for its complexity. None of this validates a bridge."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
+from arviz_stats.base import array_stats
+from scipy.special import ndtr
 
+from itclab.errors import InputError
 from itclab.mlnmr.fit import Fit
-
-CELLS = 2**15  # rows times draws at once, which stay in the processor's cache
+from itclab.mlnmr.pointwise import fitted_values, log_likelihoods, precisions
 
 
 class Dic(NamedTuple):
     """The deviance information criterion and its two parts."""
 
     mean_deviance: float
-    pd: float
+    penalty: float
     dic: float
 
 
 def dic(fit: Fit) -> Dic:
-    """Return DIC from the residual deviance, with pD at the posterior mean fitted values."""
-    deviance = fit.design.family.deviance
+    """Return DIC from −2 log-likelihood, with half its variance (pV) as the penalty."""
+    deviance = np.zeros(len(fit.coefficients))
+    for piece in log_likelihoods(fit):
+        deviance -= 2 * piece.sum(axis=0)
+    penalty = deviance.var(ddof=1) / 2
+    return Dic(deviance.mean(), penalty, deviance.mean() + penalty)
+
+
+def residual_dic(fit: Fit) -> Dic:
+    """Return NICE's DIC: the residual deviance, with pD at the posterior mean fitted values."""
     mean_deviance = plug_in = 0.0
-    for response, size, fitted in fitted_values(fit):
-        mean_deviance += size @ deviance(response[:, None], fitted).mean(axis=1)
-        plug_in += size @ deviance(response, fitted.mean(axis=1))
+    precision = {study: draws.mean() for study, draws in precisions(fit).items()}
+    for arm, family, response, size, fitted in fitted_values(fit):
+        size = size * precision.get(arm.study, 1)
+        mean_deviance += size @ family.deviance(response[:, None], fitted).mean(axis=1)
+        plug_in += size @ family.deviance(response, fitted.mean(axis=1))
     return Dic(mean_deviance, mean_deviance - plug_in, 2 * mean_deviance - plug_in)
 
 
-def fitted_values(fit: Fit) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """Yield the response, size and draws of the fitted mean, a few rows of data at a time."""
-    design, coefficients = fit.design, fit.coefficients
-    step = max(CELLS // len(coefficients), 1)
-    for arm, rule, matrix in zip(fit.network.arms, design.rules, design.arms, strict=True):
-        terms = matrix @ coefficients.T
-        if rule:
-            level = design.row(rule.mean) @ terms
-            yield arm.response, arm.size, rule.mean_outcome(design.link, level, terms[1:].T)[None]
-        elif arm.x is not None:
-            x = design.row(arm.x)
-            for start in range(0, len(x), step):
-                rows = slice(start, start + step)
-                yield arm.response[rows], arm.size[rows], design.link.inverse(x[rows] @ terms)
+def pointwise(fit: Fit) -> pd.DataFrame:
+    """Return each row of data's share of every criterion.
+
+    Returns
+    -------
+    DataFrame
+        ``study``, ``treatment`` and ``data`` ("ipd" or "agd"); the mean ``deviance`` and half its
+        variance, the ``leverage``; the expected log predictive density by ``loo`` (PSIS, with its
+        ``pareto_k``) and by ``waic``; and the log predictive density itself, ``lpd``.
+    """
+    arms = fit.network.arms
+    labels = [(arm.study, arm.treatment, "agd" if arm.x is None else "ipd") for arm in arms]
+    rows = np.repeat(np.arange(len(arms)), [len(arm.size) for arm in arms])
+    table = pd.DataFrame(labels, columns=["study", "treatment", "data"]).iloc[rows]
+    columns = ["deviance", "leverage", "loo", "pareto_k", "waic", "lpd"]
+    terms = np.hstack([_terms(piece) for piece in log_likelihoods(fit)])
+    return table.reset_index(drop=True).assign(**dict(zip(columns, terms, strict=True)))
+
+
+def residuals(fit: Fit) -> np.ndarray:
+    """Return the signed root of each row's mean residual deviance, in the order of `pointwise`."""
+    roots, precision = [], precisions(fit)
+    for arm, family, response, size, fitted in fitted_values(fit):
+        deviance = family.deviance(response[:, None], fitted) * precision.get(arm.study, 1)
+        root = np.sqrt(size * np.maximum(deviance.mean(axis=1), 0))
+        roots.append(np.copysign(root, response - fitted.mean(axis=1)))
+    return np.concatenate(roots)
+
+
+def compare(
+    models: Mapping[str, pd.DataFrame], criterion: Literal["loo", "waic"] = "loo"
+) -> pd.DataFrame:
+    """Rank models of the same data, given their `pointwise` tables by name.
+
+    Returns
+    -------
+    DataFrame
+        By ``model``, the best first: ``elpd``, its ``se`` and effective number of ``parameters``;
+        the ``difference`` from the best, with ``difference_se`` and ``prob_worse``; and the number
+        of ``unreliable`` rows, whose Pareto k is above 0.7.
+    """
+    first = next(iter(models.values()))[["study", "treatment"]]
+    if not all(table[first.columns].equals(first) for table in models.values()):
+        raise InputError("only models of the same data can be compared")
+    elpd = pd.DataFrame({name: table[criterion] for name, table in models.items()})
+    gaps = elpd.sub(elpd[elpd.sum().idxmax()], axis=0)
+    table = pd.DataFrame({"elpd": elpd.sum(), "se": np.sqrt(len(elpd) * elpd.var())})
+    table["parameters"] = [(rows.lpd - rows[criterion]).sum() for rows in models.values()]
+    table["difference"], table["difference_se"] = gaps.sum(), np.sqrt(len(gaps) * gaps.var())
+    table["prob_worse"] = ndtr(-table.difference / table.difference_se)
+    table["unreliable"] = [(rows.pareto_k > 0.7).sum() for rows in models.values()]
+    return table.sort_values("elpd", ascending=False).rename_axis("model").reset_index()
+
+
+def _terms(log_likelihood: np.ndarray) -> np.ndarray:
+    log_weights, pareto_k = array_stats.psislw(log_likelihood)
+    best = log_likelihood.max(axis=1)
+    likelihood, variance = (
+        np.exp(log_likelihood - best[:, None]),
+        log_likelihood.var(axis=1, ddof=1),
+    )
+    lpd = best + np.log(likelihood.mean(axis=1))
+    loo = best + np.log(np.vecdot(np.exp(log_weights), likelihood))
+    return np.array(
+        [-2 * log_likelihood.mean(axis=1), 2 * variance, loo, pareto_k, lpd - variance, lpd]
+    )

@@ -4,55 +4,80 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import block_diag
 
+from itclab.data.arms import Arm
 from itclab.data.integration import Rule, integration_rule
-from itclab.data.network import Arm, Network, pooled_moments
+from itclab.data.network import Network
 from itclab.errors import refuse
+from itclab.mlnmr.hazard import bases
 from itclab.mlnmr.settings import Model
+from itclab.mlnmr.terms import Scale, Term, effect_map, treatment_terms
 from itclab.numerics.families import FAMILIES, link_of
+
+NORMAL_DF = 1e12  # a t distribution that rounding cannot tell from a normal
+VAGUE = 1000  # times the usual prior SD, for the arbitrary origin of a study given as contrasts
 
 
 class Design:
     """A model laid out for a network.
 
-    Every model is linear in its coefficients, so its structure is two arrays. `treatments[t]`
-    and `arms[a]` each turn the coefficients into a linear predictor's value at `centre`,
-    followed by its slopes. The former leaves out the study's intercept.
+    Every model is linear in its coefficients, so its structure is a few arrays. `treatments[t]`,
+    `components[k]` and `arms[a]` each turn the coefficients into a linear predictor's value at
+    `centre`, followed by its slopes. Only the last has the study's intercept and random effect.
 
     Attributes
     ----------
     names : list of str
         The coefficients' names.
     roles : array of str
-        For each, "intercept", "treatment", "prognostic" or "interaction", in that order.
-    prior_location, prior_scale : arrays
+        For each: "intercept", "treatment", "prognostic" or "interaction"; then, with an estimated
+        prior SD, "deviation", "random_effect" or "step".
+    prior_location, prior_scale, prior_df : arrays
+        Where the prior SD is estimated, `prior_scale` is a guess at it.
+    scales : list of Scale
+        The estimated SDs, which follow the coefficients in a draw.
+    scale_of : array
+        For each of the last coefficients, the position of its SD in `scales`.
     rules : list
         Each arm's integration rule, or None if it has individual data.
+    bases : dict
+        Each study's baseline hazard functions, for a survival outcome.
     """
 
     def __init__(self, network: Network, model: Model) -> None:
-        refuse(list(_problems(network, model)))
+        refuse(list(model_problems(network, model)))
         self.network, self.model = network, model
-        self.family = FAMILIES[network.outcome]
-        self.link = link_of(network.outcome, model.link)
+        self.family, self.link = FAMILIES[network.outcome], link_of(network.outcome, model.link)
         self.rules = [self._rule(arm) for arm in network.arms]
         self.means = np.array(
             [(rule or arm).mean for arm, rule in zip(network.arms, self.rules, strict=True)]
         )
         sizes = np.array([arm.n for arm in network.arms])
-        self.centre = sizes @ self.means / sizes.sum()
-
-        self.names: list[str] = []
-        self.roles = np.empty(0, dtype=str)
-        self.prior_scale = np.empty(0)
-        self.treatments = np.zeros((len(network.treatments), 1 + len(network.covariates), 0))
-        self._add_coefficients()
+        self.centre = sizes @ self.means / sizes.sum() * (model.priors.intercept_at != "zero")
         self.study_of = np.searchsorted(network.studies, [arm.study for arm in network.arms])
         self.first_arms = np.searchsorted(self.study_of, np.arange(len(network.studies)))
-        self.prior_location = np.zeros(len(self.names))
-        if model.priors.intercept_at == "first_arm":
-            crude = [self._crude_outcome(network.arms[first]) for first in self.first_arms]
-            self.prior_location[self.roles == "intercept"] = crude
+        self.bases = bases(network, model.baseline)
+
+        unit = _outcome_unit(network) if model.priors.autoscale else 1.0
+        terms = [term for term in self._terms(unit) if term.labels]
+        self.names = [f"{term.role}[{label}]" for term in terms for label in term.labels]
+        each = [term for term in terms for _ in term.labels]
+        self.roles = np.array([term.role for term in each])
+        self.treatments, self.components = np.split(
+            effect_map(network, terms), [len(network.treatments)]
+        )
+        varying = [term.prior for term in each if isinstance(term.prior, Scale)]
+        self.residual_sds = dict(self._residual_sds(unit))
+        self.scales = list(dict.fromkeys([*varying, *self.residual_sds.values()]))
+        self.scale_of = np.array([self.scales.index(scale) for scale in varying], dtype=int)
+        self.prior_df = np.array([term.df or NORMAL_DF for term in each])
+        self.prior_scale = np.array([getattr(term.prior, "guess", term.prior) for term in each])
+        self.prior_location = np.zeros(len(each))
+        for study, first in enumerate(self.first_arms):
+            self.prior_scale[study] *= VAGUE if network.arms[first].relative else 1
+            if model.priors.intercept_at == "first_arm":
+                self.prior_location[study] = self._crude_outcome(network.arms[first])
 
     @cached_property
     def intercepts(self) -> np.ndarray:
@@ -69,7 +94,24 @@ class Design:
         """The map from the coefficients to each arm's intercept and slopes."""
         arms = self.treatments[[self.network.index(arm.treatment) for arm in self.network.arms]]
         arms[:, 0] += self.intercepts[self.study_of]
+        if self.model.treatment_effects == "random":
+            # Effects against the study's first arm, with correlation one half.
+            later = np.bincount(self.study_of) - 1
+            roots = [np.linalg.cholesky((np.eye(n) + 1) / 2) for n in later]
+            padded = [np.pad(root, ((1, 0), (0, 0))) for root in roots]
+            arms[:, 0, self.roles == "random_effect"] = block_diag(*padded)
         return arms
+
+    @cached_property
+    def log_weights(self) -> np.ndarray:
+        """The map from the coefficients to the log weights of each arm's baseline hazard."""
+        size = max((basis.size for basis in self.bases.values()), default=0)
+        weights = np.zeros((len(self.network.arms), size, len(self.names)))
+        first = len(self.names) - int(np.sum(self.roles == "step"))
+        for arms, walk in self._walks.values():
+            weights[arms, : len(walk), first : first + walk.shape[1]] = walk
+            first += walk.shape[1]
+        return weights
 
     def row(self, x: np.ndarray) -> np.ndarray:
         """Return what multiplies an intercept and slopes at these covariate values."""
@@ -81,58 +123,94 @@ class Design:
         margins, correlation = list(self.network.margins.values()), self.network.correlation
         return integration_rule(margins, arm.mean, arm.sd, correlation, self.model.integration)
 
-    def _add_coefficients(self) -> None:
+    def _terms(self, unit: float) -> Iterator[Term]:
         network, priors = self.network, self.model.priors
-        n_treatments = len(network.treatments)
-        nothing = np.zeros((n_treatments, len(network.studies)))
-        self._add("intercept", network.studies, nothing, 0, priors.intercept)
-        names, own = self._indicators(network.treatments)
-        self._add("treatment", names, own, 0, priors.treatment)
-        sd = pooled_moments(network.arms)[1]
-        units = (
-            np.where(sd > 1e-12 * np.abs(self.centre), sd, 1)
-            if priors.autoscale
-            else np.ones_like(sd)
+        yield Term("intercept", network.studies, priors.intercept * unit)
+        yield from treatment_terms(network, self.model, unit)
+        if self.model.treatment_effects == "random":
+            later = [arm for study in network.studies for arm in network.arms_of(study)[1:]]
+            prior = priors.heterogeneity * unit
+            tau = Scale("tau", prior, min(prior, unit) / 4, priors.heterogeneity_df)
+            yield Term("random_effect", [f"{arm.study}:{arm.treatment}" for arm in later], tau)
+        steps = [
+            f"{name}:{j}" for name, (_, walk) in self._walks.items() for j in range(1, len(walk))
+        ]
+        yield Term(
+            "step", steps, Scale("smoothing", priors.smoothing, min(priors.smoothing, 1) / 2)
         )
-        covariates = list(enumerate(zip(network.covariates, units, strict=True), 1))
-        for slot, (name, unit) in covariates:
-            self._add(
-                "prognostic", [name], np.ones((n_treatments, 1)), slot, priors.prognostic / unit
-            )
-        for slot, (name, unit) in covariates:
-            groups, members = names, own
-            if self.model.interactions == "class" and name not in self.model.free:
-                groups, members = self._indicators([network.classes[t] for t in network.treatments])
-            labels = [f"{group}:{name}" for group in groups]
-            self._add("interaction", labels, members, slot, priors.interaction / unit)
 
-    def _indicators(self, groups: Sequence[str]) -> tuple[list[str], np.ndarray]:
-        """Return the groups other than the anchor's, and which treatments are in each."""
-        others = sorted(set(groups) - {groups[self.network.index(self.network.anchor)]})
-        return others, np.array([[group == other for other in others] for group in groups], float)
+    @cached_property
+    def _walks(self) -> dict[str, tuple[list[int], np.ndarray]]:
+        """The arms that share each baseline hazard, and its walk."""
+        walks: dict[str, tuple[list[int], np.ndarray]] = {}
+        for i, arm in enumerate(self.network.arms):
+            if arm.study in self.bases:
+                name = (
+                    f"{arm.study}:{arm.treatment}"
+                    if self.model.baseline.per == "arm"
+                    else arm.study
+                )
+                walks.setdefault(name, ([], self.bases[arm.study].walk))[0].append(i)
+        return walks
 
-    def _add(
-        self, role: str, labels: Sequence[str], members: np.ndarray, slot: int, scale: float
-    ) -> None:
-        """Add coefficients that act on the intercept (slot 0) or on one slope of their members."""
-        columns = np.zeros((*self.treatments.shape[:2], len(labels)))
-        columns[:, slot] = members
-        self.treatments = np.concatenate([self.treatments, columns], axis=2)
-        self.names += [f"{role}[{label}]" for label in labels]
-        self.roles = np.append(self.roles, np.full(len(labels), role))
-        self.prior_scale = np.append(self.prior_scale, np.full(len(labels), scale))
+    def _residual_sds(self, unit: float) -> Iterator[tuple[str, Scale]]:
+        """Yield each study that has individual data on a continuous outcome, with its SD."""
+        groups: dict[str, list[Arm]] = {}
+        for arm in self.network.arms if self.network.outcome == "continuous" else []:
+            if arm.x is not None:
+                name = f"sigma[{arm.study}]" if self.model.residual_sd == "study" else "sigma"
+                groups.setdefault(name, []).append(arm)
+        for name, arms in groups.items():
+            squares, df = self._residual_squares(arms)
+            prior = self.model.priors.residual * unit
+            guess = np.sqrt(squares / df) if df > 0 and squares > 0 else prior
+            yield from ((arm.study, Scale(name, prior, guess, residual_df=df)) for arm in arms)
+
+    def _residual_squares(self, arms: Sequence[Arm]) -> tuple[float, int]:
+        squares, df = 0.0, 0
+        for arm in arms:
+            rows = self.row(np.asarray(arm.x))
+            coefficients, _, rank, _ = np.linalg.lstsq(rows, arm.response)
+            squares += np.sum((arm.response - rows @ coefficients) ** 2)
+            df += len(rows) - int(rank)
+        return squares, df
 
     def _crude_outcome(self, arm: Arm) -> float:
-        risk = (arm.response @ arm.size + 0.5) / (arm.size.sum() + 1)
-        return float(self.link.forward(risk))
+        total, size = arm.response @ arm.size, arm.size.sum()
+        if arm.relative or self.network.outcome == "continuous":
+            return total / size
+        return float(self.link.forward((total + 0.5) / (size + (self.network.outcome == "binary"))))
 
 
-def _problems(network: Network, model: Model) -> Iterator[str]:
-    if len(network.subnetworks) > 1:
-        pieces = "; ".join(", ".join(piece) for piece in network.subnetworks)
-        yield f"no trial connects these sets of treatments: {pieces}"
+def _outcome_unit(network: Network) -> float:
+    """Return a continuous outcome's SD within arms. Other outcomes' effects have no unit."""
+    if network.outcome != "continuous":
+        return 1.0
+    if not (arms := [arm for arm in network.arms if not arm.relative]):
+        return max(abs(arm.response[0]) + arm.size[0] ** -0.5 for arm in network.arms)
+    variances = [arm.n / arm.size[0] if arm.x is None else arm.response.var() for arm in arms]
+    return float(np.sqrt(np.average(variances, weights=[arm.n for arm in arms]))) or 1.0
+
+
+def model_problems(network: Network, model: Model) -> Iterator[str]:
+    """Say why this model cannot be fitted to this network."""
+    if len(network.subnetworks) > 1 and not network.components:
+        yield f"no trial connects these sets of treatments: {network.pieces}"
+    for study in network.studies:
+        arms = network.arms_of(study)
+        if len(arms) == 1:
+            yield f"study {study} has only one arm, and a network model needs a comparison"
+        elif arms[0].relative and network.covariates:
+            yield f"study {study} gives only contrasts, so its covariates are unknown"
+        elif arms[0].relative and not all(0 < arm.size[0] < np.inf for arm in arms):
+            yield f"study {study}'s standard errors imply an arm without variance; give its arms"
     if unknown := [name for name in model.free if name not in network.covariates]:
         yield f"free names {unknown}, but the covariates are {list(network.covariates)}"
     classless = [name for name in network.treatments if name not in network.classes]
-    if model.interactions == "class" and network.covariates and classless:
-        yield f"class interactions need a class column, with a class for {', '.join(classless)}"
+    if model.interactions != "independent" and network.covariates and classless:
+        yield (
+            f"{model.interactions} interactions need a class column, with a class for "
+            f"{', '.join(classless)}"
+        )
+    if model.two_parameter and network.outcome != "binary":
+        yield "two_parameter is for a binary outcome"

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from itclab.data.network import Network
 from itclab.errors import FitError, InputError
 from itclab.mlnmr.design import Design
 from itclab.mlnmr.diagnostics import Diagnostics
+from itclab.mlnmr.estimability import Estimability
 from itclab.mlnmr.importance import importance_sample
 from itclab.mlnmr.nuts import nuts_samples
 from itclab.mlnmr.settings import Model, Sampler
@@ -48,12 +50,18 @@ class Fit:
     @property
     def coefficients(self) -> np.ndarray:
         """The draws of all chains, by the coefficients of the design."""
-        return self.chains.reshape(-1, self.chains.shape[2])
+        return self.chains.reshape(-1, self.chains.shape[2])[:, : len(self.design.names)]
 
     @property
     def draws(self) -> pd.DataFrame:
-        """The same, with a named column for each parameter."""
-        return pd.DataFrame(self.coefficients, columns=self.design.names)
+        """The same, with a named column for each coefficient and each estimated SD."""
+        names = [*self.design.names, *(scale.name for scale in self.design.scales)]
+        return pd.DataFrame(self.chains.reshape(-1, len(names)), columns=names)
+
+    @cached_property
+    def estimability(self) -> Estimability:
+        """The screen of this model's contrasts."""
+        return Estimability(self.network, self.design.model)
 
     def interaction(self, treatment: str, covariate: str) -> np.ndarray:
         """Return draws of a treatment's slope on a covariate, less the anchor treatment's."""
@@ -68,15 +76,17 @@ class Fit:
         """Return the draws as ArviZ data, with a variable for each kind of parameter."""
         from arviz_base import from_dict  # xarray is slow to import, and simulations need none
 
-        roles, names = self.design.roles, np.array(self.design.names)
-        present = list(dict.fromkeys(map(str, roles)))
+        posterior, labels = {}, {}
+        names = [name.partition("[") for name in self.draws]
+        for role in dict.fromkeys(role for role, _, _ in names):
+            columns = [i for i, name in enumerate(names) if name[0] == role]
+            if names[columns[0]][2]:
+                labels[role] = [names[i][2][:-1] for i in columns]
+            posterior[role] = self.chains[..., columns if role in labels else columns[0]]
         return from_dict(
-            {"posterior": {role: self.chains[..., roles == role] for role in present}},
-            dims={role: [f"{role}_of"] for role in present},
-            coords={
-                f"{role}_of": [name[len(role) + 1 : -1] for name in names[roles == role]]
-                for role in present
-            },
+            {"posterior": posterior},
+            dims={role: [f"{role}_of"] for role in labels},
+            coords={f"{role}_of": labels[role] for role in labels},
         )
 
 
@@ -85,9 +95,9 @@ def fit_mlnmr(
 ) -> Fit:
     """Fit a multilevel network meta-regression.
 
-    Importance sampling is tried first. If its weights are too uneven, NUTS takes over, and is
-    run with more care until its diagnostics pass. If they never do, the last run is returned
-    with ``diagnostics.status == "failed"``.
+    For a binary fixed-effect model, importance sampling is tried first. Otherwise, or if its
+    weights are too uneven, NUTS is run with more and more care until its diagnostics pass. If they
+    never do, the last run is returned with ``diagnostics.status == "failed"``.
 
     Parameters
     ----------
@@ -117,7 +127,9 @@ def _attempts(
     design: Design, sampler: Sampler, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, Diagnostics]]:
     data = stan_data(design)
-    if sampler.method == "auto":
+    relative = any(arm.relative for arm in design.network.arms)
+    quick = sampler.method == "auto" and design.network.outcome == "binary"
+    if quick := quick and not (design.scales or relative or design.model.priors.interaction_df):
         with suppress(FitError):
             yield importance_sample(design, data, sampler.draws, rng)
-    yield from nuts_samples(data, sampler, rng, attempts_made=int(sampler.method == "auto"))
+    yield from nuts_samples(design, data, sampler, rng, attempts_made=int(quick))

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from itclab.data.averages import solve_level
+from itclab.data.integration import Rule
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError
 from itclab.mlnmr.fit import Fit
@@ -12,36 +13,40 @@ from itclab.mlnmr.fit import Fit
 Baseline = str | tuple[str, float]
 
 
-def linear_predictors(fit: Fit, target: Population) -> pd.DataFrame:
+def linear_predictors(fit: Fit, target: Population | None = None) -> pd.DataFrame:
     """Return draws of each treatment's linear predictor at the target's means.
 
     They lack an intercept, so only their differences, the conditional effects, have a meaning.
+    No draw is withheld: `fit.estimability` says which differences the data identify.
     """
-    network, design = fit.network, fit.design
-    target.check(network.margins)
-    at_means = design.row(target.means(network.covariates)) @ design.treatments
-    return pd.DataFrame(fit.coefficients @ at_means.T, columns=network.treatments)
+    return pd.DataFrame(
+        _at_means(fit, fit.design.treatments, target), columns=fit.network.treatments
+    )
 
 
-def mean_outcomes(fit: Fit, target: Population, baseline: Baseline) -> pd.DataFrame:
-    """Return draws of each treatment's mean outcome over the target.
+def component_draws(fit: Fit, target: Population | None = None) -> pd.DataFrame:
+    """Return draws of the effect of adding each component, at the target's means."""
+    draws = _at_means(fit, fit.design.components, target)
+    return pd.DataFrame(draws, columns=fit.network.composition.columns)
+
+
+def mean_outcomes(fit: Fit, target: Population | None, baseline: Baseline) -> pd.DataFrame:
+    """Return draws of each treatment's mean outcome over the target: a risk, mean or rate.
 
     Parameters
     ----------
     fit : Fit
     target : Population
+        None if the network has no covariates.
     baseline : str or (str, float)
         The study whose intercept the target shares; or a treatment and its mean outcome in the
         target, from which the intercept is solved draw by draw.
     """
-    network, design, link = fit.network, fit.design, fit.design.link
-    rule = network.rule(target, design.model.integration)
-    levels = design.row(rule.mean) @ design.treatments @ fit.coefficients.T
-    slopes = fit.coefficients @ design.treatments[:, 1:].mT
-    if isinstance(baseline, str):
-        study = network.studies.index(network.arms_of(baseline)[0].study)
-        levels += fit.coefficients @ design.intercepts[study]
-    else:
+    network, link = fit.network, fit.design.link
+    if network.outcome == "survival":
+        raise InputError("a survival outcome has curves, not a mean outcome")
+    rule, levels, slopes = predictors(fit, target, baseline if isinstance(baseline, str) else None)
+    if not isinstance(baseline, str):
         known = network.index(baseline[0])
         with np.errstate(all="ignore"):
             wanted = link.forward(np.array(baseline[1]))
@@ -52,3 +57,26 @@ def mean_outcomes(fit: Fit, target: Population, baseline: Baseline) -> pd.DataFr
             raise FitError(f"no intercept gives the target a mean outcome of {baseline[1]}")
     outcomes = [rule.mean_outcome(link, *terms) for terms in zip(levels, slopes, strict=True)]
     return pd.DataFrame(np.transpose(outcomes), columns=network.treatments)
+
+
+def predictors(
+    fit: Fit, target: Population | None, study: str | None
+) -> tuple[Rule, np.ndarray, np.ndarray]:
+    """Return the target's rule, and by treatment and draw the level at its mean and the slopes.
+
+    The levels include the study's intercept, and no random effect.
+    """
+    network, design = fit.network, fit.design
+    rule = network.rule(target or Population({}), design.model.integration)
+    levels = design.row(rule.mean) @ design.treatments @ fit.coefficients.T
+    if study is not None:
+        if network.arms_of(study)[0].relative:
+            raise InputError(f"study {study} gives only contrasts, so has no baseline to lend")
+        levels += fit.coefficients @ design.intercepts[network.studies.index(study)]
+    return rule, levels, fit.coefficients @ design.treatments[:, 1:].mT
+
+
+def _at_means(fit: Fit, members: np.ndarray, target: Population | None) -> np.ndarray:
+    target = target or Population({})
+    target.check(fit.network.margins)
+    return fit.coefficients @ (fit.design.row(target.means(fit.network.covariates)) @ members).T

@@ -107,19 +107,7 @@ def gradients(data: StanData, points: np.ndarray) -> np.ndarray:
 
 def total_densities(data: StanData, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each draw's log-likelihood and log prior. The first draw must be a plausible one."""
-    first, printed = _score(data, draws, by_block=False)
-    log_likelihood, log_prior = (first + printed.reshape(-1, 2)).T
-    return log_likelihood, log_prior
-
-
-def block_log_likelihood(data: StanData, draws: np.ndarray) -> np.ndarray:
-    """Return the log-likelihood of each block of the data, as draws by blocks."""
-    return _score(data, draws, by_block=True)[1].reshape(len(draws), -1)
-
-
-def _score(data: StanData, draws: np.ndarray, by_block: bool) -> tuple[np.ndarray, np.ndarray]:
-    model = program()
-    given = {"n_given": len(draws), "given": draws, "by_block": int(by_block)}
+    model, given = program(), {"n_given": len(draws), "given": draws}
     with workspace({**data, **given}) as path:
         run = model.sample(
             path,
@@ -133,7 +121,8 @@ def _score(data: StanData, draws: np.ndarray, by_block: bool) -> tuple[np.ndarra
         )
         with next(path.parent.glob("*stdout*")).open() as console:
             printed = [np.fromstring(line[1:-2], sep=",") for line in console if line[0] == "["]
-        return run.stan_variable("first")[0], np.concatenate(printed)
+        totals = run.stan_variable("first")[0] + np.concatenate(printed).reshape(-1, 2)
+    return totals[:, 0], totals[:, 1]
 
 
 def _json(data: StanData) -> bytes:

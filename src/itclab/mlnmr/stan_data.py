@@ -5,45 +5,43 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from itclab.data.integration import Normal, Points
-from itclab.mlnmr.design import Design
+from itclab.mlnmr.blocks import FAMILY_CODES, blocks_of
+from itclab.mlnmr.design import NORMAL_DF, Design
 from itclab.numerics.links import normal_nodes
 
-# As in stan/include/codes.stan.
-PATIENTS, POINTS, NORMAL = 1, 2, 3
 LINK_CODES = {"logit": 1, "probit": 2, "cloglog": 3}
-NORMAL_DF = 1e12  # a t distribution that rounding cannot tell from a normal
-NODES, MOST_NODES = 24, 200
 
 NOT_SAMPLING: dict[str, Any] = {"n_free": 0} | {
     name: []
     for name in (
         *("coef_centre", "rotation", "varying_information", "varying_score"),
-        *("log_scale_centre", "log_scale_spread"),
+        *("scale_median", "scale_spread"),
     )
 }
-NOT_SCORING = {"n_given": 0, "given": [], "by_block": 0}
+NOT_SCORING = {"n_given": 0, "given": []}
 
 
 def stan_data(design: Design) -> dict[str, Any]:
     """Return the data of the model, set neither to sample nor to score given draws."""
     n_arms, n_terms, n_coef = design.arms.shape
-    matrix = csr_array(design.arms.reshape(-1, n_coef))
-    node, node_weight = normal_nodes(min(design.model.integration.points or NODES, MOST_NODES))
+    n_fixed, scales = n_coef - len(design.scale_of), design.scales
+    matrix = csr_array(np.hstack([design.arms, design.log_weights]).reshape(-1, n_coef))
+    node, node_weight = normal_nodes(design.model.integration.nodes)
     mixture = None if design.model.two_parameter else design.link.mixture
     weights, variances = mixture() if mixture else (np.empty(0), np.empty(0))
     return {
-        "link": LINK_CODES[design.link.name],
+        "link": LINK_CODES.get(design.link.name, 1),
         "two_parameter": int(design.model.two_parameter),
         "n_coef": n_coef,
-        "n_varying": 0,
-        "n_scale": 0,
-        "scale_of": [],
-        "prior_location": design.prior_location,
-        "prior_scale": design.prior_scale,
-        "prior_df": np.full(n_coef, NORMAL_DF),
+        "n_varying": len(design.scale_of),
+        "n_scale": len(scales),
+        "scale_of": design.scale_of + 1,
+        "prior_location": np.append(design.prior_location[:n_fixed], np.zeros(len(scales))),
+        "prior_scale": np.append(design.prior_scale[:n_fixed], [scale.prior for scale in scales]),
+        "prior_df": np.append(design.prior_df[:n_fixed], [s.df or NORMAL_DF for s in scales]),
         "n_arms": n_arms,
         "n_covariates": n_terms - 1,
+        "n_basis": design.log_weights.shape[1],
         "n_entries": matrix.nnz,
         "design_value": matrix.data,
         "design_column": matrix.indices + 1,
@@ -61,31 +59,29 @@ def stan_data(design: Design) -> dict[str, Any]:
 
 
 def _observations(design: Design) -> dict[str, Any]:
-    arms = design.network.arms
-    blocks, x, x_weight = [], [], []
+    index, blocks = [], []
     n_rows = n_x = 0
-    for number, (arm, rule) in enumerate(zip(arms, design.rules, strict=True), 1):
-        match rule:
-            case Points():
-                kind, values, weights = POINTS, rule.x - design.centre, rule.weights
-            case Normal():
-                values = np.vstack([rule.mean - design.centre, rule.root.T])
-                kind, weights = NORMAL, np.zeros(len(values))
-            case None:
-                kind, values, weights = PATIENTS, arm.x - design.centre, np.zeros(len(arm.size))
-        x.append(values)
-        x_weight.append(weights)
-        blocks.append(
-            [number, kind, n_rows + 1, n_rows + len(arm.size), n_x + 1, n_x + len(values)]
-        )
-        n_rows, n_x = blocks[-1][3], blocks[-1][5]
+    for number, (arm, rule) in enumerate(zip(design.network.arms, design.rules, strict=True), 1):
+        for block in blocks_of(design, arm, rule):
+            rows = n_rows + 1, n_rows + len(block.size)
+            x = n_x + 1, n_x + len(block.covariates.x)
+            codes = FAMILY_CODES[block.family], block.covariates.integration, block.detail
+            index.append([number, *codes, *rows, *x])
+            blocks.append(block)
+            n_rows, n_x = rows[1], x[1]
+    hazards: Any = [], []
+    if n_basis := design.log_weights.shape[1]:
+        hazards = np.hstack([b.hazards or np.zeros((2, len(b.size), n_basis)) for b in blocks])
     return {
         "n_x": n_x,
-        "x": np.vstack(x),
-        "x_weight": np.concatenate(x_weight),
+        "x": np.vstack([block.covariates.x for block in blocks]),
+        "x_weight": np.concatenate([block.covariates.weights for block in blocks]),
         "n_rows": n_rows,
-        "events": np.concatenate([arm.response * arm.size for arm in arms]).round().astype(int),
-        "row_size": np.concatenate([arm.size for arm in arms]),
+        "row_total": np.concatenate([block.total for block in blocks]),
+        "row_size": np.concatenate([block.size for block in blocks]),
+        "survived": hazards[0],
+        "final": hazards[1],
+        "log_constant": float(sum(block.constant for block in blocks)),
         "n_blocks": len(blocks),
-        "blocks": blocks,
+        "blocks": index,
     }

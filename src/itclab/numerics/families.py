@@ -48,6 +48,8 @@ FAMILIES = {
     "count": Family(("log",), np.asarray, _poisson_deviance),
     "continuous": Family(("identity",), np.ones_like, lambda y, mean: (y - mean) ** 2),
 }
+# Under a constant hazard, events in a time at risk have the likelihood of a count.
+FAMILIES["survival"] = FAMILIES["count"]
 
 
 def link_of(outcome: str, name: str | None = None) -> Link:

@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from itclab.numerics.quadrature import gauss_rule
+
 Curve = Callable[[np.ndarray], np.ndarray]
 
 
@@ -79,9 +81,8 @@ def _logistic_mixture() -> tuple[np.ndarray, np.ndarray]:
     edges = np.linspace(-2.0, 2.0, 20_001)
     mass = -np.diff(special.kolmogorov(np.exp(edges)))
     log_sd = (edges[1:] + edges[:-1]) / 2
-    polynomials, _ = np.linalg.qr(np.vander(log_sd, 8, increasing=True) * np.sqrt(mass)[:, None])
-    nodes, vectors = np.linalg.eigh(polynomials.T * log_sd @ polynomials)
-    return vectors[0] ** 2, 4 * np.exp(2 * nodes)
+    nodes, weights = gauss_rule(log_sd, mass / mass.sum(), 8)
+    return weights, 4 * np.exp(2 * nodes)
 
 
 def _expit(eta: np.ndarray) -> np.ndarray:

@@ -1,0 +1,126 @@
+"""The arms of a network, from its checked tables."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from itclab.data.margins import Margin
+from itclab.data.tables import PATIENT_OUTCOMES
+
+RIGHT_CENSORED, EVENT, LEFT_CENSORED, INTERVAL_CENSORED = range(4)
+
+
+class FollowUp(NamedTuple):
+    """Each patient's time, status and entry time. `interval_start` matters for status 3 only."""
+
+    time: np.ndarray
+    status: np.ndarray
+    entry: np.ndarray
+    interval_start: np.ndarray
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """Return some of the patients."""
+        return type(self)(*(column[rows] for column in self))
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One arm of a study.
+
+    Attributes
+    ----------
+    response, size : arrays
+        Each row's outcome per unit of size, and that size. A row is a patient or the whole arm.
+        A size is a number of patients (binary), a precision (continuous) or a time at risk.
+    n : float
+        The number of patients. Where it is not given, the exposure, or else 1, stands in.
+    mean, sd : arrays
+        Of the covariates.
+    x : array or None
+        The patients' covariates, if the study has individual data.
+    follow_up : FollowUp or None
+        For a survival outcome, whose aggregate arms too have a row for each patient.
+    relative : bool
+        True if the study gives only contrasts. The response is then on the link scale, from an
+        arbitrary origin, and the size is its precision.
+    """
+
+    study: str
+    treatment: str
+    response: np.ndarray
+    size: np.ndarray
+    n: float
+    mean: np.ndarray
+    sd: np.ndarray
+    x: np.ndarray | None = None
+    follow_up: FollowUp | None = None
+    relative: bool = False
+
+
+def individual_arms(ipd: pd.DataFrame, outcome: str, covariates: Sequence[str]) -> Iterator[Arm]:
+    """Yield the arms of a table of patients."""
+    for labels, response, size, follow_up, x in _patients(ipd, outcome, covariates):
+        yield Arm(*labels, response, size, len(x), x.mean(axis=0), x.std(axis=0), x, follow_up)
+
+
+def aggregate_arms(agd: pd.DataFrame, outcome: str, margins: Mapping[str, Margin]) -> Iterator[Arm]:
+    """Yield the arms of a table with a row for each."""
+    for row in agd.to_dict("records"):
+        if outcome == "continuous":
+            response, size = row["mean"], row["se"] ** -2
+        else:
+            size = row["n" if outcome == "binary" else "exposure"]
+            response = row["events"] / size
+        observed = np.array([response]), np.array([size])
+        yield Arm(
+            row["study"], row["treatment"], *observed, row.get("n", size), *_moments(row, margins)
+        )
+
+
+def reconstructed_arms(
+    agd: pd.DataFrame, summaries: pd.DataFrame | None, margins: Mapping[str, Margin]
+) -> Iterator[Arm]:
+    """Yield survival arms whose patients' covariates are known only by summaries."""
+    records = [] if summaries is None else summaries.to_dict("records")
+    described = {(row["study"], row["treatment"]): row for row in records}
+    for labels, response, size, follow_up, _ in _patients(agd, "survival", []):
+        moments = _moments(described.get(labels, {}), margins)
+        yield Arm(*labels, response, size, len(size), *moments, None, follow_up)
+
+
+def pooled_moments(arms: Sequence[Arm]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the covariates' means and SDs over all the patients of these arms."""
+    shares = np.array([arm.n for arm in arms]) / sum(arm.n for arm in arms)
+    mean = shares @ [arm.mean for arm in arms]
+    return mean, np.sqrt(shares @ [arm.sd**2 + (arm.mean - mean) ** 2 for arm in arms])
+
+
+def _patients(
+    table: pd.DataFrame, outcome: str, covariates: Sequence[str]
+) -> Iterator[tuple[tuple[str, str], np.ndarray, np.ndarray, FollowUp | None, np.ndarray]]:
+    """Yield each arm's rows, sorted so that the table's order cannot reach a result."""
+    columns = list(PATIENT_OUTCOMES[outcome].columns)
+    numbers = table[[*columns, *covariates]].to_numpy()
+    for labels, rows in table.groupby(["study", "treatment"]).indices.items():
+        patients = numbers[rows[np.lexsort(numbers[rows].T)]]
+        values = dict(zip(columns, patients.T, strict=False))
+        follow_up = FollowUp(**values) if outcome == "survival" else None
+        if follow_up:
+            total, size = follow_up.status != RIGHT_CENSORED, follow_up.time - follow_up.entry
+        else:
+            total, size = values["outcome"], values.get("exposure", np.ones(len(rows)))
+        yield labels, total / size, size, follow_up, patients[:, len(columns) :]
+
+
+def _moments(
+    row: Mapping[str, float], margins: Mapping[str, Margin]
+) -> tuple[np.ndarray, np.ndarray]:
+    mean = np.array([row[f"{name}_mean"] for name in margins])
+    sd = [
+        np.sqrt(p * (1 - p)) if margins[name] == "bernoulli" else row[f"{name}_sd"]
+        for name, p in zip(margins, mean, strict=True)
+    ]
+    return mean, np.array(sd)

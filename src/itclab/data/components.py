@@ -1,0 +1,46 @@
+"""Treatments as sums of components."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from itclab.errors import refuse
+from itclab.settings import Settings
+
+
+class Components(Settings):
+    """How treatment labels split into components.
+
+    Attributes
+    ----------
+    separator : str
+    inactive : str, optional
+        A component without any effect, such as placebo or standard care.
+    """
+
+    separator: Annotated[str, Field(min_length=1)] = "+"
+    inactive: str | None = None
+
+    def pieces(self, treatment: str) -> list[str]:
+        """Split a label."""
+        return [piece.strip() for piece in treatment.split(self.separator)]
+
+    def matrix(self, treatments: Sequence[str]) -> pd.DataFrame:
+        """Return a row for each treatment, with a 1 for each active component that it has."""
+        pieces = {treatment: self.pieces(treatment) for treatment in treatments}
+        names = sorted({piece for split in pieces.values() for piece in split})
+        problems = [f"treatment {t} has an empty component" for t in pieces if "" in pieces[t]]
+        problems += [
+            f"treatment {t} repeats a component" for t, p in pieces.items() if len(set(p)) < len(p)
+        ]
+        if self.inactive not in (None, *names):
+            problems.append(
+                f"inactive is {self.inactive}, but the components are {', '.join(names)}"
+            )
+        refuse(problems)
+        active = [name for name in names if name != self.inactive]
+        has = np.array([[name in pieces[t] for name in active] for t in treatments], dtype=float)
+        return pd.DataFrame(has, index=list(treatments), columns=active)

@@ -1,0 +1,95 @@
+"""Studies that are given as contrasts between their arms."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from itclab.data.arms import Arm
+from itclab.data.tables import NUMBER, POSITIVE, Layout, checked_table
+
+COLUMNS = ["study", "treatment", "comparator", "estimate", "se"]
+LAYOUT = Layout(
+    {"estimate": NUMBER, "se": POSITIVE},
+    {"a treatment cannot be its own comparator": lambda row: row.treatment == row.comparator},
+    labels=("comparator",),
+)
+# Besides rounding, estimates from separate fits may miss adding up by this share of their SE.
+SLACK = 0.1
+
+
+@dataclass(frozen=True)
+class StudyContrasts:
+    """Every pair of one study's arms, as matrices: the row's treatment against the column's."""
+
+    study: str
+    treatments: list[str]
+    estimates: np.ndarray
+    variances: np.ndarray
+
+    @classmethod
+    def of(cls, contrasts: pd.DataFrame) -> list[Self]:
+        """Split a table of contrasts into its studies. A pair that it lacks is NaN."""
+        rows = contrasts[COLUMNS].to_numpy()
+        studies = []
+        for study, own in sorted(contrasts.groupby("study").indices.items()):
+            treatments = sorted(set(rows[own, 1:3].ravel()))
+            estimates, variances = np.where(np.eye(len(treatments)), 0, [[[np.nan]]] * 2)
+            for _, treatment, comparator, estimate, se in rows[own]:
+                i, j = treatments.index(treatment), treatments.index(comparator)
+                estimates[i, j], estimates[j, i] = estimate, -estimate
+                variances[i, j] = variances[j, i] = se**2
+            studies.append(cls(study, treatments, estimates, variances))
+        return studies
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """Of the later treatments' contrasts against the first."""
+        against_first = self.variances[1:, 0]
+        return (against_first[:, None] + against_first - self.variances[1:, 1:]) / 2
+
+    def arms(self, n_covariates: int) -> Iterator[Arm]:
+        """Yield independent arms with these contrasts: exactly, or beyond three, nearly."""
+        n, totals = len(self.treatments), self.variances.sum(axis=1)
+        variances = totals / 2 if n == 2 else (totals - totals.sum() / (2 * n - 2)) / (n - 2)
+        unknown = np.full(n_covariates, np.nan)
+        levels = self.estimates.mean(axis=1)
+        with np.errstate(divide="ignore"):
+            observed = np.array([levels, 1 / variances]).T[..., None]
+        for treatment, (level, precision) in zip(self.treatments, observed, strict=True):
+            yield Arm(self.study, treatment, level, precision, 1, unknown, unknown, relative=True)
+
+    def problems(self) -> Iterator[str]:
+        """Say why no trial could have given these contrasts."""
+        pairs = combinations(enumerate(self.treatments), 2)
+        if absent := [f"{a} and {b}" for (i, a), (j, b) in pairs if np.isnan(self.estimates[i, j])]:
+            yield f"needs a contrast for every pair of its arms, and lacks {'; '.join(absent)}"
+            return
+        levels = self.estimates.mean(axis=1)
+        gaps = np.abs(self.estimates - levels[:, None] + levels)
+        decimals = (d for d in range(1, 9) if np.allclose(self.estimates.round(d), self.estimates))
+        if (gaps > 0.51 * 10.0 ** -next(decimals, 9) + SLACK * np.sqrt(self.variances)).any():
+            yield "its contrasts do not add up; check their signs and which is the comparator"
+        if np.linalg.eigvalsh(self.covariance)[0] <= 0:
+            yield "its standard errors cannot all come from one trial"
+
+
+def contrast_table(table: pd.DataFrame, problems: list[str]) -> pd.DataFrame:
+    """Return the contrasts' labels and numbers, and add what is wrong to `problems`."""
+    name, known = table.attrs.get("file", "contrasts"), len(problems)
+    contrasts = checked_table(table, "contrasts", LAYOUT, problems)
+    if len(problems) > known:
+        return contrasts
+    pairs = np.sort(contrasts[["treatment", "comparator"]].to_numpy(), axis=1)
+    repeated = contrasts.assign(a=pairs[:, 0], b=pairs[:, 1]).duplicated(["study", "a", "b"])
+    problems += [
+        f"{name}, row {row.Index} (study {row.study}): {row.treatment} and {row.comparator} are "
+        "compared twice"
+        for row in contrasts[repeated].itertuples()
+    ]
+    for study in StudyContrasts.of(contrasts):
+        problems += [f"{name}, study {study.study}: {problem}" for problem in study.problems()]
+    return contrasts

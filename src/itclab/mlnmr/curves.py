@@ -1,0 +1,102 @@
+"""Survival, hazard and restricted mean survival time, averaged over a population."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import roots_legendre
+
+from itclab.data.integration import Points, Rule, thinned
+from itclab.data.population import Population
+from itclab.errors import InputError
+from itclab.mlnmr.fit import Fit
+from itclab.mlnmr.predict import predictors
+
+NODES = 6  # in each piece of the time axis, for the area under a curve
+PIECES = 4  # at least
+
+
+class Curves(NamedTuple):
+    """Draws of the marginal log survival and log hazard, as (curves, times, draws)."""
+
+    log_survival: np.ndarray
+    log_hazard: np.ndarray
+
+
+def survival_curves(fit: Fit, target: Population | None, baseline: str, times: ArrayLike) -> Curves:
+    """Return each treatment's curves in the target, on a study's baseline hazard.
+
+    They start at time zero and have no random effect. No draw is withheld.
+    """
+    network, checked = fit.network, _checked(fit, baseline, times)
+    rule, levels, slopes = predictors(fit, target, baseline)
+    own = {arm.treatment: i for i, arm in enumerate(network.arms) if arm.study == baseline}
+    arms = [own.get(treatment, min(own.values())) for treatment in network.treatments]
+    terms = zip(arms, levels, slopes, strict=True)
+    curves = [_averaged(fit, arm, rule, level, slope, checked) for arm, level, slope in terms]
+    return Curves(*np.swapaxes(curves, 0, 1))
+
+
+def fitted_curves(fit: Fit, study: str, times: ArrayLike) -> Curves:
+    """Return the curves of a study's own arms, in the order of `network.arms_of`."""
+    return Curves(*np.swapaxes(list(_fitted(fit, study, _checked(fit, study, times))), 0, 1))
+
+
+def restricted_means(
+    fit: Fit, target: Population | None, baseline: str, times: ArrayLike
+) -> np.ndarray:
+    """Return draws of the RMST up to each time, as (treatments, times, draws)."""
+    horizons = _checked(fit, baseline, times)
+    breaks, last = fit.design.bases[baseline].breaks, horizons.max()
+    edges = np.unique([*breaks[breaks < last], *horizons, *np.arange(PIECES) / PIECES * last])
+    nodes, weights = roots_legendre(NODES)
+    half = np.diff(edges)[:, None] / 2
+    grid = (edges[:-1, None] + half * (nodes + 1)).ravel()
+    survival = np.exp(survival_curves(fit, target, baseline, grid).log_survival)
+    return ((grid < horizons[:, None]) * (half * weights).ravel()) @ survival
+
+
+def _fitted(fit: Fit, study: str, times: np.ndarray) -> Iterator[np.ndarray]:
+    design = fit.design
+    for i, arm in enumerate(fit.network.arms):
+        if arm.study == study:
+            rule = design.rules[i] or thinned(
+                Points(np.asarray(arm.x), np.full(int(arm.n), 1 / arm.n))
+            )
+            terms = design.arms[i] @ fit.coefficients.T
+            yield _averaged(fit, i, rule, design.row(rule.mean) @ terms, terms[1:].T, times)
+
+
+def _averaged(
+    fit: Fit, arm: int, rule: Rule, level: np.ndarray, slopes: np.ndarray, times: np.ndarray
+) -> np.ndarray:
+    """Average over the rule, on this arm's baseline hazard."""
+    basis = fit.design.bases[fit.network.arms[arm].study]
+    weights = np.exp(level + fit.design.log_weights[arm, : basis.size] @ fit.coefficients.T)
+    cumulative = basis.integrals(times) @ weights
+    # Survival is taken relative to that at the lowest rate, so the average cannot underflow.
+    lowest = np.exp(np.min([shifts.min(axis=0) for _, shifts in rule.spread(slopes)], axis=0))
+    survival, density = np.zeros((2, *cumulative.shape))
+    for shares, shifts in rule.spread(slopes):
+        rates = np.exp(shifts)
+        excess = lowest - rates
+        for j, hazard in enumerate(cumulative):
+            alive = np.exp(excess * hazard)
+            survival[j] += shares @ alive
+            alive *= rates
+            density[j] += shares @ alive
+    hazard = basis.values(times) @ weights * density / survival
+    return np.array([np.log(survival) - lowest * cumulative, np.log(hazard)])
+
+
+def _checked(fit: Fit, study: str, times: ArrayLike) -> np.ndarray:
+    if not fit.network.arms_of(study)[0].follow_up:
+        raise InputError(f"study {study} has no survival times")
+    checked, end = np.atleast_1d(np.asarray(times, float)), fit.design.bases[study].breaks[-1]
+    end = min(
+        end, max(arm.follow_up.time.max() for arm in fit.network.arms_of(study) if arm.follow_up)
+    )
+    if not (checked.size and ((checked >= 0) & (checked <= end)).all()):
+        raise InputError(f"times must lie within study {study}'s follow-up, from 0 to {end:g}")
+    return checked

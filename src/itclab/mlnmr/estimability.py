@@ -1,0 +1,139 @@
+"""Which contrasts the randomised comparisons identify in a target, and through what."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from itclab.data.network import Network
+from itclab.data.population import Population
+from itclab.errors import InputError, refuse
+from itclab.mlnmr.design import model_problems
+from itclab.mlnmr.evidence import Evidence
+from itclab.mlnmr.settings import Model
+
+NOT_IDENTIFIED = "not identified by within-trial comparisons in this population"
+ECOLOGICAL = "its interaction is identified only across aggregate trials, which is ecological"
+SHARED = "through the shared modifier assumption"
+EXCHANGED = "through the exchangeable modifier assumption"
+NO_HAZARD_RATIO = "each arm has its own baseline hazard, so only the baseline study's arms compare"
+
+
+class Estimability:
+    """The screen that every table, plot and ranking of a model's effects passes through.
+
+    Its tables have these columns.
+
+    ``estimable``
+        False if the estimate is withheld.
+    ``identified_by``
+        "ipd", "aggregate" or "none".
+    ``grade``
+        "exact", "first-order screen" or "not identified".
+    ``ecological``
+        True if an interaction rests on comparing aggregate trials.
+    ``note``
+        The reason or assumption, in words.
+
+    Examples
+    --------
+    >>> Estimability(network).treatments(Population({"age_mean": 60})).loc["B", "A"]
+    """
+
+    def __init__(self, network: Network, model: Model | None = None) -> None:
+        self.network, self.model = network, model or Model()
+        refuse(list(model_problems(network, self.model)))
+        self.evidence = self.unshared = Evidence(network, self.model)
+        if self.model.interactions != "independent":
+            self.unshared = Evidence(network, Model())
+
+    def treatments(self, target: Population | None = None) -> pd.DataFrame:
+        """Screen the conditional effects, indexed by ``treatment`` and ``comparator``."""
+        return self._pairs(self._verdicts(self._mean(target)[None], self._proportional))
+
+    def components(self, target: Population | None = None) -> pd.DataFrame:
+        """Screen the effect of adding each ``component``."""
+        if not self.network.components:
+            raise InputError("the network has no components; declare them with Components()")
+        if self.unshared is not self.evidence and self.network.covariates:
+            raise InputError("component effects need independent interactions")
+        verdicts = self._verdicts(self._mean(target)[None], self._proportional)
+        own = slice(len(self.network.treatments), -1)
+        index = pd.Index(self.network.composition.columns, name="component")
+        return pd.DataFrame({name: cells[own, -1] for name, cells in verdicts.items()}, index)
+
+    def marginal(self, target: Population | None, donors: Sequence[str] | None) -> pd.DataFrame:
+        """Screen contrasts of mean outcomes, whose level comes from one of the donor treatments.
+
+        These need the effect at every covariate value in the target, not only at its mean, unless
+        the target is the population of a study that observed the outcomes.
+        """
+        network, mean = self.network, self._mean(target)
+        values, vectors = np.linalg.eigh(network.rule(target or Population({})).covariance)
+        steps = vectors.T * np.sqrt(np.maximum(values, 0))[:, None]
+        x = np.vstack([mean, mean + steps[values > 1e-12 * values.max(initial=0)]])
+        given = np.isin(
+            np.arange(len(self.evidence.members)), [network.index(d) for d in donors or []]
+        )
+        verdicts = self._verdicts(
+            x, self._proportional | np.outer(given, given), given if donors else None
+        )
+        if network.covariates:
+            verdicts["grade"][verdicts["grade"] == "exact"] = "first-order screen"
+        return self._pairs(verdicts)
+
+    @property
+    def _proportional(self) -> bool:
+        return self.network.outcome != "survival" or self.model.baseline.per == "study"
+
+    def _mean(self, target: Population | None) -> np.ndarray:
+        target = target or Population({})
+        target.check(self.network.margins)
+        return target.means(self.network.covariates)
+
+    def _identified(
+        self, evidence: Evidence, x: np.ndarray, donors: np.ndarray | None
+    ) -> np.ndarray:
+        levels = np.array(evidence.identified(x))
+        if donors is not None:
+            linked = levels[..., donors].any(axis=2)
+            levels &= linked[:, :, None] & linked[:, None]
+        for study in evidence.aggregate if len(x) > 1 else []:
+            arms = [self.network.index(arm.treatment) for arm in self.network.arms_of(study)]
+            if evidence.describes(study, x[0]) and (donors is None or donors[arms].any()):
+                linked = levels[1:, :, arms].any(axis=2)
+                levels[1:] |= linked[:, :, None] & linked[:, None]
+        return levels
+
+    def _verdicts(
+        self, x: np.ndarray, defined: np.ndarray | bool, donors: np.ndarray | None = None
+    ) -> dict[str, np.ndarray]:
+        _, sound, estimable = levels = self._identified(self.evidence, x, donors) & defined
+        alone = self._identified(self.unshared, x, donors) & defined
+        exchangeable = self.model.interactions == "exchangeable"
+        by_ipd, _, by_any = alone if exchangeable else levels
+        exact = by_ipd & (self.network.outcome != "survival") | (
+            by_any & (not self.network.covariates)
+        )
+        ecological = estimable & ~sound
+        notes = {
+            NO_HAZARD_RATIO: ~np.broadcast_to(defined, estimable.shape),
+            NOT_IDENTIFIED: ~estimable,
+            ECOLOGICAL: ecological & alone[2],
+            f"{EXCHANGED if exchangeable else SHARED}; {ECOLOGICAL}": ecological,
+            EXCHANGED if exchangeable else SHARED: ~alone[1],
+        }
+        return {
+            "estimable": estimable,
+            "identified_by": np.select([by_ipd, by_any], ["ipd", "aggregate"], "none"),
+            "grade": np.select([exact, by_any], ["exact", "first-order screen"], "not identified"),
+            "ecological": ecological,
+            "note": np.select(list(notes.values()), list(notes), ""),
+        }
+
+    def _pairs(self, verdicts: dict[str, np.ndarray]) -> pd.DataFrame:
+        names, n = self.network.treatments, len(self.network.treatments)
+        index = pd.MultiIndex.from_product([names, names], names=["treatment", "comparator"])
+        return pd.DataFrame(
+            {name: cells[:n, :n].ravel() for name, cells in verdicts.items()}, index
+        )

@@ -45,3 +45,9 @@ def use_style() -> None:
             "ytick.major.width": 0.7,
         },
     )
+
+
+def plain(text: object) -> str:
+    """Return a label that Matplotlib shows as typed: never as mathtext, never left off a legend."""
+    label = str(text).replace("$", r"\$")
+    return f"\N{ZERO WIDTH SPACE}{label}" if label.startswith("_") else label

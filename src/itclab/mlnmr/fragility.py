@@ -1,0 +1,60 @@
+"""How far the components' effects could drift between sub-networks before a conclusion turns."""
+
+import numpy as np
+import pandas as pd
+
+from itclab.data.population import Population
+from itclab.errors import InputError
+from itclab.mlnmr.effects import conditional_effects
+from itclab.mlnmr.fit import Fit
+from itclab.mlnmr.predict import linear_predictors
+
+SAME_COMPONENTS = "the two have the same components, so no drift can part them"
+
+
+def bridge_fragility(
+    fit: Fit,
+    target: Population | None = None,
+    reference: str | None = None,
+    *,
+    threshold: float = 0.0,
+    drift: float | None = None,
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """Summarise the smallest drift per component that takes each contrast to a threshold.
+
+    In each draw it is |contrast − threshold|, over the number of components in which the two
+    treatments differ. The threshold and the drift are on the link scale.
+
+    Returns
+    -------
+    DataFrame
+        For each ``treatment`` and ``comparator``: the median ``fragility`` with ``lower`` and
+        ``upper``; given a drift, ``prob_withstands``, the probability that more is needed; the
+        number of ``components``; whether the pair is ``bridged``, lying in two sub-networks; and
+        the columns of `Estimability`.
+    """
+    network = fit.network
+    if not network.components:
+        raise InputError("fragility needs components; declare them with Components()")
+    if not np.isfinite(threshold):
+        raise InputError(f"threshold must be a finite number, not {threshold}")
+    if drift is not None and not 0 <= drift < np.inf:
+        raise InputError(f"drift must be a finite number, 0 or more, not {drift}")
+    pairs = conditional_effects(fit, target, reference, level)
+    own, other = (network.composition.loc[pairs[c]].to_numpy() for c in ("treatment", "comparator"))
+    differing = np.abs(own - other).sum(axis=1)
+    draws = linear_predictors(fit, target)
+    contrasts = draws[pairs.treatment].to_numpy() - draws[pairs.comparator].to_numpy()
+    needed = np.abs(contrasts - threshold) / np.maximum(differing, 1)
+    quantiles = np.quantile(needed, [0.5, (1 - level) / 2, (1 + level) / 2], axis=0)
+    numbers = pd.DataFrame(quantiles.T, columns=["fragility", "lower", "upper"])
+    if drift is not None:
+        numbers["prob_withstands"] = (needed > drift).mean(axis=0)
+    piece = {name: i for i, names in enumerate(network.subnetworks) for name in names}
+    numbers = numbers.where(pairs.estimable & (differing > 0), axis=0).assign(
+        components=differing.astype(int),
+        bridged=pairs.treatment.map(piece) != pairs.comparator.map(piece),
+    )
+    pairs["note"] = pairs.note.mask(differing == 0, SAME_COMPONENTS)
+    return pd.concat([pairs.loc[:, :"comparator"], numbers, pairs.loc[:, "estimable":]], axis=1)

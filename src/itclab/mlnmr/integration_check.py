@@ -1,0 +1,128 @@
+"""Whether a fit's average over aggregate arms' covariates was fine enough."""
+
+from copy import copy
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from itclab.data.arms import Arm
+from itclab.data.integration import (
+    MOST_NODES,
+    Integration,
+    Normal,
+    Rule,
+    _balanced_scores,
+    _calibrated_points,
+    integration_rule,
+)
+from itclab.data.network import Network
+from itclab.errors import FitError, InputError
+from itclab.mlnmr.design import Design
+from itclab.mlnmr.fit import Fit
+from itclab.mlnmr.stan import total_densities
+from itclab.mlnmr.stan_data import stan_data
+
+FINEST_POINTS = 8192
+DRAWS = 500  # are plenty, since both rules meet the same ones
+TOLERANCE = 0.1  # posterior SDs
+SOBOL_SIZES = (4, 8, 16, 32, 64, 128, 256, 512)
+
+
+class IntegrationCheck(NamedTuple):
+    """What a much finer rule would do to the posterior.
+
+    Attributes
+    ----------
+    moves : DataFrame
+        For each ``parameter``, the ``move`` of its mean in posterior SDs. Reweighting understates
+        a move of more than about two.
+    bound : float
+        No function of the parameters, such as an effect in any target, moves by more SDs.
+    verdict : {"accurate", "doubtful", "inaccurate"}
+        Accurate if the bound is within `TOLERANCE`, inaccurate if some parameter's move is not.
+    """
+
+    moves: pd.DataFrame
+    bound: float
+    verdict: Literal["accurate", "doubtful", "inaccurate"]
+
+
+def integration_check(fit: Fit) -> IntegrationCheck:
+    """Reweight the draws by Stan's likelihood under a much finer rule. Nothing is refitted."""
+    draws = fit.draws.iloc[_thinned(fit)]
+    used, fine = (
+        total_densities(stan_data(design), draws.to_numpy())[0]
+        for design in (fit.design, _refined(fit.design))
+    )
+    weights = softmax(fine - used)
+    if not np.isfinite(weights).all():
+        raise FitError("the likelihood is not finite under the finer integration rule")
+    moves = (weights - weights.mean()) @ (draws - draws.mean()) / draws.std(ddof=0)
+    bound = float(weights.std() / weights.mean())  # by the Cauchy-Schwarz inequality
+    table = moves.rename_axis("parameter").reset_index(name="move")
+    if bound <= TOLERANCE:
+        return IntegrationCheck(table, bound, "accurate")
+    return IntegrationCheck(
+        table, bound, "inaccurate" if moves.abs().max() > TOLERANCE else "doubtful"
+    )
+
+
+def integration_errors(fit: Fit) -> pd.DataFrame:
+    """Return the error in each aggregate arm's mean risk or rate, against a much finer rule.
+
+    Returns
+    -------
+    DataFrame
+        By ``study``, ``treatment``, ``rule`` and its number of ``points``: the error's posterior
+        ``median``, and ``lower`` and ``upper`` at 95%. The rule is "fitted" for the fit's own,
+        and "sobol" for the running mean over the plain Sobol sequence.
+    """
+    design, network, rows = fit.design, fit.network, []
+    if network.outcome not in ("binary", "count"):
+        raise InputError("only binary and count arms have this table; use integration_check")
+    if not (network.covariates and any(design.rules)):
+        raise InputError("no arm is averaged over covariates, so there is no integration error")
+    margins, coefficients = list(network.margins.values()), fit.coefficients[_thinned(fit)]
+    sobol = [Integration(rule="sobol", points=n) for n in SOBOL_SIZES]
+    for arm, used, matrix in zip(network.arms, design.rules, design.arms, strict=True):
+        if not used:
+            continue
+        terms = matrix @ coefficients.T
+        exact = _mean_outcome(design, _finest(network, arm), terms)
+        plain = [integration_rule(margins, arm.mean, arm.sd, network.correlation, s) for s in sobol]
+        for rule in (*plain, used):
+            error = np.quantile(_mean_outcome(design, rule, terms) - exact, [0.5, 0.025, 0.975])
+            points = rule.nodes if isinstance(rule, Normal) else len(rule.x)
+            name = "fitted" if rule is used else "sobol"
+            rows.append((arm.study, arm.treatment, name, points, *error))
+    columns = ["study", "treatment", "rule", "points", "median", "lower", "upper"]
+    return pd.DataFrame(rows, columns=columns)
+
+
+def _thinned(fit: Fit) -> slice:
+    return slice(None, None, max(len(fit.coefficients) // DRAWS, 1))
+
+
+def _mean_outcome(design: Design, rule: Rule, terms: np.ndarray) -> np.ndarray:
+    return rule.mean_outcome(design.link, design.row(rule.mean) @ terms, terms[1:].T)
+
+
+def _refined(design: Design) -> Design:
+    """Swap only the rules. A new Design would move the centre, and so what coefficients mean."""
+    fine, network = copy(design), design.network
+    fine.model = design.model.model_copy(update={"integration": Integration(points=MOST_NODES)})
+    fine.rules = [
+        rule and _finest(network, arm) for arm, rule in zip(network.arms, design.rules, strict=True)
+    ]
+    return fine
+
+
+def _finest(network: Network, arm: Arm) -> Rule:
+    margins, correlation = list(network.margins.values()), network.correlation
+    if set(margins) <= {"normal"}:
+        settings = Integration(points=MOST_NODES)
+        return integration_rule(margins, arm.mean, arm.sd, correlation, settings)
+    scores = _balanced_scores(len(margins), FINEST_POINTS) @ np.linalg.cholesky(correlation).T
+    return _calibrated_points(margins, arm.mean, arm.sd, scores)

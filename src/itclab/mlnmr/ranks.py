@@ -1,0 +1,190 @@
+"""Rank treatments or components in a target population, as far as the data compare them."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy.stats import rankdata
+
+from itclab.data.population import Population
+from itclab.errors import InputError, refuse
+from itclab.mlnmr.fit import Fit
+from itclab.mlnmr.predict import component_draws, linear_predictors
+
+Better = Literal["higher", "lower"]
+Elements = Literal["treatments", "components"]
+
+METRICS = ("sucra", "prob_best", "mean_rank", "median_rank")
+TOO_FEW = "fewer than two can be compared, so nothing is ranked"
+
+
+class Ranks(NamedTuple):
+    """Two views of one ranking, in which rank 1 is the best.
+
+    Attributes
+    ----------
+    summary : DataFrame
+        For each ``element``, the best first: the `METRICS` and whether it is ``ranked``. The
+        ``note`` says why it is not, or what its rank assumes.
+    probabilities : DataFrame
+        For each ranked ``element`` and ``rank``: the ``probability``, plain and ``cumulative``.
+    """
+
+    summary: pd.DataFrame
+    probabilities: pd.DataFrame
+
+
+def ranks(
+    fit: Fit,
+    target: Population | None,
+    better: Better,
+    of: Elements = "treatments",
+    *,
+    among: Sequence[str] | None = None,
+    reference: str | None = None,
+    ecological: bool = False,
+) -> Ranks:
+    """Rank conditional effects within each draw, at the target's means.
+
+    Parameters
+    ----------
+    better : {"higher", "lower"}
+        Which direction of the outcome is good: "lower" for a hazard of death.
+    of : {"treatments", "components"}
+    among : sequence of str, optional
+        Rank only these.
+    reference : str, optional
+        Treatments fall into sets whose members the data compare with each other. This one's set
+        is ranked; by default, the largest.
+    ecological : bool
+        Admit contrasts whose interaction rests on comparing aggregate trials.
+
+    Raises
+    ------
+    InputError
+        If fewer than two elements can be compared.
+    """
+    result = _ranks(fit, target, better, of, among, reference, ecological)
+    if not result.summary.ranked.any():
+        left_out = result.summary[result.summary.note != TOO_FEW]
+        raise InputError(TOO_FEW, *(left_out.element + ": " + left_out.note))
+    return result
+
+
+def rank_curve(
+    fit: Fit,
+    target: Population | None,
+    better: Better,
+    covariate: str,
+    values: ArrayLike,
+    of: Elements = "treatments",
+    *,
+    among: Sequence[str] | None = None,
+    reference: str | None = None,
+    ecological: bool = False,
+) -> pd.DataFrame:
+    """Repeat `ranks` along one covariate, with the others at the target's means.
+
+    Returns
+    -------
+    DataFrame
+        The summary at each ``value`` of the ``covariate``. Where nothing can be ranked, the rows
+        stay, empty but for the reason.
+    """
+    covariates, grid = fit.network.covariates, np.unique(np.asarray(values, float))
+    if covariate not in covariates:
+        raise InputError(f"{covariate} is not one of the covariates {covariates}")
+    if not grid.size:
+        raise InputError(f"a rank curve needs some values of {covariate}")
+    given = (target or Population({})).means(covariates)
+    means = {f"{name}_mean": mean for name, mean in zip(covariates, given, strict=True)}
+    points = [Population(means | {f"{covariate}_mean": value}) for value in grid]
+    tables = [_ranks(fit, at, better, of, among, reference, ecological).summary for at in points]
+    keys = [(covariate, value) for value in grid]
+    curve = pd.concat(tables, keys=keys, names=["covariate", "value", None])
+    return curve.reset_index(["covariate", "value"]).reset_index(drop=True)
+
+
+def rank_probabilities(losses: np.ndarray) -> np.ndarray:
+    """Turn draws by elements into elements by ranks, the smallest first. Ties share places."""
+    first, last = (rankdata(losses, method, axis=1) for method in ("min", "max"))
+    share, places = 1 / (last - first + 1), range(1, losses.shape[1] + 1)
+    return np.transpose([(share * ((first <= r) & (r <= last))).mean(axis=0) for r in places])
+
+
+def _ranks(
+    fit: Fit,
+    target: Population | None,
+    better: Better,
+    of: Elements,
+    among: Sequence[str] | None,
+    reference: str | None,
+    ecological: bool,
+) -> Ranks:
+    if better not in ("higher", "lower"):
+        raise InputError(f"better must be higher or lower, not {better}")
+    if of == "treatments":
+        draws = linear_predictors(fit, target)
+        screen = _comparable(fit, target, _chosen(draws, among), reference, ecological)
+    elif of != "components":
+        raise InputError(f"of must be treatments or components, not {of}")
+    elif reference is not None:
+        raise InputError("components are ranked by their own effects, so take no reference")
+    else:
+        screen, draws = fit.estimability.components(target), component_draws(fit, target)
+        screen = _admitted(screen.loc[_chosen(draws, among)], ecological)
+    if screen.ranked.sum() < 2:
+        screen = screen.assign(note=screen.note.mask(screen.ranked, TOO_FEW), ranked=False)
+        summary = screen.reindex(columns=[*METRICS, *screen]).rename_axis("element")
+        return Ranks(summary.reset_index(), pd.DataFrame())
+    losses = draws[screen.index[screen.ranked]] * (1 if better == "lower" else -1)
+    return _summarised(losses, screen)
+
+
+def _chosen(draws: pd.DataFrame, among: Sequence[str] | None) -> list[str]:
+    known = list(draws.columns)
+    if among is None:
+        return known
+    if isinstance(among, str) or len(set(among)) < 2:
+        raise InputError("among must list at least two elements")
+    refuse([f"there is no {e} to rank, only {', '.join(known)}" for e in among if e not in known])
+    return [name for name in known if name in among]
+
+
+def _admitted(screen: pd.DataFrame, ecological: bool) -> pd.DataFrame:
+    ranked = screen.estimable & (ecological | ~screen.ecological)
+    return pd.DataFrame({"ranked": ranked, "note": screen.note})
+
+
+def _comparable(
+    fit: Fit, target: Population | None, names: list[str], reference: str | None, ecological: bool
+) -> pd.DataFrame:
+    """Screen the treatments against the reference, or against a member of the largest set."""
+    pairs = _admitted(fit.estimability.treatments(target), ecological)
+    linked = pairs.ranked.unstack().loc[names]
+    if reference is None:
+        # Among equally large sets, the anchor's wins.
+        candidates = sorted(names, key=lambda name: name != fit.network.anchor)
+        reference = linked[candidates].sum().idxmax()
+    fit.network.index(reference)
+    screen = pairs.xs(reference, level="comparator").loc[names]
+    for name in screen.index[~screen.ranked]:
+        peers = [other for other in names if other != name and linked.loc[other, name]]
+        apart = f"; it can be ranked with {', '.join(peers)}" if peers else ""
+        screen.loc[name, "note"] = f"against {reference}, {screen.note[name]}{apart}"
+    return screen
+
+
+def _summarised(losses: pd.DataFrame, screen: pd.DataFrame) -> Ranks:
+    n = losses.shape[1]
+    places = pd.RangeIndex(1, n + 1, name="rank")
+    plain = pd.DataFrame(rank_probabilities(losses.to_numpy()), losses.columns, places)
+    mean = (plain @ places.to_numpy()).sort_values(kind="stable")
+    plain = plain.loc[mean.index].rename_axis("element")
+    cumulative = plain.cumsum(axis=1).clip(upper=1)
+    metrics = (n - mean) / (n - 1), plain[1], mean, (cumulative >= 0.5 - 1e-12).idxmax(axis=1)
+    summary = pd.concat([pd.concat(metrics, axis=1, keys=METRICS), screen], axis=1)
+    probabilities = pd.DataFrame({"probability": plain.stack(), "cumulative": cumulative.stack()})
+    return Ranks(summary.rename_axis("element").reset_index(), probabilities.reset_index())

@@ -15,15 +15,18 @@ import pandas as pd
 
 from itclab.data.network import Network
 from itclab.data.population import Population
-from itclab.errors import InputError
+from itclab.errors import FitError, InputError
+from itclab.methods import gates
+from itclab.methods.adjust import gated, maic_contrast, outcome_model
 from itclab.methods.effect import Effect, pooled
 from itclab.methods.maic import weighted_contrast
-from itclab.methods.stc import OutcomeModel
+from itclab.methods.overlap import check_overlap, matched_moments
 from itclab.methods.trials import Pair, pairs
 from itclab.numerics.families import link_of
 
 NOTHING = Effect(np.zeros(()), np.zeros(()))
-NO_REGRESSION = "the regression is separated, or a covariate does not vary within an arm"
+MISSING = Effect(np.array(np.nan), np.array(np.nan))
+COX_STC = "conditional at the population's means, unlike a published hazard ratio"
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,16 @@ class Route:
         The trials of `treatment` against `via` that have individual data.
     published : Effect
         Of `comparator` against `via`, in the aggregate study.
+    corrections : tuple of str
+        What was done to keep that finite.
     """
 
     treatment: str
     comparator: str
     via: str
     own: list[Pair]
-    published: Effect
+    published: Effect = NOTHING
+    corrections: tuple[str, ...] = ()
 
 
 def bucher(network: Network, link: str | None = None, level: float = 0.95) -> pd.DataFrame:
@@ -58,62 +64,89 @@ def bucher(network: Network, link: str | None = None, level: float = 0.95) -> pd
     >>> bucher(Network("binary", agd=agd))
     """
     name, trials = link_of(network.outcome, link).name, pairs(network)
-    direct = {key: pooled([pair.unadjusted(name) for pair in trials[key]]) for key in trials}
+    direct, fixes = {}, {}
+    for key in trials:
+        direct[key], fixes[key] = _published(trials[key], name)
     rows = []
     for a, b in combinations(network.treatments, 2):
         anchors = [c for c in network.treatments if (a, c) in direct and (b, c) in direct]
         if (a, b) in direct:
-            rows.append((a, b, direct[a, b], "direct comparison"))
+            rows.append((a, b, direct[a, b], "; ".join(["direct comparison", *fixes[a, b]])))
         elif anchors:
             via = min(anchors, key=lambda c: np.hypot(direct[a, c].se, direct[b, c].se))
-            rows.append((a, b, direct[a, via].minus(direct[b, via]), f"through {via}"))
+            note = "; ".join([f"through {via}", *fixes[a, via], *fixes[b, via]])
+            rows.append((a, b, direct[a, via].minus(direct[b, via]), note))
     return _table(rows, level)
 
 
 def maic(
-    network: Network, study: str, link: str | None = None, level: float = 0.95
+    network: Network,
+    study: str,
+    link: str | None = None,
+    level: float = 0.95,
+    *,
+    resamples: int = 500,
+    seed: int | None = None,
 ) -> pd.DataFrame:
     """Return marginal effects in an aggregate study's population, by weighting patients.
 
-    The weights match the study's means, and the SDs of covariates that are not binary.
+    The weights match the study's means, and the SDs of covariates that are not binary. If none
+    can, the analysis is refused. Survival takes a weighted Cox regression, whose standard error
+    is from a bootstrap and needs `seed`; other outcomes have a sandwich standard error.
 
     Examples
     --------
     >>> maic(Network("binary", ipd=ipd, agd=agd, covariates={"age": "normal"}), "FIXTURE")
     """
     name, target = link_of(network.outcome, link).name, network.population(study)
-    mean = target.means(network.covariates)
-    sd = np.where(network.binary, np.nan, target.sds(network.covariates))
-    return _carried(
-        routes(network, study, name),
-        lambda pair: weighted_contrast(*pair.patients(), mean, sd, name),
-        "no weights match the population, or a weighted arm's outcome does not vary",
-        level,
-    )
+    found = routes(network, study, name)
+    check_overlap(network, {id(p): p for route in found for p in route.own}.values(), target)
+    mean, sd = matched_moments(network, target)
+
+    def carry(pair: Pair) -> tuple[Effect, str]:
+        if network.outcome == "survival":
+            if seed is None:
+                raise InputError("MAIC for survival needs a seed, for its bootstrap")
+            fit = maic_contrast(network, pair, target, resamples=resamples, seed=seed)
+            failed = sum(fit.failures.values())
+            return fit.effect, f"{failed} of {resamples} resamples failed" if failed else ""
+        effect = weighted_contrast(*pair.patients(), mean, sd, name, pair.exposure(name))
+        if np.isnan(effect.estimate):
+            gates.require(pair.study, "no weights were found, or an arm's outcome does not vary")
+        return gated(pair, effect, name), ""
+
+    return _table(_carried(found, carry), level)
 
 
 def stc(
     network: Network,
     study: str,
-    estimand: Literal["marginal", "conditional"] = "marginal",
+    estimand: Literal["marginal", "conditional"] | None = None,
     link: str | None = None,
     level: float = 0.95,
 ) -> pd.DataFrame:
     """Return effects in an aggregate study's population, from an outcome regression.
 
-    ``marginal`` averages the regression over that population (G-computation). ``conditional``
-    takes it at the population's means; on a logit or probit link that is not the kind of
-    effect that the aggregate study reports, and the comparison is biased.
+    ``marginal``, the default, averages the regression over that population (G-computation).
+    ``conditional`` takes it at the population's means; unless the link is the identity, that is
+    not the kind of effect that the aggregate study reports, and the comparison can be biased.
+    Survival has only ``conditional``, and each row's note says so.
     """
-    if estimand not in ("marginal", "conditional"):
+    survival = network.outcome == "survival"
+    if estimand not in (None, "marginal", "conditional"):
         raise InputError(f"estimand must be marginal or conditional, not {estimand}")
+    if survival and estimand == "marginal":
+        raise InputError("STC for survival is conditional only; maic gives a marginal effect")
     name, rule = link_of(network.outcome, link).name, network.rule(network.population(study))
 
-    def carry(pair: Pair) -> Effect:
-        model = OutcomeModel.fit(*pair.patients(), name)
-        return model.marginal(rule) if estimand == "marginal" else model.conditional(rule.mean)
+    def carry(pair: Pair) -> tuple[Effect, str]:
+        model = outcome_model(network, pair, name)
+        conditional = survival or estimand == "conditional"
+        effect = model.conditional(rule.mean) if conditional else model.marginal(rule)
+        return gated(pair, effect, name), ""
 
-    return _carried(routes(network, study, name), carry, NO_REGRESSION, level)
+    rows = _carried(routes(network, study, name), carry)
+    return _table([(*row[:3], f"{row[3]}; {COX_STC}") for row in rows] if survival else rows, level)
 
 
 def two_stage_stc(
@@ -124,16 +157,21 @@ def two_stage_stc(
     These are assumed to share their effect modifiers with the treatment that has individual data,
     and the target to share its baseline with that treatment's largest trial, which alone is used.
     """
+    if network.outcome == "survival":
+        raise InputError("two-stage STC is marginal, and STC for survival is conditional only")
     name = link_of(network.outcome, link).name
     source, rule = network.rule(network.population(study)), network.rule(target)
     rows = []
     for route in routes(network, study, name):
         pair = max(route.own, key=lambda pair: pair.n)
-        model = OutcomeModel.fit(*pair.patients(), name)
-        effect = model.marginal(rule)
-        if route.comparator != route.via:
-            effect = NOTHING.minus(model.two_stage(route.published, source, rule))
-        note = NO_REGRESSION if np.isnan(effect.estimate) else _path(route, [pair])
+        try:
+            model = outcome_model(network, pair, name)
+            effect = model.marginal(rule)
+            if route.comparator != route.via:
+                effect = NOTHING.minus(model.two_stage(route.published, source, rule))
+            effect, note = gated(pair, effect, name), _path(route, [pair])
+        except FitError as error:
+            effect, note = MISSING, str(error)
         rows.append((route.treatment, route.comparator, effect, note))
     return _table(rows, level)
 
@@ -166,32 +204,50 @@ def _routes(network: Network, study: str, link: str) -> Iterator[Route]:
         }
         for comparator in sorted(arms) if own else []:
             if comparator in own:
-                yield Route(treatment, comparator, comparator, own[comparator], NOTHING)
+                yield Route(treatment, comparator, comparator, own[comparator])
             else:
                 via = max(own, key=lambda via: arms[via].n + sum(pair.n for pair in own[via]))
-                published = Pair(arms[comparator], arms[via]).unadjusted(link)
-                yield Route(treatment, comparator, via, own[via], published)
+                published = _published([Pair(arms[comparator], arms[via])], link)
+                yield Route(treatment, comparator, via, own[via], *published)
+
+
+def _published(trials: list[Pair], link: str) -> tuple[Effect, tuple[str, ...]]:
+    """Pool the trials' unadjusted effects, and say which were corrected."""
+    effects, fixes = zip(*(pair.corrected(link) for pair in trials), strict=True)
+    return pooled(effects), _remarks(trials, fixes)
+
+
+def _remarks(trials: list[Pair], remarks: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(
+        f"study {p.study}: {text}" for p, text in zip(trials, remarks, strict=True) if text
+    )
 
 
 def _carried(
-    found: list[Route], carry: Callable[[Pair], Effect], failure: str, level: float
-) -> pd.DataFrame:
+    found: list[Route], carry: Callable[[Pair], tuple[Effect, str]]
+) -> list[tuple[str, str, Effect, str]]:
+    def attempt(pair: Pair) -> tuple[Effect, str]:
+        try:
+            return carry(pair)
+        except FitError as error:
+            return MISSING, str(error).removeprefix(f"study {pair.study}: ")
+
     own = {(route.treatment, route.via): route.own for route in found}
-    carried = {key: [carry(pair) for pair in own[key]] for key in own}
+    carried = {key: [attempt(pair) for pair in own[key]] for key in own}
     rows = []
     for route in found:
-        effects = carried[route.treatment, route.via]
-        failed = [p.study for p, e in zip(route.own, effects, strict=True) if np.isnan(e.estimate)]
-        note = f"study {', '.join(failed)}: {failure}" if failed else _path(route, route.own)
+        effects, remarks = zip(*carried[route.treatment, route.via], strict=True)
+        note = "; ".join([_path(route, route.own), *_remarks(route.own, remarks)])
         rows.append(
             (route.treatment, route.comparator, pooled(effects).minus(route.published), note)
         )
-    return _table(rows, level)
+    return rows
 
 
 def _path(route: Route, used: list[Pair]) -> str:
     through = "" if route.via == route.comparator else f", through {route.via}"
-    return f"from {', '.join(pair.study for pair in used)}{through}"
+    path = f"from {', '.join(pair.study for pair in used)}{through}"
+    return "; ".join([path, *route.corrections])
 
 
 def _table(rows: list[tuple[str, str, Effect, str]], level: float) -> pd.DataFrame:

@@ -54,3 +54,9 @@ def count_contrast(
         return Effect(eta, se / LINKS[link].slope(eta, risk))
 
     return arm(r1, n1).minus(arm(r0, n0))
+
+
+def rate_contrast(events: np.ndarray, exposure: np.ndarray) -> Effect:
+    """Return the log ratio of two rates, the treated arm's first."""
+    log_rates = np.log(events / exposure)
+    return Effect(log_rates[0] - log_rates[1], np.sqrt(np.sum(1 / events)))

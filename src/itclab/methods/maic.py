@@ -33,22 +33,25 @@ def weighted_contrast(
     mean: ArrayLike,
     sd: ArrayLike,
     link: str = "logit",
+    exposure: np.ndarray | None = None,
 ) -> Effect:
     """Return the marginal effect in the target.
 
     Its standard error is the sandwich of the weights' and the outcome's estimating equations
     together, with each residual inflated for the patient's share of the arm's weight.
+    With `exposure`, `y` is a rate.
     """
     z = imbalances(x, mean, sd)
     weights, converged = balancing_weights(z)
     arms, signs = np.array([treated, ~treated], dtype=float), np.array([1, -1])
     with np.errstate(all="ignore"):
-        totals = weights @ arms.T
-        outcomes = (weights * y) @ arms.T / totals
+        sizes = weights if exposure is None else weights * exposure
+        totals = sizes @ arms.T
+        outcomes = (sizes * y) @ arms.T / totals
         eta = LINKS[link].forward(outcomes)
         estimate = eta @ signs
         gains = signs / LINKS[link].slope(eta, outcomes)
-        influence = (gains @ arms) * (y - outcomes @ arms) * weights / (totals @ arms - weights)
+        influence = (gains @ arms) * (y - outcomes @ arms) * sizes / (totals @ arms - sizes)
         # Chance imbalance in what is matched cannot reach the estimate, so project it out.
         moments = z.mT * weights[:, None] @ z
         # The ridge lets a constant or repeated column through.

@@ -9,9 +9,12 @@ from typing import Self
 
 import numpy as np
 
+from itclab.data.arms import FollowUp
 from itclab.data.averages import link_mean, link_mean_gradient, solve_level
 from itclab.data.integration import Rule
 from itclab.methods.effect import Effect
+from itclab.numerics.cox import fit_cox
+from itclab.numerics.families import family_of
 from itclab.numerics.glm import fit_glm
 from itclab.numerics.links import LINKS, Link
 
@@ -43,16 +46,35 @@ class OutcomeModel:
         treated: np.ndarray,
         link: str = "logit",
         modifiers: np.ndarray | None = None,
+        exposure: np.ndarray | None = None,
     ) -> Self:
-        """Fit by maximum likelihood. `modifiers` marks the covariates that interact: all."""
-        terms = np.eye(1 + x.shape[2])
-        extra = terms if modifiers is None else terms[:, np.append(True, modifiers)]
-        arms = np.array([np.hstack([terms, 0 * extra]), np.hstack([terms, extra])])
-        rows = np.concatenate([np.ones((len(x), 1, x.shape[1])), x.mT], axis=1)
-        columns = np.concatenate([rows, extra.T @ rows * treated], axis=1)
-        fit = fit_glm(columns.mT, y, "binary", link)
+        """Fit the link's family by maximum likelihood.
+
+        `modifiers` marks the covariates that interact: all. With `exposure`, `y` is a rate.
+        """
+        design, arms = _design(x, treated, modifiers)
+        fit = fit_glm(design, y, family_of(link), link, exposure)
         coefficients = np.where(fit.converged[:, None], fit.coefficients, np.nan)
-        return cls(LINKS[link], coefficients, fit.covariance, arms)
+        covariance = fit.covariance
+        if link == "identity":
+            squares = np.sum((y - np.matvec(design, coefficients)) ** 2, axis=1)
+            freedom = design.shape[1] - design.shape[2]
+            covariance = covariance * squares[:, None, None] / (freedom or np.nan)
+        return cls(LINKS[link], coefficients, covariance, arms)
+
+    @classmethod
+    def cox(
+        cls,
+        x: np.ndarray,
+        follow_up: FollowUp,
+        treated: np.ndarray,
+        modifiers: np.ndarray | None = None,
+    ) -> Self:
+        """Fit a Cox regression. It has no intercept, so only `conditional` applies."""
+        design, arms = _design(x, treated, modifiers)
+        fit = fit_cox(design[..., 1:], follow_up.time, follow_up.status, follow_up.entry)
+        coefficients = np.where(fit.converged[:, None], fit.coefficients, np.nan)
+        return cls(LINKS["log"], coefficients, fit.covariance, arms[..., 1:])
 
     def conditional(self, mean: np.ndarray) -> Effect:
         """Return the effect for a patient with these covariates."""
@@ -99,3 +121,14 @@ class OutcomeModel:
     def _effect(self, estimate: np.ndarray, gradient: np.ndarray) -> Effect:
         se = np.sqrt(np.vecdot(gradient, np.matvec(self.covariance, gradient)))
         return Effect(estimate, np.where(np.isnan(estimate), np.nan, se))
+
+
+def _design(
+    x: np.ndarray, treated: np.ndarray, modifiers: np.ndarray | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the design matrix, its intercept first, and `OutcomeModel.arms`."""
+    terms = np.eye(1 + x.shape[2])
+    extra = terms if modifiers is None else terms[:, np.append(True, modifiers)]
+    arms = np.array([np.hstack([terms, 0 * extra]), np.hstack([terms, extra])])
+    rows = np.concatenate([np.ones((len(x), 1, x.shape[1])), x.mT], axis=1)
+    return np.concatenate([rows, extra.T @ rows * treated], axis=1).mT, arms

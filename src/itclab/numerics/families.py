@@ -52,6 +52,11 @@ FAMILIES = {
 FAMILIES["survival"] = FAMILIES["count"]
 
 
+def family_of(link: str) -> str:
+    """Return the name of the family that has this link."""
+    return next(name for name, family in FAMILIES.items() if link in family.links)
+
+
 def link_of(outcome: str, name: str | None = None) -> Link:
     """Return the named link, or the outcome's usual one."""
     links = FAMILIES[outcome].links

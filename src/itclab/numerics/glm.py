@@ -19,8 +19,17 @@ class GlmFit:
     converged: np.ndarray
 
 
-def fit_glm(x: np.ndarray, y: np.ndarray, family: str, link: str | None = None) -> GlmFit:
+def fit_glm(
+    x: np.ndarray,
+    y: np.ndarray,
+    family: str,
+    link: str | None = None,
+    size: np.ndarray | None = None,
+) -> GlmFit:
     """Fit by Fisher scoring. `x` is (..., rows, columns) and holds its own intercept.
+
+    With `size`, such as a count's exposure, `y` is the outcome per unit of it. A continuous
+    outcome's covariance is for a residual variance of 1.
 
     Each member of a batch stops on its own criterion, so its result does not depend on the
     others. One that is separated or aliased is marked as not converged.
@@ -35,14 +44,22 @@ def fit_glm(x: np.ndarray, y: np.ndarray, family: str, link: str | None = None) 
     covariance = np.full((len(y), n_columns, n_columns), np.nan)
     converged = np.zeros(len(y), dtype=bool)
     active, eta = np.arange(len(y)), np.zeros_like(y)
-    for _ in range(MAX_ITERATIONS):
-        score, weight = model.score_and_information(link_function, y, eta)
+    sizes = None if size is None else np.broadcast_to(size, (*batch, n_rows)).reshape(y.shape)
+    # A continuous outcome's predictor has the outcome's units.
+    unit = np.abs(y).max(axis=1) + 1e-300 if family == "continuous" else np.ones(len(y))
+    for iteration in range(MAX_ITERATIONS):
+        if iteration == 0 and link_function.name == "log":
+            score, weight = _first_rates(y, sizes)
+        else:
+            score, weight = model.score_and_information(link_function, y, eta)
+        if sizes is not None:
+            score, weight = score * sizes[active], weight * sizes[active]
         covariance[active] = inverse(columns * weight[:, None] @ columns.mT)
         step = np.matvec(covariance[active], np.matvec(columns, score))
         coefficients[active] += step
         change = np.vecmat(step, columns)
         eta += change
-        largest = np.abs(change).max(axis=1)
+        largest = np.abs(change).max(axis=1) / unit[active]
         converged[active] = largest < TOLERANCE
         going = largest >= TOLERANCE  # false for NaN too
         if not going.any():
@@ -54,6 +71,13 @@ def fit_glm(x: np.ndarray, y: np.ndarray, family: str, link: str | None = None) 
         covariance.reshape(*batch, n_columns, n_columns),
         converged.reshape(batch),
     )
+
+
+def _first_rates(y: np.ndarray, sizes: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Aim the first step from near the observed rates; from a rate of 1 it can overshoot far."""
+    overall = np.average(y, axis=1, weights=sizes, keepdims=True)
+    rate = (y + np.where(overall > 0, overall, 1)) / 2
+    return rate * np.log(rate) + y - rate, rate
 
 
 def inverse(information: np.ndarray) -> np.ndarray:

@@ -1,0 +1,181 @@
+"""Carry one trial's contrast to a target population, for any outcome."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from zlib import crc32
+
+import numpy as np
+import pandas as pd
+from scipy.special import entr
+
+from itclab.data.network import Network
+from itclab.data.population import Population
+from itclab.errors import InputError
+from itclab.methods import gates
+from itclab.methods.effect import Effect
+from itclab.methods.maic import imbalances
+from itclab.methods.overlap import balance_table, check_overlap, matched_moments
+from itclab.methods.stc import OutcomeModel
+from itclab.methods.trials import Pair
+from itclab.numerics.balance import balancing_weights
+from itclab.numerics.families import link_of
+from itclab.numerics.resampling import effective_size
+
+PIECE = 2**16  # resamples times patients that are held at once
+
+
+@dataclass(frozen=True)
+class Maic:
+    """A weighted trial's marginal effect, with a bootstrap standard error.
+
+    Attributes
+    ----------
+    weights : array
+        They sum to 1, and are in the order of `Pair.patients`.
+    balance : DataFrame
+        Each covariate in the target, and before and after weighting.
+    estimates : array
+        From the resamples that passed the gates.
+    failures : dict
+        The number of the other resamples, by reason.
+    """
+
+    effect: Effect
+    weights: np.ndarray
+    balance: pd.DataFrame
+    estimates: np.ndarray
+    failures: dict[str, int]
+
+    @property
+    def ess(self) -> float:
+        """The effective sample size."""
+        return float(effective_size(self.weights))
+
+    @property
+    def diagnostics(self) -> dict[str, float]:
+        """How uneven the weights are, what imbalance is left, and how sure the bootstrap is."""
+        n, passed = len(self.weights), len(self.estimates)
+        descending = np.sort(self.weights)[::-1]
+        return {
+            "n": n,
+            "ess": self.ess,
+            "entropy": entr(self.weights).sum() / np.log(n),
+            "coefficient_of_variation": n * self.weights.std(ddof=1),
+            "largest_share": descending[0],
+            "top_5_percent_share": descending[: -(-n // 20)].sum(),
+            "worst_imbalance": self.balance.difference_after.abs().max(),
+            "resamples_passed": passed,
+            "resamples_failed": sum(self.failures.values()),
+            "se_monte_carlo_error": float(self.effect.se) / np.sqrt(2 * (passed - 1)),
+        }
+
+
+def stc_contrast(
+    network: Network,
+    pair: Pair,
+    target: Population,
+    link: str | None = None,
+    modifiers: Sequence[str] | None = None,
+) -> Effect:
+    """Return the conditional effect at the target's means, with its model-based standard error.
+
+    Every covariate is prognostic. `modifiers` names those that interact with treatment: all.
+
+    Raises
+    ------
+    FitError
+        If the regression fails a gate.
+    """
+    target.check(network.margins)
+    model = outcome_model(network, pair, link, modifiers)
+    return gated(pair, model.conditional(target.means(network.covariates)), model.link.name)
+
+
+def maic_contrast(
+    network: Network,
+    pair: Pair,
+    target: Population,
+    link: str | None = None,
+    *,
+    resamples: int = 500,
+    seed: int,
+) -> Maic:
+    """Return the marginal effect in the target, matching its means and any SDs that it gives.
+
+    The bootstrap draws patients within each arm and finds the weights again each time. Each
+    study has its own random stream.
+
+    Raises
+    ------
+    InputError
+        If no weights exist.
+    FitError
+        If the weights, the regression or the bootstrap fails a gate.
+    """
+    for name, value, least in ("resamples", resamples, 2), ("seed", seed, 0):
+        if not isinstance(value, int | np.integer) or value < least:
+            raise InputError(f"{name} must be a whole number, at least {least}, not {value}")
+    link = link_of(network.outcome, link).name
+    check_overlap(network, [pair], target)
+    x = pair.patients()[0][0]
+    z = imbalances(x, *matched_moments(network, target))
+    (weights,), (estimate,), (failure,) = _weighted_fits(pair, z, np.ones((1, len(z))), link)
+    gates.require(pair.study, failure)
+    rng = np.random.default_rng([seed, crc32(pair.study.encode())])
+    pieces = [_weighted_fits(pair, z, counts, link)[1:] for counts in _counts(pair, resamples, rng)]
+    estimates, failures = map(np.concatenate, zip(*pieces, strict=True))
+    tally, estimates = (
+        gates.tally_resamples(pair.study, failures),
+        estimates[failures == gates.PASSED],
+    )
+    effect = Effect(estimate, estimates.std(ddof=1))
+    return Maic(effect, weights, balance_table(network, x, weights, target), estimates, tally)
+
+
+def outcome_model(
+    network: Network, pair: Pair, link: str | None = None, modifiers: Sequence[str] | None = None
+) -> OutcomeModel:
+    """Fit a trial's regression: binomial, linear, Poisson or Cox, as the outcome requires."""
+    link, names = link_of(network.outcome, link).name, network.covariates
+    if unknown := sorted(set(modifiers or ()) - set(names)):
+        raise InputError(f"a modifier must be one of {', '.join(names)}, not {', '.join(unknown)}")
+    interacts = None if modifiers is None else np.array([name in modifiers for name in names], bool)
+    x, y, treated = pair.patients()
+    follow_up = pair.follow_up
+    if pair.lacks_events(np.ones(len(treated)), link):
+        gates.require(pair.study, gates.NO_EVENTS)
+    if follow_up:
+        return OutcomeModel.cox(x, follow_up, treated, interacts)
+    return OutcomeModel.fit(x, y, treated, link, interacts, pair.exposure(link))
+
+
+def gated(pair: Pair, effect: Effect, link: str) -> Effect:
+    """Return the one effect of a batch, or raise `FitError` if it fails the regression's gate."""
+    gates.require(pair.study, gates.regression_failures(effect, link).item())
+    return Effect(effect.estimate[0], effect.se[0])
+
+
+def _counts(pair: Pair, resamples: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Yield how often each patient is drawn in each resample, a few resamples at a time."""
+    sizes = [len(pair.treated.size), len(pair.control.size)]
+    n, arm_size, arm_start = sum(sizes), np.repeat(sizes, sizes), np.repeat([0, sizes[0]], sizes)
+    step = max(1, PIECE // n)
+    for done in range(0, resamples, step):
+        rows = min(step, resamples - done)
+        drawn = (rng.random((rows, n)) * arm_size).astype(int) + arm_start
+        drawn += n * np.arange(rows)[:, None]
+        yield np.bincount(drawn.ravel(), minlength=rows * n).reshape(rows, n)
+
+
+def _weighted_fits(
+    pair: Pair, z: np.ndarray, counts: np.ndarray, link: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the weights, the estimate and the reason for failure, for each row of counts."""
+    weights, found = balancing_weights(z, counts)
+    effect = pair.weighted(weights * len(z), link)
+    failures = np.select(
+        [~found, pair.lacks_events(weights, link)],
+        [gates.NO_WEIGHTS, gates.NO_EVENTS],
+        gates.regression_failures(effect, link),
+    )
+    return weights, effect.estimate, failures

@@ -1,0 +1,89 @@
+"""Tables of survival over time: observed, fitted to each arm, and predicted in a target.
+
+A band has the posterior median (``estimate``) and an equal-tailed interval at each ``time``.
+"""
+
+import numpy as np
+import pandas as pd
+
+from itclab.data.network import Network
+from itclab.data.population import Population
+from itclab.errors import InputError
+from itclab.methods.kaplan_meier import kaplan_meier
+from itclab.mlnmr.curves import fitted_curves, survival_curves
+from itclab.mlnmr.fit import Fit
+
+TIMES = 41
+
+
+def observed_survival(network: Network) -> pd.DataFrame:
+    """Return each arm's Kaplan–Meier ``survival``, allowing for delayed entry.
+
+    A curve runs from time zero to the end of its arm's follow-up.
+    """
+    tables = []
+    for study in _followed(network):
+        for arm in network.arms_of(study):
+            assert arm.follow_up is not None
+            try:
+                steps = kaplan_meier(arm.follow_up)
+            except InputError as error:
+                raise InputError(f"study {study}: {error}") from None
+            survival = np.r_[1, steps.survival]
+            curve = {
+                "time": np.r_[0, steps.time, arm.follow_up.time.max()],
+                "survival": np.r_[survival, survival[-1]],
+            }
+            tables.append(pd.DataFrame({"study": study, "treatment": arm.treatment} | curve))
+    return pd.concat(tables, ignore_index=True)
+
+
+def fitted_survival(fit: Fit, level: float = 0.95) -> pd.DataFrame:
+    """Return the band of each ``study`` and ``treatment``, averaged over the arm's patients."""
+    tables = {}
+    for study in _followed(fit.network):
+        times, own = _times(fit, study), [arm.treatment for arm in fit.network.arms_of(study)]
+        tables[study] = _bands(fitted_curves(fit, study, times).log_survival, own, times, level)
+    return pd.concat(tables, names=["study", None]).reset_index(0).reset_index(drop=True)
+
+
+def target_survival(
+    fit: Fit, target: Population | None, baseline: str, level: float = 0.95
+) -> pd.DataFrame:
+    """Return each ``treatment``'s band in the target, on a study's baseline hazard.
+
+    It is empty, and not ``estimable``, unless the treatment compares with one of that study's.
+    """
+    network, times = fit.network, _times(fit, baseline)
+    draws = survival_curves(fit, target, baseline, times).log_survival
+    table = _bands(draws, list(network.treatments), times, level)
+    donors = [arm.treatment for arm in network.arms_of(baseline)]
+    linked = fit.estimability.marginal(target, donors).estimable.unstack()[donors].any(axis=1)
+    table["estimable"] = table.treatment.map(linked)
+    table.loc[~table.estimable, ["estimate", "lower", "upper"]] = np.nan
+    return table
+
+
+def _followed(network: Network) -> list[str]:
+    if studies := [study for study in network.studies if network.arms_of(study)[0].follow_up]:
+        return studies
+    raise InputError("no study has survival times")
+
+
+def _times(fit: Fit, study: str) -> np.ndarray:
+    ends = [arm.follow_up.time.max() for arm in fit.network.arms_of(study) if arm.follow_up]
+    if not ends:
+        raise InputError(f"study {study} has no survival times")
+    return np.linspace(0, min(max(ends), fit.design.bases[study].breaks[-1]), TIMES)
+
+
+def _bands(
+    log_survival: np.ndarray, treatments: list[str], times: np.ndarray, level: float
+) -> pd.DataFrame:
+    if not 0 < level < 1:
+        raise InputError(f"level must be between 0 and 1, not {level}")
+    limits = np.quantile(np.exp(log_survival), [0.5, (1 - level) / 2, (1 + level) / 2], axis=2)
+    index = pd.MultiIndex.from_product([treatments, times], names=["treatment", "time"])
+    return pd.DataFrame(
+        limits.reshape(3, -1).T, index, ["estimate", "lower", "upper"]
+    ).reset_index()

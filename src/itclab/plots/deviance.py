@@ -1,0 +1,98 @@
+"""Which rows of data a model fits badly, from the `pointwise` table of `itclab.mlnmr.criteria`."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from itclab.errors import InputError
+from itclab.plots.style import GREY, PALETTE, key, labelled_rows, legend, panels, plain
+
+KINDS = {"ipd": ("Individual data", PALETTE[0], "o"), "agd": ("Aggregate data", PALETTE[1], "s")}
+CROWD = 300  # points, beyond which they are drawn small and faint
+CONTOURS = (1, 2, 3, 4)
+
+
+def plot_deviance(points: pd.DataFrame) -> Figure:
+    """Draw each point's mean deviance, in a row for its study.
+
+    If the table has ``residual``, it is the residual deviance, which should be near 1.
+    """
+    deviance, name = _deviance(points)
+    row, studies = pd.factorize(points.study)
+    figure, ax = labelled_rows(list(studies), 4.4, 0.4 if len(studies) <= 12 else 0.14)
+    within = points.groupby("study")
+    spread = (within.cumcount() + 0.5) / within.study.transform("size") - 0.5
+    legend(figure, _points(ax, points, deviance, row + 0.7 * spread))
+    ax.grid(True, axis="y")
+    if "residual" in points:
+        ax.axvline(1, color=GREY, linewidth=0.7)
+    ax.set_xlabel(name)
+    return figure
+
+
+def plot_deviance_comparison(models: Mapping[str, pd.DataFrame]) -> Figure:
+    """Draw each point's mean deviance under one model against another, given both by name."""
+    if len(models) != 2:
+        raise InputError(f"give two models to compare, not {len(models)}")
+    (across, first), (up, second) = models.items()
+    labels = ["study", "treatment"]
+    if not np.array_equal(first[labels], second[labels]):
+        raise InputError("only models of the same data can be compared")
+    shared = first.columns.intersection(second.columns)
+    (x, name), (y, _) = _deviance(first[shared]), _deviance(second[shared])
+    figure, (ax,) = panels([f"Below the line, {up} fits better"], 1, 4)
+    legend(figure, _points(ax, first, x, y))
+    limits = min(*ax.get_xlim(), *ax.get_ylim()), max(*ax.get_xlim(), *ax.get_ylim())
+    ax.plot(limits, limits, color=GREY, linewidth=0.7, zorder=1)
+    ax.set(xlim=limits, ylim=limits, aspect="equal")
+    ax.set(xlabel=plain(f"{name}: {across}"), ylabel=plain(f"{name}: {up}"))
+    return figure
+
+
+def plot_leverage(points: pd.DataFrame) -> Figure:
+    """Draw leverage against the signed root of the residual deviance.
+
+    A point on the parabola marked c adds c to the DIC. The table needs ``residual``, as in
+    ``pointwise(fit).assign(residual=residuals(fit))``, which a survival outcome does not have.
+    """
+    if "residual" not in points:
+        raise InputError("a leverage plot needs residuals, which a survival outcome does not have")
+    figure, (ax,) = panels([""], 1, 3)
+    for c in CONTOURS:
+        x = np.linspace(-1, 1, 101) * np.sqrt(c)
+        ax.plot(x, c - x**2, color=GREY, linewidth=0.6, linestyle="-" if c == 3 else ":")
+        ax.text(0, c + 0.03, str(c), color=GREY, ha="center", va="bottom", fontsize=7)
+    legend(figure, _points(ax, points, points.residual, points.leverage))
+    ax.set(xlabel="Signed root of the residual deviance", ylabel="Leverage")
+    ax.set_ylim(-0.1, 1.1 * max(*CONTOURS, points.leverage.max()))
+    return figure
+
+
+def _deviance(points: pd.DataFrame) -> tuple[pd.Series, str]:
+    if "residual" in points:
+        return points.residual**2, "Residual deviance"
+    return points.deviance, "Deviance"
+
+
+def _points(ax: Axes, points: pd.DataFrame, x: ArrayLike, y: ArrayLike) -> dict[str, Artist]:
+    keys: dict[str, Artist] = {}
+    for kind, (name, shade, marker) in KINDS.items():
+        if (own := (points.data == kind).to_numpy()).any():
+            crowd = bool(own.sum() > CROWD)
+            ax.plot(
+                np.asarray(x)[own],
+                np.asarray(y)[own],
+                marker,
+                color=shade,
+                markeredgewidth=0,
+                markersize=2 if crowd else 4,
+                alpha=0.4 if crowd else 0.85,
+                rasterized=crowd,
+            )
+            keys[name] = key(shade, marker)
+    return keys

@@ -1,0 +1,122 @@
+"""Effects and their intervals."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+from itclab.errors import InputError
+from itclab.plots.style import GREY, MARKERS, colour, key, labelled_rows, legend, plain
+
+LIMITS = ["estimate", "lower", "upper"]
+
+
+def plot_forest(
+    effects: pd.DataFrame | Mapping[str, pd.DataFrame],
+    *,
+    ratio: bool = False,
+    label: str | None = None,
+    by: str = "method",
+) -> Figure:
+    """Draw relative or component effects. An empty row is labelled as not estimable.
+
+    Parameters
+    ----------
+    effects : DataFrame, or a mapping of names to them
+        ``treatment`` and ``comparator``, or ``component``; and ``estimate``, ``lower`` and
+        ``upper`` on the link scale. Rows that are ``ecological`` get an open marker.
+    ratio : bool
+        Show their exponentials, on a logarithmic axis.
+    label : str, optional
+        The measure's name, such as "Hazard ratio".
+    by : str
+        The column, if the table has it, whose values are set side by side.
+    """
+    if not isinstance(effects, pd.DataFrame):
+        effects = pd.concat([table.assign(**{by: name}) for name, table in effects.items()])
+    if effects.empty:
+        raise InputError("there are no effects to plot")
+    effects = effects.reset_index(drop=True)
+    names, against = contrast_names(effects)
+    row, labels = pd.factorize(names)
+    series, methods = pd.factorize(effects.get(by, pd.Series("", effects.index)).fillna(""))
+    if (twice := pd.MultiIndex.from_arrays([row, series]).duplicated()).any():
+        raise InputError(
+            f"{names[twice].iloc[0]} has several rows: choose one target, measure and time, "
+            "or name the column that tells them apart in `by`"
+        )
+    figure, ax = labelled_rows(list(labels), 4.8, 0.08 + 0.14 * len(methods))
+    table = effects[LIMITS].astype(float).transform(np.exp if ratio else np.positive)
+    table["y"] = row + (series - (len(methods) - 1) / 2) / (len(methods) + 0.6)
+    table["open"] = effects.get("ecological", pd.Series(False, effects.index)).eq(True)
+    keys: dict[str, Artist] = {}
+    for i, method in enumerate(methods):
+        marker = MARKERS[(i + i // len(MARKERS)) % len(MARKERS)]
+        _intervals(ax, table[series == i], colour(i), marker)
+        _numbers(ax, table[series == i], colour(i) if len(methods) > 1 else "#262626")
+        if len(methods) > 1:
+            keys[str(method)] = key(colour(i), marker, "-")
+    if (table["open"] & table.estimate.notna()).any():
+        keys["Rests on comparing trials"] = key(GREY, "o", markerfacecolor="white")
+    for stripe in range(0, len(labels), 2):
+        ax.axhspan(stripe - 0.5, stripe + 0.5, color="#F6F6F6", linewidth=0, zorder=0)
+    ax.axvline(float(ratio), color=GREY, linewidth=0.7, zorder=1)
+    if ratio:
+        _ratio_axis(ax)
+    ax.set_xlabel(plain(f"{label or ('Ratio' if ratio else 'Effect')}{against}"))
+    legend(figure, keys)
+    return figure
+
+
+def contrast_names(effects: pd.DataFrame) -> tuple[pd.Series, str]:
+    """Return each row's name, and the words that complete them all, such as " against A"."""
+    if "component" in effects:
+        return effects.component.astype(str), " of adding the component"
+    treatment, comparator = effects.treatment.astype(str), effects.comparator.astype(str)
+    if comparator.nunique() == 1:
+        return treatment, f" against {comparator.iloc[0]}"
+    return treatment + " vs " + comparator, ""
+
+
+def _intervals(ax: Axes, rows: pd.DataFrame, shade: str, marker: str) -> None:
+    rows = rows[rows.estimate.notna()]
+    ax.hlines(rows.y, rows.lower, rows.upper, shade, linewidth=1.2)
+    faces = ["white" if is_open else shade for is_open in rows["open"]]
+    ax.scatter(rows.estimate, rows.y, 18, marker=marker, fc=faces, ec=shade, zorder=3)
+
+
+def _numbers(ax: Axes, rows: pd.DataFrame, shade: str) -> None:
+    """Print each row to the right of the panel."""
+    for estimate, lower, upper, y in rows[[*LIMITS, "y"]].to_numpy():
+        missing = np.isnan(estimate)
+        # Two decimals, or as many as tell the interval's ends apart.
+        digits = int(np.clip(1 - np.floor(np.log10(upper - lower)), 2, 8)) if upper > lower else 2
+        shown = [
+            f"{v:z.{digits}f}" if abs(v) < 1e5 else f"{v:.2g}" for v in (estimate, lower, upper)
+        ]
+        text = "not estimable" if missing else "{} ({}, {})".format(*shown).replace("-", "−")
+        ax.text(
+            1.03,
+            y,
+            text,
+            transform=ax.get_yaxis_transform(),
+            va="center",
+            fontsize=7.5,
+            color=shade,
+            style="italic" if missing else "normal",
+        )
+
+
+def _ratio_axis(ax: Axes) -> None:
+    ax.set_xscale("log")
+    low, high = ax.get_xlim()
+    if high < 4 * low:
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    else:
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,)))
+    ax.xaxis.set_minor_locator(NullLocator())
+    ax.xaxis.set_major_formatter("{x:g}")

@@ -1,0 +1,40 @@
+"""How far the data have moved each parameter from its prior."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from scipy import stats
+
+from itclab.plots.mcmc import histogram, parameter_panels
+from itclab.plots.style import PALETTE, key, legend
+
+PRIOR, POSTERIOR = PALETTE[1], PALETTE[5]
+
+
+def plot_prior_posterior(
+    priors: pd.DataFrame, draws: pd.DataFrame, parameters: Sequence[str] | None = None
+) -> Figure:
+    """Draw each parameter's prior density over the histogram of its draws.
+
+    Parameters
+    ----------
+    priors, draws : DataFrame
+        From `prior_table` and `chain_draws` in `itclab.mlnmr.parameters`.
+    parameters : list of str, optional
+        As in `itclab.plots.mcmc.chosen`.
+    """
+    figure, axes = parameter_panels(list(priors.parameter), parameters)
+    for name, ax in axes.items():
+        prior, values = priors.set_index("parameter").loc[name], draws[name].to_numpy()
+        histogram(ax, values, POSTERIOR)
+        low, high = np.quantile(values, [0.001, 0.999])
+        low, high = low - (high - low) / 3, high + (high - low) / 3
+        x = np.linspace(max(low, 0) if prior.half else low, high, 200)
+        density = stats.t.pdf(x, prior.df, prior.location, prior.scale) * (2 if prior.half else 1)
+        ax.plot(x, density, color=PRIOR, linewidth=1.4)
+        ax.set_xlim(x[0], x[-1])
+    legend(figure, {"Prior": key(PRIOR, linestyle="-"), "Posterior": Patch(color=POSTERIOR)})
+    return figure

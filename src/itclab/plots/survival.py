@@ -1,0 +1,95 @@
+"""Survival curves, from the tables of `itclab.mlnmr.bands`."""
+
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from itclab.plots.style import DASHES, GREY, PALETTE, colour, key, legend, panels, plain
+
+MOST_TOGETHER = 4  # bands in one panel
+
+
+def plot_kaplan_meier(observed: pd.DataFrame, time_label: str = "Time") -> Figure:
+    """Draw each trial's Kaplan–Meier curves, from `observed_survival`."""
+    return _by_study(None, observed, time_label)
+
+
+def plot_fitted_survival(
+    fitted: pd.DataFrame, observed: pd.DataFrame | None = None, time_label: str = "Time"
+) -> Figure:
+    """Draw each arm's `fitted_survival`, with its Kaplan–Meier curve in the same panel."""
+    figure = _by_study(fitted, observed, time_label)
+    keys: dict[str, Artist] = {"Fitted median and band": key(GREY, linestyle="-", linewidth=1.5)}
+    if observed is not None:
+        keys["Kaplan–Meier"] = key(GREY, linestyle="-", linewidth=0.6)
+    legend(figure, keys)
+    return figure
+
+
+def plot_target_survival(curves: pd.DataFrame, time_label: str = "Time") -> Figure:
+    """Draw each treatment's `target_survival`.
+
+    A few treatments share a panel. More have one each, with the others' medians behind in grey.
+    """
+    groups = {str(name): rows for name, rows in curves.groupby("treatment", sort=False)}
+    shown = {name: rows for name, rows in groups.items() if rows.estimate.notna().any()}
+    if len(groups) <= MOST_TOGETHER:
+        figure, axes = panels([""], 1, 2.9)
+        keys: dict[str, Artist] = {}
+        for i, (name, rows) in enumerate(shown.items()):
+            _band(axes[0], rows, colour(i), DASHES[i])
+            keys[name] = key(colour(i), linestyle=DASHES[i])
+        keys |= {f"{name}: not estimable": key(GREY) for name in groups if name not in shown}
+        legend(figure, keys)
+    else:
+        figure, axes = panels(list(groups), 4, 1.6, share_y=True)
+        medians = curves.pivot(index="time", columns="treatment", values="estimate")
+        for ax, name in zip(axes, groups, strict=True):
+            ax.plot(medians.index, medians.to_numpy(), color="#CCCCCC", linewidth=0.6)
+            if name in shown:
+                _band(ax, shown[name], PALETTE[0])
+            else:
+                ax.text(0.05, 0.07, "not estimable", transform=ax.transAxes, style="italic", size=8)
+    return _finished(figure, axes, time_label)
+
+
+def _by_study(
+    fitted: pd.DataFrame | None, observed: pd.DataFrame | None, time_label: str
+) -> Figure:
+    arms = pd.concat([fitted, observed])[["study", "treatment"]].drop_duplicates()
+    treatments, studies = list(arms.treatment.unique()), list(arms.study.unique())
+    figure, axes = panels(studies, 3, 2.2 if len(studies) > 1 else 2.9, share_y=True)
+    for ax, study in zip(axes, studies, strict=True):
+        own = list(arms.treatment[arms.study == study])
+        # A treatment keeps its colour across the panels, while there are enough colours.
+        order = treatments if len(treatments) <= len(PALETTE) else own
+        shades = {treatment: colour(order.index(treatment)) for treatment in own}
+        for treatment, shade in shades.items():
+            if fitted is not None:
+                _band(ax, _arm(fitted, study, treatment), shade)
+            if observed is not None:
+                steps = _arm(observed, study, treatment)
+                width = 1.2 if fitted is None else 0.6
+                ax.step(steps.time, steps.survival, where="post", color=shade, linewidth=width)
+        handles = [key(shade, linestyle="-") for shade in shades.values()]
+        box = ax.legend(handles, map(plain, own), loc="best", handlelength=1.2, labelspacing=0.3)
+        box.set_in_layout(False)
+    return _finished(figure, axes, time_label)
+
+
+def _arm(table: pd.DataFrame, study: str, treatment: str) -> pd.DataFrame:
+    return table[(table.study == study) & (table.treatment == treatment)]
+
+
+def _band(ax: Axes, rows: pd.DataFrame, shade: str, dashes: str = "-") -> None:
+    ax.fill_between(rows.time, rows.lower, rows.upper, color=shade, alpha=0.16, linewidth=0)
+    ax.plot(rows.time, rows.estimate, color=shade, linewidth=1.5, linestyle=dashes)
+
+
+def _finished(figure: Figure, axes: list[Axes], time_label: str) -> Figure:
+    for ax in axes:
+        ax.set(xlim=(0, None), ylim=(0, 1.02))
+    figure.supxlabel(plain(time_label))
+    figure.supylabel("Survival")
+    return figure

@@ -207,3 +207,10 @@ def test_a_preset_tau_widens_the_interval():
 def test_a_network_without_an_estimable_contrast_is_refused():
     with pytest.raises(InputError, match="no contrast is estimable"):
         fit_bridge(network_of([("1", "A+P", "A", 1, 0.3)]))
+
+
+def test_a_survival_arm_without_events_falls_back_to_corrected_rates_and_says_so():
+    arms = {"treatment": [*"AABBCC"], "time": [1, 2, 3, 4, 5, 6], "status": [0, 0, 1, 0, 1, 1]}
+    bridge = fit_bridge(Network("survival", agd=pd.DataFrame(arms).assign(study="S")))
+    assert_allclose(bridge.effects("A").estimate, np.log([1.5 / 7, 2.5 / 11]) - np.log(0.5 / 3))
+    assert "study S: Cox regression has no finite estimate" in bridge.warnings[0]

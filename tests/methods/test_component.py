@@ -114,7 +114,7 @@ def test_two_stage_refusals_name_the_cause(mixed):
         component_stc(network_of(trial("1", "P", "A", 1), trial("1", "P", "B", 2)), TARGET)
     with pytest.raises(InputError, match="need individual data"):
         component_stc(Network("continuous", contrasts=mixed.contrasts), TARGET, True)
-    with pytest.raises(InputError, match=r"study 1: .*status to be 0 or 1"):
+    with pytest.raises(InputError, match=r"study 1: Cox regression needs"):
         component_stc(network_of(survival(status=2), outcome="survival"), TARGET)
     with pytest.raises(InputError, match="x_mean"):
         component_stc(mixed, Population({}), True)

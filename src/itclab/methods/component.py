@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from itclab.data.arms import EVENT
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError, refuse
@@ -106,8 +105,6 @@ def _individual_trials(network: Network, target: Population) -> list[Pair]:
                 f"study {arms[0].study}: component STC and MAIC need individual data with exactly "
                 f"two arms, not {len(arms)}; use ML-NMR"
             )
-        elif any(arm.follow_up and (arm.follow_up.status > EVENT).any() for arm in arms):
-            problems.append(f"study {arms[0].study}: a Cox model needs every status to be 0 or 1")
         else:
             trials.append(Pair(arms[1], arms[0]))
     refuse(problems)
@@ -117,9 +114,7 @@ def _individual_trials(network: Network, target: Population) -> list[Pair]:
 def _objections(network: Network, trials: Sequence[Pair]) -> list[str]:
     adjusted, objections = {pair.study for pair in trials}, []
     if unadjusted := sorted(set(network.studies) - adjusted):
-        objections.append(
-            f"edges without individual data ({_studies(unadjusted)}) cannot be adjusted to the target"
-        )
+        objections.append(f"edges without individual data ({_studies(unadjusted)}) stay unadjusted")
     # A misspelt study would enter twice: adjusted under one name, as published under the other.
     if network.contrasts is not None and (added := sorted(adjusted - {*network.contrasts.study})):
         objections.append(

@@ -10,9 +10,10 @@ import numpy as np
 from itclab.data.arms import EVENT, Arm
 from itclab.data.contrasts import StudyContrasts
 from itclab.data.network import Network
-from itclab.errors import FitError, InputError, refuse
-from itclab.methods.effect import Effect
-from itclab.methods.trials import Pair
+from itclab.errors import InputError, refuse
+from itclab.methods.effect import Effect, count_contrast, rate_contrast
+from itclab.methods.kaplan_meier import INEXACT_TIMES
+from itclab.methods.trials import NO_COX, Pair
 from itclab.numerics.cox import fit_cox
 
 CORRECTIONS = {
@@ -67,53 +68,52 @@ def study_edges(network: Network, link: str, adjusted: Mapping[str, Effect]) -> 
             edges[study] = Edges(np.reshape(estimate, 1), np.reshape(se, (1, 1)) ** 2, "adjusted")
         elif study in given:
             edges[study] = Edges.of(given[study], arms, "given")
-        elif network.outcome == "survival" and len(arms) > 2:
-            edges[study] = _joint_hazard_ratios(arms)
         else:
             edges[study] = _derived(arms, network.outcome, link)
         if not edges[study].usable:
             problems.append(
-                f"study {study} gives no finite contrast with a positive standard error: an arm "
-                "has no events, or its outcome does not vary; give its contrasts or leave it out"
+                f"study {study} gives no finite contrast with a positive standard error; "
+                "give its contrasts or leave it out"
             )
     refuse(problems)
     return edges
 
 
 def _derived(arms: Sequence[Arm], outcome: str, link: str) -> Edges:
-    note = ""
+    pairs = [Pair(*two) for two in combinations(arms, 2)]
+    if outcome == "survival" and len(arms) > 2:
+        return _joint_hazard_ratios(arms, pairs)
+    effects, notes = zip(*(pair.corrected(link) for pair in pairs), strict=True)
     # Correcting only the pairs with the empty cell would leave contrasts that do not add up.
-    if outcome in CORRECTIONS and any(_has_empty_cell(arm, outcome) for arm in arms):
-        arms, note = [_corrected(arm, outcome) for arm in arms], CORRECTIONS[outcome]
-    estimates, variances = np.zeros((2, len(arms), len(arms)))
-    for i, j in combinations(range(len(arms)), 2):
-        estimate, se = (np.asarray(x).item() for x in Pair(arms[i], arms[j]).unadjusted(link))
-        estimates[i, j], variances[i, j] = estimate, se**2
-    treatments = [arm.treatment for arm in arms]
-    pairs = StudyContrasts(
-        arms[0].study, treatments, estimates - estimates.T, variances + variances.T
-    )
-    return Edges.of(pairs, arms, "derived", note)
+    if outcome in CORRECTIONS and any(notes):
+        return _assembled(arms, [_with_halves(pair, link) for pair in pairs], CORRECTIONS[outcome])
+    return _assembled(arms, effects, max(notes))
 
 
-def _has_empty_cell(arm: Arm, outcome: str) -> bool:
-    return not arm.response.any() or (outcome == "binary" and bool((arm.response == 1).all()))
-
-
-def _corrected(arm: Arm, outcome: str) -> Arm:
-    extra = outcome == "binary"
-    size = np.array([arm.size.sum() + extra])
-    response = (arm.response @ arm.size + 0.5) / size
-    return replace(arm, response=response, size=size, n=arm.n + extra, x=None)
-
-
-def _joint_hazard_ratios(arms: Sequence[Arm]) -> Edges:
+def _joint_hazard_ratios(arms: Sequence[Arm], pairs: Sequence[Pair]) -> Edges:
     """Fit one Cox model to all arms, since separate fits to each pair would not add up."""
     time, status, entry, _ = np.hstack([arm.follow_up for arm in arms if arm.follow_up])
     if (status > EVENT).any():
-        raise InputError(f"study {arms[0].study}: a Cox model needs every status to be 0 or 1")
+        raise InputError(f"study {arms[0].study}: Cox regression needs {INEXACT_TIMES}")
     membership = np.repeat(np.eye(len(arms)), [len(arm.size) for arm in arms], axis=0)
-    coefficients, covariance, converged = fit_cox(membership[:, 1:], time, status, entry)
-    if not (converged and (status @ membership).all()):
-        raise FitError(f"study {arms[0].study}: an arm has no events, or the Cox model diverges")
-    return Edges(coefficients, covariance, "derived")
+    fit = fit_cox(membership[:, 1:], time, status, entry)
+    if fit.converged and (status @ membership).all():
+        return Edges(fit.coefficients, fit.covariance, "derived")
+    return _assembled(arms, [_with_halves(pair, "log") for pair in pairs], NO_COX)
+
+
+def _with_halves(pair: Pair, link: str) -> Effect:
+    arms = pair.treated, pair.control
+    events, sizes = np.transpose([(arm.response @ arm.size + 0.5, arm.size.sum()) for arm in arms])
+    if link == "log":
+        return rate_contrast(events, sizes)
+    return count_contrast(events[0], sizes[0] + 1, events[1], sizes[1] + 1, link)
+
+
+def _assembled(arms: Sequence[Arm], effects: Sequence[Effect], note: str) -> Edges:
+    """Reduce the effects of all combinations of two arms."""
+    estimates, se = upper = np.zeros((2, len(arms), len(arms)))
+    upper[:, *np.triu_indices(len(arms), 1)] = np.transpose(effects)
+    treatments = [arm.treatment for arm in arms]
+    pairs = StudyContrasts(arms[0].study, treatments, estimates - estimates.T, (se + se.T) ** 2)
+    return Edges.of(pairs, arms, "derived", note)

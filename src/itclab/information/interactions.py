@@ -7,18 +7,12 @@ import pandas as pd
 
 from itclab.data.network import Network
 from itclab.errors import InputError
-from itclab.information.diagnostics import (
-    contraction,
-    effective_rank,
-    identified,
-    rescaled,
-    target_ratio,
-)
+from itclab.information.diagnostics import contraction, effective_rank, target_ratio
 from itclab.mlnmr.design import Design
-from itclab.mlnmr.mode import Posterior
+from itclab.mlnmr.evidence import Evidence
 from itclab.mlnmr.settings import Model
-
-ROUNDING = 1e-10
+from itclab.mlnmr.stan_data import stan_data
+from itclab.mlnmr.whitening import laplace
 
 
 def diagnose_interactions(network: Network, model: Model | None = None) -> pd.DataFrame:
@@ -39,47 +33,30 @@ def diagnose_interactions(network: Network, model: Model | None = None) -> pd.Da
     """
     if not network.covariates:
         raise InputError("the network has no covariates, so it has no interactions to diagnose")
-    design = Design(network, model or Model())
-    by_arm, unit = Posterior(design).mode().information, _units(design)
-    total, within = (
-        rescaled((design.arms.mT @ matrices @ design.arms).sum(axis=0), unit)
-        for matrices in (by_arm, _within_arms(by_arm))
-    )
-    table, contrasts = _contrasts(design)
-    contrasts, prior_sd = contrasts * unit, design.prior_scale / unit
-    free = contrasts.any(axis=1)
-    table["route"] = np.select(
-        [~free, identified(within, contrasts), identified(total, contrasts)],
-        ["assumed zero", "within trials", "across trials"],
-        "not identified",
-    )
-    for summary in (contraction, target_ratio):
-        values = summary(total, prior_sd, contrasts[free])
-        table[summary.__name__] = pd.Series(values, index=table.index[free])
-    return table.assign(effective_rank=effective_rank(total, prior_sd), coefficients=len(unit))
-
-
-def _contrasts(design: Design) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return the labels and the weights of each difference between two treatments' slopes."""
-    network = design.network
-    order = sorted(network.treatments, key=lambda name: name != network.anchor)
-    labels, weights = [], []
+    model = model or Model()
+    design = Design(network, model)
+    _, precision = laplace(design, stan_data(design), np.array([s.guess for s in design.scales]))
+    # Everything is in units of the coefficients' prior SDs.
+    information, prior_sd = precision - np.eye(len(precision)), np.ones(len(precision))
+    evidence = Evidence(network, Model() if model.interactions == "exchangeable" else model)
+    order = sorted(range(len(network.treatments)), key=lambda t: t != network.index(network.anchor))
+    comparators, treatments = np.array(list(combinations(order, 2))).T
+    names, tables = np.array(network.treatments), []
     for slot, covariate in enumerate(network.covariates, 1):
-        slopes = dict(zip(network.treatments, design.treatments[:, slot], strict=True))
-        for comparator, treatment in combinations(order, 2):
-            labels.append((covariate, treatment, comparator))
-            weights.append(slopes[treatment] - slopes[comparator])
-    return pd.DataFrame(labels, columns=["covariate", "treatment", "comparator"]), np.array(weights)
-
-
-def _within_arms(by_arm: np.ndarray) -> np.ndarray:
-    """Keep what each arm says about its slopes when its intercept is unknown."""
-    within = by_arm - by_arm[:, :, :1] * by_arm[:, :1] / by_arm[:, :1, :1]
-    varies = within.diagonal(axis1=1, axis2=2) > ROUNDING * by_arm.diagonal(axis1=1, axis2=2)
-    return rescaled(within, varies)
-
-
-def _units(design: Design) -> np.ndarray:
-    """Return a size for each coefficient, so that no covariate's unit decides a rank."""
-    spread = np.r_[1, design.network.covariate_units]
-    return 1 / (np.abs(design.arms) * spread[:, None]).max(axis=(0, 1))
+        slopes = design.treatments[:, slot] * design.prior_scale
+        contrasts = slopes[treatments] - slopes[comparators]
+        table = pd.DataFrame(
+            {
+                "covariate": covariate,
+                "treatment": names[treatments],
+                "comparator": names[comparators],
+            }
+        )
+        table["route"] = evidence.slope_routes(slot)[treatments, comparators]
+        free = contrasts.any(axis=1)
+        for summary in (contraction, target_ratio):
+            values = summary(information, prior_sd, contrasts[free])
+            table[summary.__name__] = pd.Series(values, index=table.index[free])
+        tables.append(table)
+    whole = {"effective_rank": effective_rank(information, prior_sd), "coefficients": len(prior_sd)}
+    return pd.concat(tables, ignore_index=True).assign(**whole)

@@ -69,6 +69,15 @@ class Evidence:
         )
         return differences_in_span(self.individual, wanted), sound, everything
 
+    def slope_routes(self, slot: int) -> np.ndarray:
+        """Say for each pair of members what identifies the difference in one of their slopes."""
+        slopes = self.members[:, slot]
+        across = [self.row(self._means[study][0]) @ rows for study, rows in self.aggregate.items()]
+        routes = {"assumed zero": self.individual[:0], "within trials": self.individual}
+        routes["across trials"] = np.vstack([self.individual, *across])
+        found = [differences_in_span(rows, slopes) for rows in routes.values()]
+        return np.select(found, list(routes), "not identified")
+
     @cached_property
     def slopes_within_trials(self) -> np.ndarray:
         """For each pair of members, whether individual data identify all their interactions."""

@@ -12,6 +12,7 @@ import pandas as pd
 
 from itclab.data.network import Network
 from itclab.errors import FitError, InputError
+from itclab.mlnmr import proposal, variational
 from itclab.mlnmr.design import Design
 from itclab.mlnmr.diagnostics import Diagnostics
 from itclab.mlnmr.estimability import Estimability
@@ -19,6 +20,8 @@ from itclab.mlnmr.importance import importance_sample
 from itclab.mlnmr.nuts import nuts_samples
 from itclab.mlnmr.settings import Model, Sampler
 from itclab.mlnmr.stan_data import stan_data
+from itclab.mlnmr.surrogate import Surrogate
+from itclab.mlnmr.whitening import Whitening
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -95,7 +98,7 @@ def fit_mlnmr(
 ) -> Fit:
     """Fit a multilevel network meta-regression.
 
-    For a binary fixed-effect model, importance sampling is tried first. Otherwise, or if its
+    Importance sampling is tried first. If its
     weights are too uneven, NUTS is run with more and more care until its diagnostics pass. If they
     never do, the last run is returned with ``diagnostics.status == "failed"``.
 
@@ -127,9 +130,16 @@ def _attempts(
     design: Design, sampler: Sampler, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, Diagnostics]]:
     data = stan_data(design)
-    relative = any(arm.relative for arm in design.network.arms)
-    quick = sampler.method == "auto" and design.network.outcome == "binary"
-    if quick := quick and not (design.scales or relative or design.model.priors.interaction_df):
+    auto, n = sampler.method == "auto", sampler.draws
+    tailored = auto and Surrogate.suits(design)
+    if tailored:
+        with suppress(FitError, np.linalg.LinAlgError):
+            yield importance_sample(
+                design, data, proposal.propose(Surrogate(design), n, rng), n, rng
+            )
+    whitening = Whitening.of(design, data)
+    if auto and not tailored:
         with suppress(FitError):
-            yield importance_sample(design, data, sampler.draws, rng)
-    yield from nuts_samples(design, data, sampler, rng, attempts_made=int(quick))
+            candidates = variational.propose(whitening, data, 3 * n, rng)
+            yield importance_sample(design, data, candidates, n, rng)
+    yield from nuts_samples(whitening.sampling(data), sampler, rng, attempts_made=int(auto))

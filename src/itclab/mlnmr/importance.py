@@ -6,22 +6,17 @@ from arviz_stats.base import array_stats
 from itclab.errors import FitError
 from itclab.mlnmr.design import Design
 from itclab.mlnmr.diagnostics import Diagnostics
-from itclab.mlnmr.proposal import propose
+from itclab.mlnmr.proposal import Proposal
 from itclab.mlnmr.stan import StanData, total_densities
-from itclab.mlnmr.surrogate import Surrogate
 from itclab.numerics.resampling import effective_size, systematic_sample
 
 
 def importance_sample(
-    design: Design, data: StanData, n: int, rng: np.random.Generator
+    design: Design, data: StanData, proposal: Proposal, n: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, Diagnostics]:
     """Return n equally weighted draws, as one chain, and their diagnostics."""
-    try:
-        surrogate = Surrogate(design)
-        candidates, log_proposal = propose(surrogate, n, rng)
-    except np.linalg.LinAlgError as error:
-        raise FitError("the posterior has no usable normal approximation") from error
-    log_likelihood, log_prior = total_densities(data, np.vstack([surrogate.mode, candidates]))
+    centre, candidates, log_proposal = proposal
+    log_likelihood, log_prior = total_densities(data, np.vstack([centre, candidates]))
     log_ratios = (log_likelihood + log_prior)[1:] - log_proposal
     # An impossible draw has no weight. ArviZ needs finite values, and negates what it is given.
     log_ratios = np.fmax(log_ratios - np.nanmax(log_ratios), -700)
@@ -35,7 +30,7 @@ def importance_sample(
     weight_ess = min(effective_size(weights), effective_size(np.bincount(chosen)))
     return draws, Diagnostics(
         "importance",
-        draws[..., design.roles != "intercept"],
+        draws[..., np.sum(design.roles == "intercept") :],
         weight_ess=float(weight_ess),
         pareto_k=float(pareto_k),
     )

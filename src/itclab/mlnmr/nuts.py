@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from arviz_stats.base import array_stats
 
-from itclab.mlnmr.design import Design
 from itclab.mlnmr.diagnostics import Diagnostics
 from itclab.mlnmr.settings import Sampler
 from itclab.mlnmr.stan import StanData, program, workspace
-from itclab.mlnmr.whitening import whitening
 
 
 @dataclass(frozen=True)
@@ -25,10 +23,9 @@ class Attempt:
 
 
 def nuts_samples(
-    design: Design, data: StanData, sampler: Sampler, rng: np.random.Generator, attempts_made: int
+    data: StanData, sampler: Sampler, rng: np.random.Generator, attempts_made: int
 ) -> Iterator[tuple[np.ndarray, Diagnostics]]:
-    """Yield the draws and diagnostics of ever more careful runs."""
-    data = {**data, **whitening(design, data)}
+    """Yield the draws and diagnostics of ever more careful runs, on data set to sample."""
     attempts = [
         Attempt(sampler.warmup, sampler.target_acceptance, "diag_e"),
         Attempt(max(sampler.warmup, 500), max(sampler.target_acceptance, 0.95), "diag_e"),

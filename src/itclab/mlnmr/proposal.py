@@ -1,5 +1,7 @@
 """Candidate draws from the surrogate posterior, with the density at which they were drawn."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from itclab.mlnmr.surrogate import Surrogate
@@ -16,10 +18,16 @@ CHUNK = 1024  # draws at a time, which keeps the surrogate's arrays in the proce
 DISTRUST = 0.03
 
 
-def propose(
-    surrogate: Surrogate, n: int, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return n distinct draws of the coefficients, and their log densities up to a constant."""
+class Proposal(NamedTuple):
+    """A plausible draw, the candidates, and their log densities up to a constant."""
+
+    centre: np.ndarray
+    candidates: np.ndarray
+    log_density: np.ndarray
+
+
+def propose(surrogate: Surrogate, n: int, rng: np.random.Generator) -> Proposal:
+    """Return n distinct draws of the coefficients."""
     slopes, log_density = _propose_slopes(surrogate, n, rng)
     # Tails a little heavier than normal, since a likelihood's are too.
     z, log_standard = t_draws(surrogate.n_linear, n, 20 + 3 * surrogate.n_linear, rng)
@@ -30,7 +38,7 @@ def propose(
     linear = np.hstack([piece for piece, _ in pieces])
     log_jacobian = np.hstack([np.broadcast_to(log, piece.shape[1]) for piece, log in pieces])
     draws = np.vstack([linear, slopes]).T + surrogate.design.prior_location
-    return draws, log_density + log_standard - log_jacobian
+    return Proposal(surrogate.mode, draws, log_density + log_standard - log_jacobian)
 
 
 def _propose_slopes(

@@ -117,7 +117,7 @@ class Sampler(Settings):
     Attributes
     ----------
     method : {"auto", "nuts"}
-        For a binary fixed-effect model, ``auto`` tries importance sampling before NUTS.
+        ``auto`` tries importance sampling, and turns to NUTS if its diagnostics fail.
     draws : int
         Posterior draws, over all chains.
     chains, warmup, target_acceptance

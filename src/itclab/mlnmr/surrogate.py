@@ -92,6 +92,13 @@ class Surrogate:
         self._by_study_and_effect = csr_array(_products(studies, effects))
         self._by_effects = csr_array(_products(effects, effects))
 
+    @staticmethod
+    def suits(design: Design) -> bool:
+        """Say whether the model is binary throughout, with normal priors of fixed SD."""
+        relative = any(arm.relative for arm in design.network.arms)
+        heavy_tailed = design.scales or design.model.priors.interaction_df
+        return design.network.outcome == "binary" and not (relative or heavy_tailed)
+
     def given(self, slopes: np.ndarray) -> Conditional:
         """Integrate out the intercepts and treatment effects, by block elimination."""
         design, pivot = self.design, self.attenuation.pivot

@@ -1,10 +1,11 @@
-"""A normal approximation, from Stan's own density, that makes the posterior easy for NUTS."""
+"""A normal approximation, from Stan's own density, that makes the posterior nearly standard."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.special import ndtr
+from scipy.special import log_expit, ndtr
 
 from itclab.errors import FitError
 from itclab.mlnmr.design import NORMAL_DF, Design
@@ -12,61 +13,88 @@ from itclab.mlnmr.stan import StanData, gradients, maximum
 from itclab.mlnmr.terms import Scale
 
 STEP = 1e-5
+POOR_GUESS = 2  # a scale this many times its guess changes the curvature
 
 
-def whitening(design: Design, data: StanData) -> dict[str, Any]:
-    """Return the data that stan/include/whitening_data.stan declares."""
-    mode, precision = laplace(design, data)
-    n_varying, unit = len(design.scale_of), design.prior_scale
-    fixed, varying = np.split(np.arange(len(unit)), [len(unit) - n_varying])
-    covariance = np.linalg.inv(precision[np.ix_(fixed, fixed)])
-    response = -covariance @ precision[np.ix_(fixed, varying)]
+@dataclass(frozen=True)
+class Whitening:
+    """The map of stan/include/whitening.stan, from standard values to coefficients and scales."""
 
-    # What the data alone say of the varying coefficients, whatever the fixed ones are.
-    marginal = precision[np.ix_(varying, varying)] + precision[np.ix_(varying, fixed)] @ response
-    score = marginal @ mode[varying] / unit[varying]
-    information, axes = np.zeros(n_varying), np.zeros((n_varying, n_varying))
-    for scale in np.unique(design.scale_of):
-        # Coefficients that share a prior SD can be rotated without changing their prior.
-        own = design.scale_of == scale
-        values, axes[np.ix_(own, own)] = np.linalg.eigh(marginal[np.ix_(own, own)])
-        information[own] = np.maximum(values - 1, 0) / design.scales[scale].guess ** 2
-    score = score @ axes
+    coef_centre: np.ndarray
+    rotation: np.ndarray
+    scale_of: np.ndarray
+    varying_information: np.ndarray
+    varying_score: np.ndarray
+    scale_median: np.ndarray
+    scale_spread: np.ndarray
 
-    rotation = block_diag(np.linalg.cholesky(covariance), axes / unit[varying, None])
-    rotation[np.ix_(fixed, varying)] = response @ rotation[np.ix_(varying, varying)]
-    centre = np.append(mode[fixed] - response @ mode[varying], np.zeros(n_varying))
-    shapes = [
-        _shape(scale, information[design.scale_of == i], score[design.scale_of == i])
-        for i, scale in enumerate(design.scales)
-    ]
-    return {
-        "n_free": len(unit) + len(shapes),
-        "coef_centre": design.prior_location + unit * centre,
-        "rotation": unit[:, None] * rotation,
-        "varying_information": information,
-        "varying_score": score,
-        "scale_median": [median for median, _ in shapes],
-        "scale_spread": [spread for _, spread in shapes],
-    }
+    @classmethod
+    def of(cls, design: Design, data: StanData) -> Self:
+        """Work it out at the scales' guesses, and again if one of them was far too small."""
+        guesses = np.array([scale.guess for scale in design.scales], dtype=float)
+        first = cls._at(design, data, guesses)
+        if (first.scale_median > POOR_GUESS * guesses).any():
+            return cls._at(design, data, first.scale_median)
+        return first
+
+    @property
+    def size(self) -> int:
+        """The number of parameters."""
+        return len(self.coef_centre) + len(self.scale_median)
+
+    def sampling(self, data: StanData) -> dict[str, Any]:
+        """Return the model's data, set to sample."""
+        return {**data, **vars(self), "scale_of": self.scale_of + 1, "n_free": self.size}
+
+    def transform(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Map each row of z to a draw. Also return the log Jacobians, up to a constant."""
+        n = len(self.coef_centre)
+        fixed, varying, standard = np.split(z, [n - len(self.scale_of), n], axis=1)
+        unbounded = np.log(np.e - 1) + self.scale_spread * standard
+        sds = self.scale_median * np.logaddexp(0, unbounded)
+        variance = 1 / (self.varying_information + sds[:, self.scale_of] ** -2.0)
+        varying = variance * self.varying_score + np.sqrt(variance) * varying
+        coefficients = self.coef_centre + np.hstack([fixed, varying]) @ self.rotation.T
+        log_jacobian = log_expit(unbounded).sum(axis=1) + np.log(variance).sum(axis=1) / 2
+        return np.hstack([coefficients, sds]), log_jacobian
+
+    @classmethod
+    def _at(cls, design: Design, data: StanData, sds: np.ndarray) -> Self:
+        mode, precision = laplace(design, data, sds)
+        n, own_sd = len(mode) - len(design.scale_of), sds[design.scale_of]
+        covariance = np.linalg.inv(precision[:n, :n])
+        response = -covariance @ precision[:n, n:]
+
+        # What the data alone say of the varying coefficients, whatever the fixed ones are.
+        marginal = precision[n:, n:] + precision[n:, :n] @ response
+        information, axes = np.zeros(len(marginal)), np.zeros_like(marginal)
+        groups = [design.scale_of == i for i in range(len(sds))]
+        for own, sd in zip(groups, sds, strict=True):
+            # Coefficients that share a prior SD can be rotated without changing their prior.
+            values, axes[np.ix_(own, own)] = np.linalg.eigh(marginal[np.ix_(own, own)])
+            information[own] = np.maximum(values - 1, 0) / sd**2
+        score = marginal @ mode[n:] / own_sd @ axes
+
+        unit = design.prior_scale[:n]
+        rotation = block_diag(unit[:, None] * np.linalg.cholesky(covariance), axes)
+        rotation[:n, n:] = unit[:, None] * response / own_sd @ axes
+        centre = design.prior_location.copy()
+        centre[:n] += unit * (mode[:n] - response @ mode[n:])
+        each = zip(design.scales, groups, strict=True)
+        shapes = np.array([_shape(scale, information[own], score[own]) for scale, own in each])
+        return cls(centre, rotation, design.scale_of, information, score, *shapes.reshape(-1, 2).T)
 
 
-def laplace(design: Design, data: StanData) -> tuple[np.ndarray, np.ndarray]:
-    """Return the coefficients' mode and curvature, in prior SDs, with each scale at its guess."""
-    n, n_varying, n_scale = len(design.names), len(design.scale_of), len(design.scales)
-    rough = {
-        **data,
-        "n_free": n + n_scale,
-        "coef_centre": design.prior_location,
-        "rotation": np.diag(np.append(design.prior_scale[: n - n_varying], np.ones(n_varying))),
-        "varying_information": np.zeros(n_varying),
-        "varying_score": np.zeros(n_varying),
-        "scale_median": [float(scale.guess) for scale in design.scales],
-        "scale_spread": np.zeros(n_scale),
-    }
-    mode = maximum(rough)
-    steps = np.pad(STEP * np.eye(n), ((0, 1), (0, n_scale)))
-    slopes = gradients(rough, mode + steps)[:, :n]
+def laplace(design: Design, data: StanData, sds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the coefficients' mode and curvature, in prior SDs, given the scales."""
+    n, nothing = len(design.names), np.zeros(len(design.scale_of))
+    unit = np.diag(np.append(design.prior_scale[: n - len(nothing)], nothing + 1))
+    by_prior = Whitening(
+        design.prior_location, unit, design.scale_of, nothing, nothing, sds, 0 * sds
+    )
+    mode = maximum(by_prior.sampling(data))
+    steps = np.pad(STEP * np.eye(n), ((0, 1), (0, len(sds))))
+    slopes = gradients(by_prior.sampling(data), mode + steps)[:, :n]
     curvature = (slopes[-1] - slopes[:-1]) / STEP
     if not np.isfinite(curvature).all():
         raise FitError("the posterior mode was not found")

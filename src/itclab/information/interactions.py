@@ -57,6 +57,8 @@ def diagnose_interactions(network: Network, model: Model | None = None) -> pd.Da
         for summary in (contraction, target_ratio):
             values = summary(information, prior_sd, contrasts[free])
             table[summary.__name__] = pd.Series(values, index=table.index[free])
+        # A numerical curvature is never exactly flat.
+        table.loc[table.route == "not identified", "target_ratio"] = 0
         tables.append(table)
     whole = {"effective_rank": effective_rank(information, prior_sd), "coefficients": len(prior_sd)}
     return pd.concat(tables, ignore_index=True).assign(**whole)

@@ -129,6 +129,7 @@ class Network:
         """Return the network without its covariates."""
         bare = copy(self)
         vars(bare).pop("_arms_by_study", None)
+        vars(bare).pop("covariate_units", None)
         bare.margins, bare.covariates, bare.binary = {}, (), self.binary[:0]
         bare.correlation = np.empty((0, 0))
         bare.arms = tuple(

@@ -7,7 +7,7 @@ from itclab.data.population import Population
 from itclab.errors import InputError
 from itclab.mlnmr.effects import conditional_effects
 from itclab.mlnmr.fit import Fit
-from itclab.mlnmr.predict import linear_predictors
+from itclab.mlnmr.predict import contrast_draws
 
 SAME_COMPONENTS = "the two have the same components, so no drift can part them"
 
@@ -44,9 +44,7 @@ def bridge_fragility(
     pairs = conditional_effects(fit, target, reference, level)
     own, other = (network.composition.loc[pairs[c]].to_numpy() for c in ("treatment", "comparator"))
     differing = np.abs(own - other).sum(axis=1)
-    draws = linear_predictors(fit, target)
-    contrasts = draws[pairs.treatment].to_numpy() - draws[pairs.comparator].to_numpy()
-    needed = np.abs(contrasts - threshold) / np.maximum(differing, 1)
+    needed = np.abs(contrast_draws(fit, target, pairs) - threshold) / np.maximum(differing, 1)
     quantiles = np.quantile(needed, [0.5, (1 - level) / 2, (1 + level) / 2], axis=0)
     numbers = pd.DataFrame(quantiles.T, columns=["fragility", "lower", "upper"])
     if drift is not None:

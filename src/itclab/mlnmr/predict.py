@@ -24,6 +24,12 @@ def linear_predictors(fit: Fit, target: Population | None = None) -> pd.DataFram
     )
 
 
+def contrast_draws(fit: Fit, target: Population | None, pairs: pd.DataFrame) -> np.ndarray:
+    """Return draws of each row's ``treatment`` less its ``comparator``, none withheld."""
+    draws = linear_predictors(fit, target)
+    return draws[pairs.treatment].to_numpy() - draws[pairs.comparator].to_numpy()
+
+
 def component_draws(fit: Fit, target: Population | None = None) -> pd.DataFrame:
     """Return draws of the effect of adding each component, at the target's means."""
     draws = _at_means(fit, fit.design.components, target)

@@ -10,7 +10,7 @@ from itclab.data.population import Population
 from itclab.errors import InputError
 from itclab.mlnmr.effects import conditional_effects
 from itclab.mlnmr.fit import Fit, fit_mlnmr
-from itclab.mlnmr.predict import linear_predictors
+from itclab.mlnmr.predict import contrast_draws
 from itclab.mlnmr.settings import Model, Sampler
 
 # The fields of Priors that each choice scales.
@@ -63,7 +63,7 @@ def prior_sensitivity(
     }
     estimate, mcse = _means(fit, target, pairs)
     table = pairs[["treatment", "comparator"]].assign(estimate=estimate)
-    table["se"] = _contrasts(fit, target, pairs).std(axis=0, ddof=1)
+    table["se"] = contrast_draws(fit, target, pairs).std(axis=0, ddof=1)
     moves, errors = np.empty((2, 2, len(pairs)))
     for i, (name, refit) in enumerate(refits.items()):
         table[name], own_mcse = _means(refit, target, pairs)
@@ -81,16 +81,11 @@ def _scaled(model: Model, prior: str, factor: float) -> Model:
     return model.model_copy(update={"priors": model.priors.model_copy(update=sds)})
 
 
-def _contrasts(fit: Fit, target: Population | None, pairs: pd.DataFrame) -> np.ndarray:
-    draws = linear_predictors(fit, target)
-    return draws[pairs.treatment].to_numpy() - draws[pairs.comparator].to_numpy()
-
-
 def _means(
     fit: Fit, target: Population | None, pairs: pd.DataFrame
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each contrast's posterior mean and its Monte Carlo error."""
-    draws = _contrasts(fit, target, pairs)
+    draws = contrast_draws(fit, target, pairs)
     chains = draws.reshape(*fit.chains.shape[:2], -1)
     ess = np.fmin(array_stats.ess(chains, 0, 1, method="mean"), fit.diagnostics.weight_ess)
     return draws.mean(axis=0), draws.std(axis=0, ddof=1) / np.sqrt(ess)

@@ -14,6 +14,9 @@ from itclab.mlnmr.settings import Model
 from itclab.mlnmr.stan_data import stan_data
 from itclab.mlnmr.whitening import laplace
 
+# A numerical curvature is never exactly flat, so every direction keeps this much of the prior's.
+NOISE = 1e-3
+
 
 def diagnose_interactions(network: Network, model: Model | None = None) -> pd.DataFrame:
     """Summarise the information on effect modification at the posterior mode, without sampling.
@@ -37,7 +40,8 @@ def diagnose_interactions(network: Network, model: Model | None = None) -> pd.Da
     design = Design(network, model)
     _, precision = laplace(design, stan_data(design), np.array([s.guess for s in design.scales]))
     # Everything is in units of the coefficients' prior SDs.
-    information, prior_sd = precision - np.eye(len(precision)), np.ones(len(precision))
+    prior_sd = np.ones(len(precision))
+    information = precision - (1 - NOISE) * np.diag(prior_sd)
     evidence = Evidence(network, Model() if model.interactions == "exchangeable" else model)
     order = sorted(range(len(network.treatments)), key=lambda t: t != network.index(network.anchor))
     comparators, treatments = np.array(list(combinations(order, 2))).T
@@ -57,7 +61,6 @@ def diagnose_interactions(network: Network, model: Model | None = None) -> pd.Da
         for summary in (contraction, target_ratio):
             values = summary(information, prior_sd, contrasts[free])
             table[summary.__name__] = pd.Series(values, index=table.index[free])
-        # A numerical curvature is never exactly flat.
         table.loc[table.route == "not identified", "target_ratio"] = 0
         tables.append(table)
     whole = {"effective_rank": effective_rank(information, prior_sd), "coefficients": len(prior_sd)}

@@ -18,7 +18,7 @@ from itclab.numerics.links import LINKS
 
 HALF_PATIENT = "a cell is empty, so all four gain half a patient"
 HALF_EVENT = "an arm has no events, so both gain half an event"
-NO_COX = "Cox regression has no finite estimate, so rates are compared, with half an event added to each arm"
+NO_COX = "the Cox estimate is not finite, so rates are compared, each arm gaining half an event"
 LONE_PATIENT = "an arm has one patient, so it takes the other's variance"
 
 
@@ -87,8 +87,9 @@ class Pair:
             return Effect(estimate[()], np.sqrt(fit.covariance[..., 0, 0]))
         with np.errstate(all="ignore"):
             totals = weights @ (arms * size).T
-            eta = LINKS[link].forward(weights @ (arms * size * response).T / totals)
-            _, information = FAMILIES[family_of(link)].score_and_information(LINKS[link], eta, eta)
+            means = weights @ (arms * size * response).T / totals
+            eta, family = LINKS[link].forward(means), FAMILIES[family_of(link)]
+            _, information = family.score_and_information(LINKS[link], means, eta)
             return Effect(eta @ [1, -1], np.sqrt(np.sum(1 / (totals * information), axis=-1)))
 
     def lacks_events(self, weights: np.ndarray, link: str) -> np.ndarray:

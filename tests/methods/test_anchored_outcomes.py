@@ -1,0 +1,126 @@
+from functools import partial
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from itclab.data.network import Network
+from itclab.errors import InputError
+from itclab.methods.anchored import bucher, maic, stc, two_stage_stc
+from tests.methods.outcomes import OUTCOMES, effect, network, tables, trial
+
+METHODS = [bucher, partial(maic, study="BC", resamples=60, seed=1), partial(stc, study="BC")]
+
+
+def test_cox_contrasts_with_late_entry_match_the_heart_failure_trials(reference_data):
+    ipd, agd, contrasts = (
+        pd.read_csv(reference_data / f"heart_failure/{name}.csv")
+        for name in ("ipd", "agd", "contrasts")
+    )
+    rows = pd.concat([ipd.assign(entry=0), agd])[agd.columns]
+    for expected in contrasts.itertuples():
+        table = bucher(Network("survival", agd=rows[rows.study == expected.study]))
+        found = effect(table, expected.treatment, expected.comparator)
+        assert (found.estimate, found.se) == pytest.approx((expected.estimate, expected.se), 1e-6)
+
+
+@pytest.mark.parametrize("outcome", ["continuous", "count"])
+def test_patients_and_their_summaries_give_one_contrast(outcome):
+    rng = np.random.default_rng(0)
+    trial(outcome, rng, "AC", "A", 300, 0)
+    patients = effect(
+        bucher(Network(outcome, ipd=trial(outcome, rng, "BC", "B", 300, 0.5))), "B", "C"
+    )
+    c, b = tables(outcome)["agd"].iloc[::-1].to_dict("records")
+    if outcome == "continuous":
+        expected = b["mean"] - c["mean"], np.hypot(b["se"], c["se"])
+    else:
+        ratio = b["events"] / b["exposure"] / (c["events"] / c["exposure"])
+        expected = np.log(ratio), np.sqrt(1 / b["events"] + 1 / c["events"])
+    for found in patients, effect(bucher(network(outcome)), "B", "C"):
+        assert (found.estimate, found.se) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_bucher_takes_contrasts_as_given_even_from_four_arms(outcome):
+    se = [0.3, 0.32, 0.35, 0.31, 0.38, 0.33]
+    rows = [("S1", a, b, 0, s) for (a, b), s in zip(combinations("ACDE", 2), se, strict=True)]
+    columns = ["study", "treatment", "comparator", "estimate", "se"]
+    contrasts = pd.DataFrame([*rows, ("S2", "C", "B", 0.7, 0.4)], columns=columns)
+    found = effect(bucher(Network(outcome, contrasts=contrasts)))
+    assert (found.estimate, found.se) == pytest.approx((0.7, 0.5))
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("outcome", ["binary", "count", "survival"])
+def test_an_arm_without_events_states_its_correction(outcome, method):
+    given = tables(outcome)
+    given["agd"].loc[
+        given["agd"].treatment == "B", "status" if outcome == "survival" else "events"
+    ] = 0
+    table = method(network(outcome, **given))
+    assert np.isfinite(table[["estimate", "se"]]).all(axis=None)
+    assert "study BC" in effect(table).note
+    assert "half" in effect(table).note
+    assert "half" not in effect(table, "A", "C").note
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(("table", "study"), [("ipd", "AC"), ("agd", "BC")])
+def test_inexact_times_are_refused_with_the_study(table, study, method):
+    given = tables("survival")
+    given[table].loc[0, "status"] = 2
+    with pytest.raises(InputError, match=f"study {study}: Cox regression needs status 0 or 1"):
+        method(network("survival", **given))
+
+
+def test_survival_stc_is_conditional_and_survival_maic_needs_a_seed():
+    data = network("survival")
+    assert stc(data, "BC").note.str.contains("conditional").all()
+    with pytest.raises(InputError, match="conditional only"):
+        stc(data, "BC", "marginal")
+    with pytest.raises(InputError, match="needs a seed"):
+        maic(data, "BC")
+
+
+def test_maic_refuses_a_population_out_of_reach():
+    given = tables("count")
+    given["agd"]["x_mean"] = 9
+    with pytest.raises(InputError, match=r"study AC: no MAIC weights exist.*x has mean 9"):
+        maic(network("count", **given), "BC")
+
+
+@pytest.mark.parametrize("unit", [1e-6, 1, 1e6])
+@pytest.mark.parametrize("outcome", ["continuous", "count"])
+def test_the_outcomes_unit_does_not_matter(outcome, unit):
+    given, factor = tables(outcome), unit if outcome == "continuous" else 1
+    for table in given.values():
+        table[table.columns.intersection(["exposure", "mean", "se"])] *= unit
+    given["ipd"]["outcome"] *= factor
+    two_stage = partial(two_stage_stc, study="BC", target=network(outcome).population("AC"))
+    for method in *METHODS, two_stage:
+        found, expected = (method(network(outcome, **t))[["estimate", "se"]] for t in (given, {}))
+        np.testing.assert_allclose(found / factor, expected, rtol=1e-4)
+
+
+def coverage(outcome, replicates):
+    """Return how often MAIC's and STC's intervals cover, and their SEs over their spread."""
+    rng = np.random.default_rng(0)
+    huge = pd.concat([trial(outcome, rng, name, name, 200_000, 0.5) for name in "AB"])
+    truths = np.repeat(effect(bucher(Network(outcome, ipd=huge))).estimate, 2)
+    if outcome == "survival":  # STC's own estimand is conditional
+        truths[1] = -0.3 - effect(bucher(Network(outcome, ipd=huge)), "B", "C").estimate
+    networks = (network(outcome, **tables(outcome, seed + 1)) for seed in range(replicates))
+    found = [[effect(m(data))[["estimate", "se"]] for m in METHODS[1:]] for data in networks]
+    estimates, se = np.array(found, dtype=float).transpose(2, 0, 1)
+    return (np.abs(estimates - truths) < 1.96 * se).mean(axis=0), se.mean(axis=0) / estimates.std(
+        axis=0
+    )
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES[1:])
+def test_intervals_cover(outcome):
+    covered, calibration = coverage(outcome, 80)
+    assert (covered > 0.95 - 3 * np.sqrt(0.95 * 0.05 / 80)).all()
+    assert calibration == pytest.approx(1, abs=3 / np.sqrt(2 * 80))

@@ -249,8 +249,11 @@ class Network:
             arms += reconstructed_arms(self.agd, self.agd_covariates, self.margins)
         elif self.agd is not None:
             arms += aggregate_arms(self.agd, self.outcome, self.margins)
+        observed: dict[str, set[str]] = {}
+        for arm in arms:
+            observed.setdefault(arm.study, set()).add(arm.treatment)
         for given in [] if self.contrasts is None else StudyContrasts.of(self.contrasts):
-            own = sorted({arm.treatment for arm in arms if arm.study == given.study})
+            own = sorted(observed.get(given.study, []))
             if not own:
                 arms += given.arms(len(self.covariates))
             elif own != given.treatments:

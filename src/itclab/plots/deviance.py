@@ -8,6 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
+from scipy.constants import golden
 
 from itclab.errors import InputError
 from itclab.plots.style import GREY, PALETTE, key, labelled_rows, legend, panels, plain
@@ -25,8 +26,8 @@ def plot_deviance(points: pd.DataFrame) -> Figure:
     deviance, name = _deviance(points)
     row, studies = pd.factorize(points.study)
     figure, ax = labelled_rows(list(studies), 4.4, 0.4 if len(studies) <= 12 else 0.14)
-    within = points.groupby("study")
-    spread = (within.cumcount() + 0.5) / within.study.transform("size") - 0.5
+    # Steps of the golden ratio spread the points evenly, and hide the order of the rows.
+    spread = (points.groupby("study").cumcount() * golden + 0.5) % 1 - 0.5
     legend(figure, _points(ax, points, deviance, row + 0.7 * spread))
     ax.grid(True, axis="y")
     if "residual" in points:
@@ -57,7 +58,7 @@ def plot_deviance_comparison(models: Mapping[str, pd.DataFrame]) -> Figure:
 def plot_leverage(points: pd.DataFrame) -> Figure:
     """Draw leverage against the signed root of the residual deviance.
 
-    A point on the parabola marked c adds c to the DIC. The table needs ``residual``, as in
+    A point on the parabola marked c adds about c to the DIC. The table needs ``residual``, as in
     ``pointwise(fit).assign(residual=residuals(fit))``, which a survival outcome does not have.
     """
     if "residual" not in points:

@@ -99,11 +99,12 @@ def _numbers(ax: Axes, rows: pd.DataFrame, shade: str) -> None:
             f"{v:z.{digits}f}" if abs(v) < 1e5 else f"{v:.2g}" for v in (estimate, lower, upper)
         ]
         text = "not estimable" if missing else "{} ({}, {})".format(*shown).replace("-", "−")
-        ax.text(
-            1.03,
-            y,
+        ax.annotate(
             text,
-            transform=ax.get_yaxis_transform(),
+            (1, y),
+            (7, 0),
+            xycoords=ax.get_yaxis_transform(),
+            textcoords="offset points",
             va="center",
             fontsize=7.5,
             color=shade,
@@ -114,9 +115,10 @@ def _numbers(ax: Axes, rows: pd.DataFrame, shade: str) -> None:
 def _ratio_axis(ax: Axes) -> None:
     ax.set_xscale("log")
     low, high = ax.get_xlim()
-    if high < 4 * low:
+    if high < 3 * low:
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     else:
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 500 * low else (1,)))
+        steps = (1, 2, 3, 5, 7) if high < 15 * low else (1, 2, 5) if high < 500 * low else (1,)
+        ax.xaxis.set_major_locator(LogLocator(subs=steps))
     ax.xaxis.set_minor_locator(NullLocator())
     ax.xaxis.set_major_formatter("{x:g}")

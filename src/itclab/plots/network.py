@@ -28,7 +28,7 @@ def plot_network(network: Network) -> Figure:
     ax = figure.subplots()
     ax.set(xlim=(0, size[0]), ylim=(size[1], 0), aspect="equal")
     ax.set_axis_off()
-    places = {}
+    places: dict[str, np.ndarray] = {}
     for piece, centre in zip(network.subnetworks, centres, strict=True):
         places |= _circle(ax, piece, centre)
     legend(figure, _edges(ax, network, places) | _nodes(ax, network, places))
@@ -36,7 +36,7 @@ def plot_network(network: Network) -> Figure:
 
 
 def _radius(piece: Sequence[str]) -> float:
-    return max(0.45, min(0.17 * len(piece), 1.5), 0.05 * len(piece))
+    return max(0.6, min(0.17 * len(piece), 1.5), 0.05 * len(piece))
 
 
 def _packed(pieces: Sequence[Sequence[str]]) -> tuple[list[np.ndarray], tuple[float, float]]:
@@ -50,7 +50,7 @@ def _packed(pieces: Sequence[Sequence[str]]) -> tuple[list[np.ndarray], tuple[fl
         if lines[-1] and sum(other[0] for other in lines[-1]) + size[0] > DOUBLE_COLUMN:
             lines.append([])
         lines[-1].append(size)
-    width = max(4.5, *(sum(size[0] for size in line) for line in lines))
+    width = max(5.6, *(sum(size[0] for size in line) for line in lines))
     centres, top = [], 0.0
     for line in lines:
         widths, heights = np.transpose(line)

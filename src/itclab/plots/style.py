@@ -109,8 +109,8 @@ def labelled_rows(
 
 def key(color: str, marker: str = "", linestyle: str = "", **look: object) -> Line2D:
     """Return a sample of a line or marker, for a legend."""
-    line = Line2D([], [], color=color, marker=marker, linestyle=linestyle)
-    line.set(**look)
+    line = Line2D([], [], color=color, marker=marker)
+    line.set(linestyle=linestyle, **look)
     return line
 
 

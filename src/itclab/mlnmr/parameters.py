@@ -44,7 +44,7 @@ def prior_table(fit: Fit) -> pd.DataFrame:
         design.names, design.prior_location, design.prior_scale, design.prior_df, strict=True
     )
     fixed = len(design.names) - len(design.scale_of)
-    rows: list[tuple[object, ...]] = [(*prior, False) for prior in each][:fixed]
+    rows: list[tuple[object, ...]] = [(*prior, False) for prior in list(each)[:fixed]]
     rows += [(scale.name, 0, scale.prior, scale.df or NORMAL_DF, True) for scale in design.scales]
     table = pd.DataFrame(rows, columns=["parameter", "location", "scale", "df", "half"])
     return table.assign(df=table.df.replace(NORMAL_DF, np.inf))

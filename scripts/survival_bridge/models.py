@@ -1,0 +1,31 @@
+"""The ML-NMR models: the original's three, two of them corrected, and the library's default."""
+
+from itclab.data.integration import Integration
+from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
+from scripts.survival_bridge.settings import Design
+
+
+def models(design: Design) -> dict[str, Model]:
+    """Give every model by name. A corrected one keeps the original's basis functions."""
+    steps = Hazard(shape="piecewise", cuts=design.cuts)
+    spline = Hazard(functions=design.functions, knots="shared")
+    bathtub = spline.model_copy(update={"shrink_to": "equal_weights"})
+    priors = Priors(autoscale=False, intercept_at="zero")
+    points = Integration(rule="sobol", points=design.points)
+    return {
+        "piecewise": Model(baseline=steps, priors=priors, integration=points),
+        "mspline": Model(baseline=bathtub, priors=priors, integration=points),
+        "mspline_random": Model(
+            baseline=bathtub, priors=priors, integration=points, treatment_effects="random"
+        ),
+        "piecewise_corrected": Model(baseline=steps),
+        "mspline_corrected": Model(baseline=spline),
+        "default": Model(),
+    }
+
+
+def sampler(design: Design, model: Model) -> Sampler:
+    """Give a model's sampler, with smaller steps for the funnel of random effects."""
+    if model.treatment_effects == "random":
+        return Sampler(draws=design.draws, target_acceptance=0.95)
+    return Sampler(draws=design.draws)

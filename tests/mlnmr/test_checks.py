@@ -120,9 +120,8 @@ def test_eight_sobol_points_fail_the_integration_check_and_the_default_passes(ou
         for rule in (Integration(), EIGHT)
     )
     assert integration_check(default).verdict == "accurate"
-    # The intercept is taken at the arm's own points, so their error shows in what is left.
     check = integration_check(coarse)
-    assert check.verdict != "accurate" and check.moves.move.abs().max() <= check.bound
+    assert check.verdict == "inaccurate" and check.moves.move.abs().max() <= check.bound
 
 
 def test_reweighting_predicts_what_a_refit_finds():
@@ -133,9 +132,9 @@ def test_reweighting_predicts_what_a_refit_finds():
         for rule in (EIGHT, Integration())
     )
     moves = (accurate.draws.mean() - coarse.draws.mean()) / coarse.draws.std()
-    check = integration_check(coarse)
-    assert check.verdict == "inaccurate"
-    assert list(check.moves.move) == pytest.approx(list(moves), abs=0.08)
+    assert list(integration_check(coarse, 8000).moves.move) == pytest.approx(list(moves), abs=0.08)
+    few = integration_check(coarse).moves
+    assert (abs(few.move - moves.to_numpy()) < 3 * few.mcse).all()
 
 
 def test_integration_errors_match_the_lognormal_mean():

@@ -25,7 +25,7 @@ from itclab.mlnmr.stan import total_densities
 from itclab.mlnmr.stan_data import stan_data
 
 FINEST_POINTS = 8192
-DRAWS = 500  # are plenty, since both rules meet the same ones
+DRAWS = 500  # are plenty where the two rules nearly agree
 TOLERANCE = 0.1  # posterior SDs
 SOBOL_SIZES = (4, 8, 16, 32, 64, 128, 256, 512)
 
@@ -36,12 +36,12 @@ class IntegrationCheck(NamedTuple):
     Attributes
     ----------
     moves : DataFrame
-        For each ``parameter``, the ``move`` of its mean in posterior SDs. Reweighting understates
-        a move of more than about two.
+        For each ``parameter``, the ``move`` of its mean in posterior SDs, with its ``mcse``.
+        Reweighting understates a move of more than about two.
     bound : float
         No function of the parameters, such as an effect in any target, moves by more SDs.
     verdict : {"accurate", "doubtful", "inaccurate"}
-        Accurate if the bound is within `TOLERANCE`, inaccurate if some parameter's move is not.
+        Accurate if the bound is within `TOLERANCE`, inaccurate if some move is clearly beyond it.
     """
 
     moves: pd.DataFrame
@@ -49,24 +49,27 @@ class IntegrationCheck(NamedTuple):
     verdict: Literal["accurate", "doubtful", "inaccurate"]
 
 
-def integration_check(fit: Fit) -> IntegrationCheck:
-    """Reweight the draws by Stan's likelihood under a much finer rule. Nothing is refitted."""
-    draws = fit.draws.iloc[_thinned(fit)]
+def integration_check(fit: Fit, draws: int = DRAWS) -> IntegrationCheck:
+    """Reweight at least this many draws by Stan's likelihood under a much finer rule."""
+    if draws < 100:
+        raise InputError(f"draws must be 100 or more, not {draws}")
+    sample = fit.draws.iloc[_thinned(fit, draws)]
     used, fine = (
-        total_densities(stan_data(design), draws.to_numpy())[0]
+        total_densities(stan_data(design), sample.to_numpy())[0]
         for design in (fit.design, _refined(fit.design))
     )
     weights = softmax(fine - used)
     if not np.isfinite(weights).all():
         raise FitError("the likelihood is not finite under the finer integration rule")
-    moves = (weights - weights.mean()) @ (draws - draws.mean()) / draws.std(ddof=0)
+    z = (sample - sample.mean()) / sample.std(ddof=0)
+    move = weights @ z
+    mcse = np.linalg.norm(weights[:, None] * (z - move) - z / len(z), axis=0)
+    moves = move.rename_axis("parameter").reset_index(name="move").assign(mcse=mcse)
     bound = float(weights.std() / weights.mean())  # by the Cauchy-Schwarz inequality
-    table = moves.rename_axis("parameter").reset_index(name="move")
     if bound <= TOLERANCE:
-        return IntegrationCheck(table, bound, "accurate")
-    return IntegrationCheck(
-        table, bound, "inaccurate" if moves.abs().max() > TOLERANCE else "doubtful"
-    )
+        return IntegrationCheck(moves, bound, "accurate")
+    clear = (move.abs() - 2 * mcse > TOLERANCE).any()
+    return IntegrationCheck(moves, bound, "inaccurate" if clear else "doubtful")
 
 
 def integration_errors(fit: Fit) -> pd.DataFrame:
@@ -84,7 +87,7 @@ def integration_errors(fit: Fit) -> pd.DataFrame:
         raise InputError("only binary and count arms have this table; use integration_check")
     if not (network.covariates and any(design.rules)):
         raise InputError("no arm is averaged over covariates, so there is no integration error")
-    margins, coefficients = list(network.margins.values()), fit.coefficients[_thinned(fit)]
+    margins, coefficients = list(network.margins.values()), fit.coefficients[_thinned(fit, DRAWS)]
     sobol = [Integration(rule="sobol", points=n) for n in SOBOL_SIZES]
     for arm, used, matrix in zip(network.arms, design.rules, design.arms, strict=True):
         if not used:
@@ -101,8 +104,8 @@ def integration_errors(fit: Fit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def _thinned(fit: Fit) -> slice:
-    return slice(None, None, max(len(fit.coefficients) // DRAWS, 1))
+def _thinned(fit: Fit, draws: int) -> slice:
+    return slice(None, None, max(len(fit.coefficients) // draws, 1))
 
 
 def _mean_outcome(design: Design, rule: Rule, terms: np.ndarray) -> np.ndarray:

@@ -4,14 +4,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
 
-from itclab.plots.ranks import panels
-from itclab.plots.style import GREY, PALETTE
+from itclab.plots.style import GREY, PALETTE, legend, panels
 
 
 def plot_integration_error(errors: pd.DataFrame) -> Figure:
     """Plot each aggregate arm's error as Sobol points are added, and that of the fitted rule."""
     arms = list(errors.groupby(["study", "treatment"], sort=False))
-    figure, axes = panels([f"{study}: {treatment}" for (study, treatment), _ in arms])
+    figure, axes = panels([f"{study}: {treatment}" for (study, treatment), _ in arms], 3, 1.7)
     for panel, (_, rows) in zip(axes, arms, strict=True):
         sobol, fitted = rows[rows.rule == "sobol"], rows[rows.rule == "fitted"]
         panel.axhline(0, color=GREY, linewidth=0.7)
@@ -19,9 +18,10 @@ def plot_integration_error(errors: pd.DataFrame) -> Figure:
         panel.plot(sobol.points, sobol["median"], color=PALETTE[0], label="Plain Sobol points")
         panel.vlines(fitted.points, fitted.lower, fitted.upper, color=PALETTE[1])
         panel.plot(fitted.points, fitted["median"], "s", color=PALETTE[1], label="The fit's rule")
-    axes[0].set_xscale("log", base=2)
-    axes[0].xaxis.set_major_formatter(ScalarFormatter())
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+        panel.set_xscale("log", base=2)
+        panel.xaxis.set_major_formatter(ScalarFormatter())
+    lines, labels = axes[0].get_legend_handles_labels()
+    legend(figure, dict(zip(labels, lines, strict=True)))
     figure.supxlabel("Integration points")
     figure.supylabel("Error in mean outcome")
     return figure

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import special, stats
 
+from itclab.data.copula import pooled_correlation
 from itclab.data.integration import Integration, integration_rule
 from itclab.numerics.links import LINKS
 
@@ -58,3 +59,23 @@ def test_mean_over_a_normal_predictor(name, mean, sd):
     link = LINKS[name]
     x = stats.norm.ppf((np.arange(200_000) + 0.5) / 200_000, mean, sd)
     assert link.normal_mean(mean, sd) == pytest.approx(link.inverse(x).mean(), abs=3e-6)
+
+
+@pytest.mark.parametrize("margin", ["normal", "gamma"])
+def test_even_eight_points_have_the_mean_and_sd(margin):
+    def moments(rule):
+        settings = Integration(rule=rule, points=8)
+        points = integration_rule([margin], np.array([5.0]), np.ones(1), np.eye(1), settings)
+        shares, shifts = next(points.spread(np.ones((1, 1))))
+        return points.mean[0], np.sqrt(shares @ shifts[:, 0] ** 2)
+
+    assert moments("accurate") == pytest.approx((5, 1))
+    assert moments("sobol")[1] < 0.8
+
+
+def test_two_rare_traits_keep_the_correlation_that_the_patients_have():
+    x = np.repeat([[1.0, 1], [1, 0], [0, 1], [0, 0]], [55, 45, 45, 855], axis=0)
+    latent = pooled_correlation([x], np.ones(2, bool))
+    rule = integration_rule(["bernoulli"] * 2, x.mean(axis=0), x.std(axis=0), latent, Integration())
+    assert np.corrcoef(x.T)[0, 1] == pytest.approx(0.5)
+    assert rule.covariance[0, 1] / rule.covariance[0, 0] == pytest.approx(0.5, abs=0.02)

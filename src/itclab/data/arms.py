@@ -36,7 +36,8 @@ class Arm:
         Each row's outcome per unit of size, and that size. A row is a patient or the whole arm.
         A size is a number of patients (binary), a precision (continuous) or a time at risk.
     n : float
-        The number of patients. Where it is not given, the exposure, or else 1, stands in.
+        The number of patients. Where it is not given, a share of the study's events, or else 1,
+        stands in.
     mean, sd : arrays
         Of the covariates.
     x : array or None
@@ -68,6 +69,11 @@ def individual_arms(ipd: pd.DataFrame, outcome: str, covariates: Sequence[str]) 
 
 def aggregate_arms(agd: pd.DataFrame, outcome: str, margins: Mapping[str, Margin]) -> Iterator[Arm]:
     """Yield the arms of a table with a row for each."""
+    if "n" not in agd:
+        agd = agd.sort_values(["study", "treatment"])  # a sum's rounding depends on its order
+        # The study's events, shared out by exposure, are a size that no unit of time changes.
+        totals = agd.groupby("study")[["events", "exposure"]].transform("sum")
+        agd = agd.assign(n=totals.events.clip(lower=1) * agd.exposure / totals.exposure)
     for row in agd.to_dict("records"):
         if outcome == "continuous":
             response, size = row["mean"], row["se"] ** -2
@@ -75,9 +81,7 @@ def aggregate_arms(agd: pd.DataFrame, outcome: str, margins: Mapping[str, Margin
             size = row["n" if outcome == "binary" else "exposure"]
             response = row["events"] / size
         observed = np.array([response]), np.array([size])
-        yield Arm(
-            row["study"], row["treatment"], *observed, row.get("n", size), *_moments(row, margins)
-        )
+        yield Arm(row["study"], row["treatment"], *observed, row["n"], *_moments(row, margins))
 
 
 def reconstructed_arms(

@@ -1,6 +1,6 @@
 """Treatments as sums of components."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import numpy as np
@@ -28,14 +28,19 @@ class Components(Settings):
         """Split a label."""
         return [piece.strip() for piece in treatment.split(self.separator)]
 
+    def problems(self, treatment: str) -> Iterator[str]:
+        """Say why a label is no sum of components."""
+        pieces = self.pieces(treatment)
+        if "" in pieces:
+            yield f"treatment {treatment} has an empty component"
+        elif len(set(pieces)) < len(pieces):
+            yield f"treatment {treatment} repeats a component"
+
     def matrix(self, treatments: Sequence[str]) -> pd.DataFrame:
         """Return a row for each treatment, with a 1 for each active component that it has."""
         pieces = {treatment: self.pieces(treatment) for treatment in treatments}
         names = sorted({piece for split in pieces.values() for piece in split})
-        problems = [f"treatment {t} has an empty component" for t in pieces if "" in pieces[t]]
-        problems += [
-            f"treatment {t} repeats a component" for t, p in pieces.items() if len(set(p)) < len(p)
-        ]
+        problems = [problem for treatment in treatments for problem in self.problems(treatment)]
         if self.inactive not in (None, *names):
             problems.append(
                 f"inactive is {self.inactive}, but the components are {', '.join(names)}"

@@ -299,6 +299,9 @@ class Network:
         if self.components:
             pieces = {piece for name in self.treatments for piece in self.components.pieces(name)}
             names["component"] = tuple(pieces)
+            for arm in self.arms:
+                for problem in self.components.problems(arm.treatment):
+                    yield f"study {arm.study}: {problem}"
         for kind, labels in names.items():
             seen: dict[str, str] = {}
             for label in sorted(labels):

@@ -52,11 +52,11 @@ class Population:
 
     def means(self, covariates: Iterable[str]) -> np.ndarray:
         """Return the covariates' means, NaN where not given."""
-        return np.array([self.summaries.get(f"{name}_mean", np.nan) for name in covariates], float)
+        return self._numbers(f"{name}_mean" for name in covariates)
 
     def sds(self, covariates: Iterable[str]) -> np.ndarray:
         """Return the covariates' SDs, NaN where not given."""
-        return np.array([self.summaries.get(f"{name}_sd", np.nan) for name in covariates], float)
+        return self._numbers(f"{name}_sd" for name in covariates)
 
     def check(self, margins: Mapping[str, Margin], need_sds: bool = False) -> None:
         """Refuse a population that lacks a covariate, or that its margin cannot describe."""
@@ -73,3 +73,12 @@ class Population:
             elif reason := impossibility(name, margins[name], mean, sd):
                 problems.append(f"the target's {reason}")
         refuse(problems)
+
+    def _numbers(self, keys: Iterable[str]) -> np.ndarray:
+        numbers = []
+        for key in keys:
+            try:
+                numbers.append(np.float64(self.summaries.get(key, np.nan)))
+            except (TypeError, ValueError):
+                raise InputError(f"the target needs a number for {key}") from None
+        return np.array(numbers)

@@ -38,6 +38,8 @@ def residual_dic(fit: Fit) -> Dic:
         size = size * precision.get(arm.study, 1)
         mean_deviance += size @ family.deviance(response[:, None], fitted).mean(axis=1)
         plug_in += size @ family.deviance(response, fitted.mean(axis=1))
+    # A study given as contrasts has a free origin, which adds 1 to the deviance but is not data.
+    mean_deviance -= len({arm.study for arm in fit.network.arms if arm.relative})
     return Dic(mean_deviance, mean_deviance - plug_in, 2 * mean_deviance - plug_in)
 
 

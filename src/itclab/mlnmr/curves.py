@@ -14,7 +14,8 @@ from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.predict import predictors
 
 NODES = 6  # in each piece of the time axis, for the area under a curve
-PIECES = 4  # at least
+# Pieces start at least at these shares of the horizon. The short ones catch a curve that plunges.
+STARTS = np.array([0, 1 / 256, 1 / 32, 1 / 4, 1 / 2, 3 / 4])
 
 
 class Curves(NamedTuple):
@@ -49,7 +50,7 @@ def restricted_means(
     """Return draws of the RMST up to each time, as (treatments, times, draws)."""
     horizons = _checked(fit, baseline, times)
     breaks, last = fit.design.bases[baseline].breaks, horizons.max()
-    edges = np.unique([*breaks[breaks < last], *horizons, *np.arange(PIECES) / PIECES * last])
+    edges = np.unique([*breaks[breaks < last], *horizons, *STARTS * last])
     nodes, weights = roots_legendre(NODES)
     half = np.diff(edges)[:, None] / 2
     grid = (edges[:-1, None] + half * (nodes + 1)).ravel()

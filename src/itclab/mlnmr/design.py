@@ -7,9 +7,9 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from itclab.data.arms import Arm
-from itclab.data.integration import Rule, integration_rule
+from itclab.data.integration import Points, Rule, integration_rule
 from itclab.data.network import Network
-from itclab.errors import refuse
+from itclab.errors import InputError, refuse
 from itclab.mlnmr.hazard import bases
 from itclab.mlnmr.settings import Model
 from itclab.mlnmr.terms import Scale, Term, effect_map, treatment_terms
@@ -120,8 +120,13 @@ class Design:
     def _rule(self, arm: Arm) -> Rule | None:
         if arm.x is not None:
             return None
+        if self.network.outcome == "continuous":  # a linear model needs only the means
+            return Points(arm.mean[None], np.ones(1))
         margins, correlation = list(self.network.margins.values()), self.network.correlation
-        return integration_rule(margins, arm.mean, arm.sd, correlation, self.model.integration)
+        try:
+            return integration_rule(margins, arm.mean, arm.sd, correlation, self.model.integration)
+        except InputError as error:
+            raise InputError(f"study {arm.study}, treatment {arm.treatment}: {error}") from None
 
     def _terms(self, unit: float) -> Iterator[Term]:
         network, priors = self.network, self.model.priors

@@ -90,6 +90,10 @@ def marginal_effects(
         )
     if (times is None) == (network.outcome == "survival"):
         raise InputError("a survival outcome needs times, and no other outcome has them")
+    if isinstance(baseline, str):
+        donors = [arm.treatment for arm in network.arms_of(baseline)]
+    elif baseline is not None:
+        donors = [network.treatments[network.index(baseline[0])]]
     if network.outcome == "continuous":
         return conditional_effects(fit, target, reference, level)
     if (network.outcome, measure) == ("count", "link"):
@@ -100,11 +104,6 @@ def marginal_effects(
         )
     if baseline is None or (times is not None and not isinstance(baseline, str)):
         raise InputError(f"{measure} needs a baseline: the study that lends the target its risk")
-    donors = (
-        [a.treatment for a in network.arms_of(baseline)]
-        if isinstance(baseline, str)
-        else baseline[:1]
-    )
     screen = fit.estimability.marginal(target, donors)
     if times is None:
         scales: dict[str, Curve] = {"link": fit.design.link.forward, "log_risk_ratio": np.log}

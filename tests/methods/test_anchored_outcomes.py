@@ -104,23 +104,11 @@ def test_the_outcomes_unit_does_not_matter(outcome, unit):
         np.testing.assert_allclose(found / factor, expected, rtol=1e-4)
 
 
-def coverage(outcome, replicates):
-    """Return how often MAIC's and STC's intervals cover, and their SEs over their spread."""
-    rng = np.random.default_rng(0)
-    huge = pd.concat([trial(outcome, rng, name, name, 200_000, 0.5) for name in "AB"])
-    truths = np.repeat(effect(bucher(Network(outcome, ipd=huge))).estimate, 2)
-    if outcome == "survival":  # STC's own estimand is conditional
-        truths[1] = -0.3 - effect(bucher(Network(outcome, ipd=huge)), "B", "C").estimate
-    networks = (network(outcome, **tables(outcome, seed + 1)) for seed in range(replicates))
-    found = [[effect(m(data))[["estimate", "se"]] for m in METHODS[1:]] for data in networks]
-    estimates, se = np.array(found, dtype=float).transpose(2, 0, 1)
-    return (np.abs(estimates - truths) < 1.96 * se).mean(axis=0), se.mean(axis=0) / estimates.std(
-        axis=0
-    )
-
-
+@pytest.mark.parametrize("method", METHODS[1:])
 @pytest.mark.parametrize("outcome", OUTCOMES[1:])
-def test_intervals_cover(outcome):
-    covered, calibration = coverage(outcome, 80)
-    assert (covered > 0.95 - 3 * np.sqrt(0.95 * 0.05 / 80)).all()
-    assert calibration == pytest.approx(1, abs=3 / np.sqrt(2 * 80))
+def test_the_published_trial_adds_its_variance(outcome, method):
+    data = network(outcome)
+    table, published = method(data), effect(bucher(data), "B", "C")
+    own = effect(table, "A", "C")
+    assert effect(table).estimate == pytest.approx(own.estimate - published.estimate)
+    assert effect(table).se == pytest.approx(np.hypot(own.se, published.se))

@@ -38,7 +38,8 @@ def weighted_contrast(
     """Return the marginal effect in the target.
 
     Its standard error is the sandwich of the weights' and the outcome's estimating equations
-    together, with each residual inflated for the patient's share of the arm's weight.
+    together, with each residual inflated for the patient's share of the arm's weight
+    and, for a continuous outcome or a count, leverage on the weights.
     With `exposure`, `y` is a rate.
     """
     z = imbalances(x, mean, sd)
@@ -58,6 +59,9 @@ def weighted_contrast(
         moments += np.eye(z.shape[2]) * (1e-12 * moments + 1e-300)
         explained = np.linalg.solve(moments, np.vecmat(influence, z)[..., None])[..., 0]
         influence -= weights * np.matvec(z, explained)
+        if link in ("identity", "log"):
+            # An unbounded outcome is most extreme where that projection fits most closely.
+            influence /= 1 - weights * np.vecdot(z @ np.linalg.inv(moments), z)
     se = np.sqrt(np.vecdot(influence, influence))
     usable = converged & np.isfinite(estimate) & np.isfinite(se)
     return Effect(np.where(usable, estimate, np.nan), np.where(usable, se, np.nan))

@@ -2,7 +2,7 @@
 
 from itclab.data.integration import Integration
 from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
-from scripts.survival_bridge.settings import Design
+from scripts.survival_bridge.settings import PRIMARY, Design
 
 
 def models(design: Design) -> dict[str, Model]:
@@ -24,8 +24,10 @@ def models(design: Design) -> dict[str, Model]:
     }
 
 
-def sampler(design: Design, model: Model) -> Sampler:
-    """Give a model's sampler, with smaller steps for the funnel of random effects."""
-    if model.treatment_effects == "random":
+def sampler(design: Design, name: str) -> Sampler:
+    """Give a model's sampler."""
+    if name == PRIMARY:  # the paper shows its chains
+        return Sampler(draws=design.draws, method="nuts")
+    if models(design)[name].treatment_effects == "random":  # small steps, for the funnel
         return Sampler(draws=design.draws, target_acceptance=0.95)
     return Sampler(draws=design.draws)

@@ -24,7 +24,7 @@ from scripts.survival_bridge.trials import Tables, at, true_effect
 def posterior_tables(network: Network, name: str, design: Design, seed: int) -> Tables:
     """Fit the model of this name, and tabulate its effects, fit and convergence."""
     model = models(design)[name]
-    fit = fit_mlnmr(network, model, sampler(design, model), seed=seed)
+    fit = fit_mlnmr(network, model, sampler(design, name), seed=seed)
     mean_deviance, penalty, criterion = dic(fit)
     tables = {
         "effects": _along(design.targets, lambda target: conditional_effects(fit, target)),
@@ -58,9 +58,7 @@ def _primary_tables(fit: Fit, design: Design) -> Tables:
         "hierarchy": ranks(fit, target, "lower", reference=comparator).summary,
         "rankogram": ranks(fit, target, "lower", "components").probabilities,
         "rank_curve": rank_curve(fit, target, "lower", MODIFIER, grid, "components"),
-        "sensitivity": prior_sensitivity(
-            fit, target, comparator, sampler=sampler(design, fit.design.model)
-        ),
+        "sensitivity": prior_sensitivity(fit, target, comparator, sampler=sampler(design, PRIMARY)),
     }
 
 
@@ -73,6 +71,7 @@ def _diagnostics(fit: Fit) -> pd.DataFrame:
     checks = fit.diagnostics
     row = {
         "draws": len(fit.coefficients),
+        "sampler": checks.sampler,
         "attempts": checks.attempts,
         "divergences": checks.divergences,
         "max_treedepth": checks.depth_hits,

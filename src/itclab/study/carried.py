@@ -21,8 +21,6 @@ def as_tables(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
     if rows.table.duplicated().any():
         raise ValueError("these rows carry a table twice: choose one scenario and replicate")
     return {
-        name: pd.read_csv(
-            StringIO(text), keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        name: pd.read_csv(StringIO(text), keep_default_na=False, na_values=[""])
         for name, text in zip(rows.table, rows.csv, strict=True)
     }

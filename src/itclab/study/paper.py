@@ -49,8 +49,11 @@ class Paper(Reader):
         """
         return Markdown(pipe_table(frame, digits))
 
-    def scale_note(self) -> Markdown:
-        """Display a warning if the run is smaller than published or left quantities empty."""
+    def scale_note(self, count_empty: bool = True) -> Markdown:
+        """Display a warning if the run is smaller than published or left quantities empty.
+
+        A study that withholds some quantities at any scale turns `count_empty` off, and says why.
+        """
         short = [
             f"{arm['replicates']:,} of {arm['published_replicates']:,} in the {escape(name)} arm"
             for name, arm in self.provenance["arms"].items()
@@ -65,7 +68,7 @@ class Paper(Reader):
                 "estimates are noisy and support no conclusion; `--config scale=published` "
                 "builds the full study."
             )
-        if empty:
+        if empty and count_empty:
             sentences.append(
                 f"This run could not estimate {empty:,} of its {len(self._rows):,} quantities, "
                 f"which appear as “{NOT_ESTIMABLE}” or as a dash."

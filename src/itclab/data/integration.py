@@ -23,6 +23,7 @@ from itclab.settings import Settings
 
 SOBOL_POINTS = 64
 FINE_POINTS = 2048
+FINEST_POINTS = 8192
 USUAL_POINTS = 100
 MOST_COMPRESSED = 256
 UNCOMPRESSED_POINTS = 512
@@ -133,6 +134,16 @@ def integration_rule(
     n = FINE_POINTS if monomials else max(settings.points or 0, UNCOMPRESSED_POINTS)
     fine = _calibrated_points(margins, mean, sd, _balanced_scores(len(margins), n) @ root.T)
     return _compress(fine, monomials) if monomials else fine
+
+
+def finest_rule(
+    margins: Sequence[Margin], mean: np.ndarray, sd: np.ndarray, correlation: np.ndarray
+) -> Rule:
+    """Return a rule far finer than any fit needs, against which to check one."""
+    if set(margins) <= {"normal"}:
+        return integration_rule(margins, mean, sd, correlation, Integration(points=MOST_NODES))
+    scores = _balanced_scores(len(margins), FINEST_POINTS) @ np.linalg.cholesky(correlation).T
+    return _calibrated_points(margins, mean, sd, scores)
 
 
 def thinned(people: Points) -> Points:

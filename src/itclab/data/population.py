@@ -1,6 +1,6 @@
 """A population in which effects are wanted."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -57,6 +57,17 @@ class Population:
     def sds(self, covariates: Iterable[str]) -> np.ndarray:
         """Return the covariates' SDs, NaN where not given."""
         return self._numbers(f"{name}_sd" for name in covariates)
+
+    def along(self, covariates: Sequence[str], varied: str, values: ArrayLike) -> dict[float, Self]:
+        """Return populations with these means, but for one covariate's, by its increasing value."""
+        if varied not in covariates:
+            raise InputError(f"{varied} is not one of the covariates {covariates}")
+        if not (grid := np.unique(np.asarray(values, float))).size:
+            raise InputError(f"give some values of {varied}")
+        means = dict(
+            zip([f"{name}_mean" for name in covariates], self.means(covariates), strict=True)
+        )
+        return {value: type(self)(means | {f"{varied}_mean": value}) for value in grid}
 
     def check(self, margins: Mapping[str, Margin], need_sds: bool = False) -> None:
         """Refuse a population that lacks a covariate, or that its margin cannot describe."""

@@ -1,11 +1,9 @@
 """Which contrasts the trials identify, as the target moves along one covariate."""
 
-import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from itclab.data.population import Population
-from itclab.errors import InputError
 from itclab.mlnmr.estimability import Estimability
 
 
@@ -34,18 +32,10 @@ def estimability_map(
     DataFrame
         ``covariate``, ``value``, ``treatment``, ``comparator`` and the columns of `Estimability`.
     """
-    network, grid = screen.network, np.unique(np.asarray(values, float))
-    if covariate not in network.covariates:
-        raise InputError(f"{covariate} is not one of the covariates {network.covariates}")
-    if not grid.size:
-        raise InputError(f"give at least one value of {covariate}")
+    network = screen.network
+    points = (others or Population({})).along(network.covariates, covariate, values)
     comparator = network.treatments[network.index(reference or network.anchor)]
-    held = (others or Population({})).means(network.covariates)
-    means = {f"{name}_mean": mean for name, mean in zip(network.covariates, held, strict=True)}
-    tables = {
-        (covariate, value): screen.treatments(Population(means | {f"{covariate}_mean": value}))
-        for value in grid
-    }
+    tables = {(covariate, value): screen.treatments(at) for value, at in points.items()}
     table = pd.concat(tables, names=["covariate", "value"]).reset_index()
     wanted = (table.comparator == comparator) & (table.treatment != comparator)
     return table[wanted].reset_index(drop=True)

@@ -13,8 +13,7 @@ from itclab.data.integration import (
     Integration,
     Normal,
     Rule,
-    _balanced_scores,
-    _calibrated_points,
+    finest_rule,
     integration_rule,
 )
 from itclab.data.network import Network
@@ -24,7 +23,6 @@ from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.stan import total_densities
 from itclab.mlnmr.stan_data import stan_data
 
-FINEST_POINTS = 8192
 DRAWS = 500  # are plenty where the two rules nearly agree
 TOLERANCE = 0.1  # posterior SDs
 SOBOL_SIZES = (4, 8, 16, 32, 64, 128, 256, 512)
@@ -123,9 +121,4 @@ def _refined(design: Design) -> Design:
 
 
 def _finest(network: Network, arm: Arm) -> Rule:
-    margins, correlation = list(network.margins.values()), network.correlation
-    if set(margins) <= {"normal"}:
-        settings = Integration(points=MOST_NODES)
-        return integration_rule(margins, arm.mean, arm.sd, correlation, settings)
-    scores = _balanced_scores(len(margins), FINEST_POINTS) @ np.linalg.cholesky(correlation).T
-    return _calibrated_points(margins, arm.mean, arm.sd, scores)
+    return finest_rule(list(network.margins.values()), arm.mean, arm.sd, network.correlation)

@@ -93,16 +93,11 @@ def rank_curve(
         The summary at each ``value`` of the ``covariate``. Where nothing can be ranked, the rows
         stay, empty but for the reason.
     """
-    covariates, grid = fit.network.covariates, np.unique(np.asarray(values, float))
-    if covariate not in covariates:
-        raise InputError(f"{covariate} is not one of the covariates {covariates}")
-    if not grid.size:
-        raise InputError(f"a rank curve needs some values of {covariate}")
-    given = (target or Population({})).means(covariates)
-    means = {f"{name}_mean": mean for name, mean in zip(covariates, given, strict=True)}
-    points = [Population(means | {f"{covariate}_mean": value}) for value in grid]
-    tables = [_ranks(fit, at, better, of, among, reference, ecological).summary for at in points]
-    keys = [(covariate, value) for value in grid]
+    points = (target or Population({})).along(fit.network.covariates, covariate, values)
+    tables = [
+        _ranks(fit, at, better, of, among, reference, ecological).summary for at in points.values()
+    ]
+    keys = [(covariate, value) for value in points]
     curve = pd.concat(tables, keys=keys, names=["covariate", "value", None])
     return curve.reset_index(["covariate", "value"]).reset_index(drop=True)
 

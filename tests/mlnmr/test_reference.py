@@ -79,7 +79,7 @@ def myeloma(reference_data):
 
     def fit(per):
         model = Model(interactions="class", baseline=Hazard(functions=11, per=per), priors=VAGUE)
-        return fit_mlnmr(network, model, Sampler(draws=600), seed=1)
+        return fit_mlnmr(network, model, seed=1)
 
     return {per: fit(per) for per in ("study", "arm")}
 

@@ -230,11 +230,13 @@ class Network:
                 return
             wanted = [*LABELS, *tables.summary_columns(self.margins)]
             name, summaries = "agd", agd.filter(wanted).drop_duplicates()
-        self.agd_covariates = tables.arm_table(summaries, name, "survival", self.margins, problems)
+        self.agd_covariates = arms = tables.arm_table(
+            summaries, name, "survival", self.margins, problems
+        )
         if not problems:
             followed, described = (
                 set(table[LABELS].drop_duplicates().itertuples(index=False))
-                for table in (rows, self.agd_covariates)
+                for table in (rows, arms)
             )
             problems += [
                 f"study {study}, treatment {treatment} is in only one of agd and agd_covariates"

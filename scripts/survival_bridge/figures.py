@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from itclab.plots.deviance import plot_deviance_comparison
 from itclab.plots.estimability import plot_estimability
@@ -93,9 +94,12 @@ def _curves(curves: pd.DataFrame) -> Figure:
         ax.plot(egfr, np.exp(own.estimate), color=PALETTE[0])
         ax.plot(egfr, np.exp(own.truth), color=PALETTE[1], linestyle="--")
         ax.set_yscale("log")
-        ax.yaxis.set(major_formatter="{x:g}", minor_formatter="{x:g}")
+        ax.yaxis.set(major_locator=LogLocator(subs=(1, 1.5, 2, 3, 5, 7)), major_formatter="{x:g}")
+        ax.minorticks_off()
     figure.supxlabel("Mean eGFR of the target (mL/min/1.73 m²)")
     figure.supylabel(MEASURE)
-    keys = {"Posterior": key(PALETTE[0], linestyle="-"), "Truth": key(PALETTE[1], linestyle="--")}
-    legend(figure, keys)
+    legend(
+        figure,
+        {"Posterior": key(PALETTE[0], linestyle="-"), "Truth": key(PALETTE[1], linestyle="--")},
+    )
     return figure

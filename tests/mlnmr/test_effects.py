@@ -158,3 +158,13 @@ def test_refusals(outcome, changes, message):
     arguments = {"target": TARGET, "baseline": "S2", "times": 1 if outcome == "survival" else None}
     with pytest.raises(InputError, match=message):
         marginal_effects(fit_of(outcome, "gamma"), **arguments | changes)
+
+
+def test_sobol_points_that_miss_the_target_are_refused():
+    network = fit_of("count").network
+    few, many = (Model(integration={"rule": "sobol", "points": n}) for n in (8, 64))
+    assert (
+        marginal_effects(given_fit(Design(network, many), draws=4), TARGET, "S2").se.notna().any()
+    )
+    with pytest.raises(InputError, match="miss the mean of age; the SD of age"):
+        marginal_effects(given_fit(Design(network, few), draws=4), TARGET, "S2")

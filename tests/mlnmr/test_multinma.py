@@ -71,7 +71,9 @@ def test_sobol_rule_gives_multinmas_posterior(name, method):
         draws = fit.draws[NAMES[term]]
         assert_same_posterior(draws.mean(), draws.std(), summary, ess)
     assert_same_posterior(effect.estimate, effect.se, expected[RISK_DIFFERENCE], ess)
-    assert residual_dic(fit) == pytest.approx([expected[key] for key in ("resdev", "pd", "dic")], abs=1)
+    assert residual_dic(fit) == pytest.approx(
+        [expected[key] for key in ("resdev", "pd", "dic")], abs=1
+    )
 
 
 @pytest.mark.parametrize("name", ["common", "split_x1"])

@@ -146,6 +146,24 @@ def finest_rule(
     return _calibrated_points(margins, mean, sd, scores)
 
 
+def inaccuracies(
+    rule: Rule, exact: Rule, names: Sequence[str], binary: np.ndarray
+) -> Iterator[str]:
+    """Say where a rule misses a population's moments by too much to average effects over it."""
+    sd, wanted = (np.sqrt(each.covariance.diagonal()) for each in (rule, exact))
+    room = 0.1 * np.where(binary, np.minimum(exact.mean, 1 - exact.mean), wanted)
+    with np.errstate(invalid="ignore"):  # a covariate that does not vary has no correlation
+        gaps = rule.covariance / np.outer(sd, sd) - exact.covariance / np.outer(wanted, wanted)
+    misses = {
+        "mean": np.abs(rule.mean - exact.mean) > room + 1e-9,
+        "SD": ~binary & (np.abs(sd - wanted) > 0.15 * wanted + 1e-9),
+        "correlations": (np.abs(gaps) > 0.05).any(axis=1),
+    }
+    for moment, missed in misses.items():
+        if missed.any():
+            yield f"the {moment} of {', '.join(np.array(names)[missed])}"
+
+
 def thinned(people: Points) -> Points:
     """Stand in for a large population by an even sample with its means and covariances."""
     if len(people.x) <= FINE_POINTS or people.x.shape[1] == 0:

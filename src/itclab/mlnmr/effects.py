@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from itclab.data.integration import inaccuracies
 from itclab.data.population import Population
 from itclab.errors import InputError
 from itclab.mlnmr.curves import Curves, restricted_means, survival_curves
@@ -94,6 +95,10 @@ def marginal_effects(
         donors = [arm.treatment for arm in network.arms_of(baseline)]
     elif baseline is not None:
         donors = [network.treatments[network.index(baseline[0])]]
+    if target and fit.design.model.integration.rule == "sobol" and network.outcome != "continuous":
+        rules = network.rule(target, fit.design.model.integration), network.rule(target)
+        if missed := "; ".join(inaccuracies(*rules, network.covariates, network.binary)):
+            raise InputError(f"in the target, the Sobol points miss {missed}; use more points")
     if network.outcome == "continuous":
         return conditional_effects(fit, target, reference, level)
     if (network.outcome, measure) == ("count", "link"):

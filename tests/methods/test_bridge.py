@@ -213,4 +213,4 @@ def test_a_survival_arm_without_events_falls_back_to_corrected_rates_and_says_so
     arms = {"treatment": [*"AABBCC"], "time": [1, 2, 3, 4, 5, 6], "status": [0, 0, 1, 0, 1, 1]}
     bridge = fit_bridge(Network("survival", agd=pd.DataFrame(arms).assign(study="S")))
     assert_allclose(bridge.effects("A").estimate, np.log([1.5 / 7, 2.5 / 11]) - np.log(0.5 / 3))
-    assert "study S: Cox regression has no finite estimate" in bridge.warnings[0]
+    assert "study S: the Cox estimate is not finite" in bridge.warnings[0]

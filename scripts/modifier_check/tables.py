@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from itclab.markdown import EMPTY_CELL, decimal
 from itclab.study.keys import quantity_key, sorted_key, split_key
-from itclab.study.markdown import EMPTY_CELL, decimal
 from itclab.study.results import Results
 from scripts.modifier_check.checks import CELL, STRATEGIES, STRATUM, dic_rule
 from scripts.modifier_check.settings import Design, Summary

@@ -92,7 +92,7 @@ def test_a_factor_cannot_take_the_name_of_another_column():
 
 def test_planning_imports_no_numerical_library():
     script = (
-        "import sys; from itclab.study import config, plan, render;"
+        "import sys; from itclab import render; from itclab.study import config, plan;"
         "study = plan.read_study('means', config.read_run({})); study.fingerprint; study.jobs;"
         "print({'numpy', 'pandas', 'pyarrow'} & set(sys.modules))"
     )

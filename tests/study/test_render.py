@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from itclab.errors import ToolError
-from itclab.study.render import render
+from itclab.render import render
 
 
 def test_a_reference_to_nothing_fails_the_build(toy):

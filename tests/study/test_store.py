@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from itclab.atomic import atomic
 from itclab.errors import FitError, InputError
 from itclab.study.__main__ import main
-from itclab.study.atomic import atomic
 from itclab.study.config import read_run
 from itclab.study.plan import read_study
 from itclab.study.store import aggregate, run_job

@@ -20,7 +20,7 @@ rule render:
     log:
         f"{RESULTS}/logs/render.log",
     params:
-        code=code("itclab.study.paper", "itclab.study.render"),
+        code=code("itclab.study.paper", "itclab.render"),
         results=subpath(output.html, parent=True),
     resources:
         mem_mb=2000,

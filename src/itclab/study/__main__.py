@@ -7,8 +7,8 @@ import shutil
 import sys
 from pathlib import Path
 
+from itclab.atomic import atomic
 from itclab.errors import InputError, ToolError
-from itclab.study.atomic import atomic
 from itclab.study.config import Run
 from itclab.study.fingerprint import STAN_SOURCES, stan_executable
 from itclab.study.plan import read_study
@@ -51,7 +51,7 @@ def main(run: Run, stage: list[str]) -> None:
 
             draw(read_study(name, run))
         case ["render", manuscript, results]:
-            from itclab.study.render import render
+            from itclab.render import render
 
             render(Path(manuscript), Path(results))
         case _:

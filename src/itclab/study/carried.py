@@ -5,7 +5,7 @@ from io import StringIO
 
 import pandas as pd
 
-from itclab.study.markdown import with_index_as_columns
+from itclab.markdown import with_index_as_columns
 
 
 def as_rows(tables: Mapping[str, pd.DataFrame]) -> list[dict[str, str]]:

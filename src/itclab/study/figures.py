@@ -1,7 +1,7 @@
 """Draw and save a study's figures."""
 
+from itclab.atomic import atomic
 from itclab.plots.style import use_style
-from itclab.study.atomic import atomic
 from itclab.study.plan import Study
 from itclab.study.reader import Reader
 

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 from IPython.display import Markdown
 
-from itclab.study.markdown import Digits, decimal, escape, pipe_table
+from itclab.markdown import Digits, decimal, escape, pipe_table
 from itclab.study.reader import Reader
 from itclab.study.replication_section import replication_section
 

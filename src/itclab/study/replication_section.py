@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
+from itclab.markdown import EMPTY_CELL, MINUS, decimal, pipe_table
 from itclab.study.keys import split_key
-from itclab.study.markdown import EMPTY_CELL, MINUS, decimal, pipe_table
 
 _RULE = (
     "A study replicates when, at the published scale, every exact value agrees to its stated "

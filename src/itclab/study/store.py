@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from itclab.study.atomic import atomic
+from itclab.atomic import atomic
 from itclab.study.jobs import Block
 from itclab.study.plan import Study
 from itclab.study.simulate import Row, simulate

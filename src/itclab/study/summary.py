@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from itclab.study.atomic import atomic
-from itclab.study.markdown import with_index_as_columns
+from itclab.atomic import atomic
+from itclab.markdown import with_index_as_columns
 from itclab.study.plan import Study
 from itclab.study.replication import compare, read_published
 from itclab.study.results import Results

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import yaml
 
+from itclab.atomic import atomic
 from itclab.errors import ToolError
-from itclab.study.atomic import atomic
 
 # Quarto only warns of these, and would leave a paper with a gap in it.
 _GAP = re.compile(r"Unable to resolve crossref|citation \S+ not found|Could not fetch resource")

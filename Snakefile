@@ -12,6 +12,7 @@ include: "workflow/rules/common.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/summarise.smk"
 include: "workflow/rules/paper.smk"
+include: "workflow/rules/analyse.smk"
 
 
 rule all:

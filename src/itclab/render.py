@@ -1,4 +1,4 @@
-"""Render a manuscript with Quarto, as self-contained HTML and as PDF."""
+"""Render a manuscript with Quarto, as self-contained HTML and, for a paper, as PDF."""
 
 import os
 import re
@@ -6,6 +6,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 import yaml
@@ -30,47 +32,65 @@ def shared_files(manuscript: Path) -> list[Path]:
 
 def render(manuscript: Path, results: Path) -> None:
     """Write paper.html and paper.pdf into `results`, the folder that the manuscript reads."""
+    with _workspace(manuscript, results / "figures") as folder:
+        cells = {
+            "RESULTS": str(results.resolve()),
+            "QUARTO_PYTHON": sys.executable,
+            "PYTHONPATH": os.pathsep.join(filter(None, [str(Path.cwd()), os.getenv("PYTHONPATH")])),
+        }
+        print(_quarto(folder, "paper.qmd", "--to", "html", "--metadata", "keep-md:true", **cells))
+        # The kept Markdown holds the cells' output, so they run once for both formats.
+        (folder / "paper.html.md").rename(folder / "printed.md")
+        print(_quarto(folder, "printed.md", "--to", "typst"))
+        _deliver(folder / "paper.html", results / "paper.html")
+        _deliver(folder / "printed.pdf", results / "paper.pdf")
+
+
+def render_page(manuscript: Path, files: Mapping[str, bytes], path: Path) -> None:
+    """Write a manuscript without cells as one HTML page, given the files that it includes."""
+    with _workspace(manuscript) as folder:
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+        _quarto(folder, "paper.qmd", "--to", "html")
+        _deliver(folder / "paper.html", path)
+
+
+@contextmanager
+def _workspace(manuscript: Path, *folders: Path) -> Iterator[Path]:
     # Two renders in one folder overwrite each other's intermediate files.
     with tempfile.TemporaryDirectory(prefix="itclab-") as temporary:
         folder = Path(temporary)
         for file in shared_files(manuscript):
             shutil.copyfile(file, folder / file.name)
         shutil.copyfile(manuscript, folder / "paper.qmd")
-        shutil.copytree(results / "figures", folder / "figures")
+        for source in folders:
+            shutil.copytree(source, folder / source.name)
         bibliographies = sorted(file.name for file in folder.glob("*.bib"))
         (folder / "_metadata.yml").write_text(yaml.safe_dump({"bibliography": bibliographies}))
-
-        _quarto(folder, results, "paper.qmd", "--to", "html", "--metadata", "keep-md:true")
-        # The kept Markdown holds the cells' output, so they run once for both formats.
-        (folder / "paper.html.md").rename(folder / "printed.md")
-        _quarto(folder, results, "printed.md", "--to", "typst")
-
-        for made, name in [("paper.html", "paper.html"), ("printed.pdf", "paper.pdf")]:
-            with atomic(results / name) as partial:
-                shutil.copyfile(folder / made, partial)
+        yield folder
 
 
-def _quarto(folder: Path, results: Path, *arguments: str) -> None:
+def _deliver(made: Path, path: Path) -> None:
+    with atomic(path) as partial:
+        shutil.copyfile(made, partial)
+
+
+def _quarto(folder: Path, *arguments: str, **environment: str) -> str:
+    """Run Quarto and return its messages."""
     if not shutil.which("quarto"):
         raise ToolError(
             "Quarto was not found. Use ./run, or `conda install -c conda-forge quarto`."
         )
-    environment = os.environ | {
-        "RESULTS": str(results.resolve()),
-        "QUARTO_PYTHON": sys.executable,
-        "PYTHONPATH": os.pathsep.join(filter(None, [str(Path.cwd()), os.getenv("PYTHONPATH")])),
-        "NO_COLOR": "1",
-    }
     run = subprocess.run(
         ["quarto", "render", *arguments, "--no-execute-daemon"],
         cwd=folder,
-        env=environment,
+        env=os.environ | environment | {"NO_COLOR": "1"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
     )
-    print(run.stdout, flush=True)
     if run.returncode:
-        raise ToolError("Quarto could not render the manuscript; its messages are above.")
+        raise ToolError(f"Quarto could not render the manuscript:\n{run.stdout}")
     if gaps := [line for line in run.stdout.splitlines() if _GAP.search(line)]:
         raise ToolError("\n".join(["The manuscript refers to something that is missing:", *gaps]))
+    return run.stdout

@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 from itclab.errors import InputError
+from itclab.render import shared_files
 from itclab.study.config import read_run
 from itclab.study.fingerprint import digest, file_digests, import_closure, stan_executable
 from itclab.study.plan import read_studies
-from itclab.render import shared_files
 
 try:
     RUN = read_run(config)

@@ -145,7 +145,6 @@ def test_summaries_that_no_points_can_have_name_their_study():
 @pytest.mark.parametrize(
     ("data", "model", "cause"),
     [
-        ({"agd": arms("A", "B", "C", "D")}, {}, "no trial connects"),
         ({"agd": arms("A", "B", "A"), "anchored": False}, {}, "study S1 has only one arm"),
         (
             {"contrasts": contrasts(("A", "B", 1, 1)), "covariates": MARGINS},

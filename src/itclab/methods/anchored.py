@@ -26,7 +26,7 @@ from itclab.numerics.families import link_of
 
 NOTHING = Effect(np.zeros(()), np.zeros(()))
 MISSING = Effect(np.array(np.nan), np.array(np.nan))
-COX_STC = "conditional at the population's means, unlike a published hazard ratio"
+MIXED_ESTIMANDS = "conditional at the population's means, unlike a published effect"
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ def bucher(network: Network, link: str | None = None, level: float = 0.95) -> pd
 
 def maic(
     network: Network,
-    study: str,
+    target: str | Population,
     link: str | None = None,
     level: float = 0.95,
     *,
@@ -90,24 +90,26 @@ def maic(
 ) -> pd.DataFrame:
     """Return marginal effects in an aggregate study's population, by weighting patients.
 
-    The weights match the study's means, and the SDs of covariates that are not binary. If none
-    can, the analysis is refused. Survival takes a weighted Cox regression, whose standard error
+    `target` names that study. Given any other population, only the trials with individual data
+    can be carried there. The weights match its means, and the SDs of covariates that are not
+    binary. If none can, the analysis is refused.
+    Survival takes a weighted Cox regression, whose standard error
     is from a bootstrap and needs `seed`; other outcomes have a sandwich standard error.
 
     Examples
     --------
     >>> maic(Network("binary", ipd=ipd, agd=agd, covariates={"age": "normal"}), "FIXTURE")
     """
-    name, target = link_of(network.outcome, link).name, network.population(study)
-    found = routes(network, study, name)
-    check_overlap(network, {id(p): p for route in found for p in route.own}.values(), target)
-    mean, sd = matched_moments(network, target)
+    name, population = link_of(network.outcome, link).name, _population(network, target)
+    found = routes(network, target, name)
+    check_overlap(network, own_trials(found), population)
+    mean, sd = matched_moments(network, population)
 
     def carry(pair: Pair) -> tuple[Effect, str]:
         if network.outcome == "survival":
             if seed is None:
                 raise InputError("MAIC for survival needs a seed, for its bootstrap")
-            fit = maic_contrast(network, pair, target, resamples=resamples, seed=seed)
+            fit = maic_contrast(network, pair, population, resamples=resamples, seed=seed)
             failed = sum(fit.failures.values())
             return fit.effect, f"{failed} of {resamples} resamples failed" if failed else ""
         effect = weighted_contrast(*pair.patients(), mean, sd, name, pair.exposure(name))
@@ -120,13 +122,14 @@ def maic(
 
 def stc(
     network: Network,
-    study: str,
+    target: str | Population,
     estimand: Literal["marginal", "conditional"] | None = None,
     link: str | None = None,
     level: float = 0.95,
 ) -> pd.DataFrame:
     """Return effects in an aggregate study's population, from an outcome regression.
 
+    `target` is as in `maic`.
     ``marginal``, the default, averages the regression over that population (G-computation).
     ``conditional`` takes it at the population's means; unless the link is the identity, that is
     not the kind of effect that the aggregate study reports, and the comparison can be biased.
@@ -137,16 +140,19 @@ def stc(
         raise InputError(f"estimand must be marginal or conditional, not {estimand}")
     if survival and estimand == "marginal":
         raise InputError("STC for survival is conditional only; maic gives a marginal effect")
-    name, rule = link_of(network.outcome, link).name, network.rule(network.population(study))
+    name, population = link_of(network.outcome, link).name, _population(network, target)
+    population.check(network.margins)
+    mean = population.means(network.covariates)
+    rule = None if survival or estimand == "conditional" else network.rule(population)
 
     def carry(pair: Pair) -> tuple[Effect, str]:
         model = outcome_model(network, pair, name)
-        conditional = survival or estimand == "conditional"
-        effect = model.conditional(rule.mean) if conditional else model.marginal(rule)
-        return gated(pair, effect, name), ""
+        return gated(pair, model.marginal(rule) if rule else model.conditional(mean), name), ""
 
-    rows = _carried(routes(network, study, name), carry)
-    return _table([(*row[:3], f"{row[3]}; {COX_STC}") for row in rows] if survival else rows, level)
+    rows = _carried(routes(network, target, name), carry)
+    if not rule and name != "identity" and isinstance(target, str):
+        rows = [(*row[:3], f"{row[3]}; {MIXED_ESTIMANDS}") for row in rows]
+    return _table(rows, level)
 
 
 def two_stage_stc(
@@ -176,32 +182,46 @@ def two_stage_stc(
     return _table(rows, level)
 
 
-def routes(network: Network, study: str, link: str) -> list[Route]:
-    """List the comparisons that individual data can make in an aggregate study's population."""
+def routes(network: Network, target: str | Population, link: str) -> list[Route]:
+    """List the comparisons that individual data can make in a population."""
     if not network.covariates:
         raise InputError("population adjustment needs covariates")
-    if network.arms_of(study)[0].x is not None:
-        raise InputError(f"study {study} has individual data; name a study with aggregate data")
-    if found := list(_routes(network, study, link)):
+    if isinstance(target, Population):
+        own = _individual(network)
+        if found := [Route(a, b, b, trials) for (a, b), trials in own.items() if a < b]:
+            return found
+        raise InputError("no trial with individual data compares two treatments")
+    if network.arms_of(target)[0].x is not None:
+        raise InputError(f"study {target} has individual data; name a study with aggregate data")
+    if found := list(_routes(network, target, link)):
         return found
     raise InputError(
-        f"no trial with individual data compares a new treatment with an arm of study {study}"
+        f"no trial with individual data compares a new treatment with an arm of study {target}"
     )
+
+
+def own_trials(found: list[Route]) -> list[Pair]:
+    """Return the trials with individual data that these routes use, each once."""
+    return list({id(pair): pair for route in found for pair in route.own}.values())
+
+
+def _population(network: Network, target: str | Population) -> Population:
+    return network.population(target) if isinstance(target, str) else target
+
+
+def _individual(network: Network) -> dict[tuple[str, str], list[Pair]]:
+    return {
+        key: own
+        for key, trials in pairs(network).items()
+        if (own := [pair for pair in trials if pair.treated.x is not None])
+    }
 
 
 def _routes(network: Network, study: str, link: str) -> Iterator[Route]:
     arms = {arm.treatment: arm for arm in network.arms_of(study)}
-    trials = pairs(network)
+    trials = _individual(network)
     for treatment in sorted(set(network.treatments) - set(arms)):
-        own = {
-            via: individual
-            for via in arms
-            if (
-                individual := [
-                    p for p in trials.get((treatment, via), []) if p.treated.x is not None
-                ]
-            )
-        }
+        own = {via: trials[treatment, via] for via in arms if (treatment, via) in trials}
         for comparator in sorted(arms) if own else []:
             if comparator in own:
                 yield Route(treatment, comparator, comparator, own[comparator])

@@ -5,12 +5,13 @@ A band has the posterior median (``estimate``) and an equal-tailed interval at e
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
 from itclab.methods.kaplan_meier import kaplan_meier
-from itclab.mlnmr.curves import fitted_curves, survival_curves
+from itclab.mlnmr.curves import fitted_curves, restricted_means, survival_curves
 from itclab.mlnmr.fit import Fit
 
 TIMES = 41
@@ -43,7 +44,9 @@ def fitted_survival(fit: Fit, level: float = 0.95) -> pd.DataFrame:
     tables = {}
     for study in _followed(fit.network):
         times, own = _times(fit, study), [arm.treatment for arm in fit.network.arms_of(study)]
-        tables[study] = _bands(fitted_curves(fit, study, times).log_survival, own, times, level)
+        tables[study] = _bands(
+            np.exp(fitted_curves(fit, study, times).log_survival), own, times, level
+        )
     return pd.concat(tables, names=["study", None]).reset_index(0).reset_index(drop=True)
 
 
@@ -54,10 +57,26 @@ def target_survival(
 
     It is empty, and not ``estimable``, unless the treatment compares with one of that study's.
     """
-    network, times = fit.network, _times(fit, baseline)
-    draws = survival_curves(fit, target, baseline, times).log_survival
-    table = _bands(draws, list(network.treatments), times, level)
-    donors = [arm.treatment for arm in network.arms_of(baseline)]
+    times = _times(fit, baseline)
+    draws = np.exp(survival_curves(fit, target, baseline, times).log_survival)
+    return _screened(
+        fit, target, baseline, _bands(draws, list(fit.network.treatments), times, level)
+    )
+
+
+def target_restricted_means(
+    fit: Fit, target: Population | None, baseline: str, times: ArrayLike, level: float = 0.95
+) -> pd.DataFrame:
+    """Return each ``treatment``'s RMST up to each ``time``, as `target_survival` its survival."""
+    draws = restricted_means(fit, target, baseline, times)
+    table = _bands(draws, list(fit.network.treatments), np.atleast_1d(times), level)
+    return _screened(fit, target, baseline, table)
+
+
+def _screened(
+    fit: Fit, target: Population | None, baseline: str, table: pd.DataFrame
+) -> pd.DataFrame:
+    donors = [arm.treatment for arm in fit.network.arms_of(baseline)]
     linked = fit.estimability.marginal(target, donors).estimable.unstack()[donors].any(axis=1)
     table["estimable"] = table.treatment.map(linked)
     table.loc[~table.estimable, ["estimate", "lower", "upper"]] = np.nan
@@ -78,11 +97,11 @@ def _times(fit: Fit, study: str) -> np.ndarray:
 
 
 def _bands(
-    log_survival: np.ndarray, treatments: list[str], times: np.ndarray, level: float
+    draws: np.ndarray, treatments: list[str], times: np.ndarray, level: float
 ) -> pd.DataFrame:
     if not 0 < level < 1:
         raise InputError(f"level must be between 0 and 1, not {level}")
-    limits = np.quantile(np.exp(log_survival), [0.5, (1 - level) / 2, (1 + level) / 2], axis=2)
+    limits = np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2], axis=2)
     index = pd.MultiIndex.from_product([treatments, times], names=["treatment", "time"])
     return pd.DataFrame(
         limits.reshape(3, -1).T, index, ["estimate", "lower", "upper"]

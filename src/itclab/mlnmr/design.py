@@ -199,8 +199,6 @@ def _outcome_unit(network: Network) -> float:
 
 def model_problems(network: Network, model: Model) -> Iterator[str]:
     """Say why this model cannot be fitted to this network."""
-    if len(network.subnetworks) > 1 and not network.components:
-        yield f"no trial connects these sets of treatments: {network.pieces}"
     for study in network.studies:
         arms = network.arms_of(study)
         if len(arms) == 1:

@@ -1,0 +1,98 @@
+"""The populations to which MAIC and STC carry the individual data."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple
+
+from itclab.data.arms import Arm
+from itclab.data.population import Population
+from itclab.errors import InputError
+from itclab.methods.anchored import own_trials, routes
+from itclab.methods.overlap import check_overlap
+from itclab.methods.trials import Pair
+from itclab.numerics.families import link_of
+
+if TYPE_CHECKING:
+    from itclab.analysis.load import Problem
+
+
+class Destination(NamedTuple):
+    """A population, by its key under ``targets`` if it is `declared`, or else its study's name.
+
+    Attributes
+    ----------
+    study : str or None
+        The aggregate study whose population it is. Only there can its treatments be compared.
+    weighted : list of tuple of Arm
+        The arms that share a set of MAIC weights.
+    """
+
+    name: str
+    population: Population
+    declared: bool
+    study: str | None
+    weighted: list[tuple[Arm, ...]]
+
+
+def destinations(problem: "Problem") -> list[Destination]:
+    """List the declared targets, then the largest study of each treatment that they leave out."""
+    network = problem.network
+    found = [
+        _destination(problem, name, target.population, True, target.study)
+        for name, target in problem.targets.items()
+    ]
+    if network.components and network.anchored:
+        return found
+    covered = {arm.treatment for arm in network.arms if arm.x is not None}
+    covered |= {arm.treatment for d in found if d.study for arm in network.arms_of(d.study)}
+    studies = [arms for arms in map(network.arms_of, network.studies) if not arms[0].relative]
+    for arms in sorted(studies, key=lambda arms: -sum(arm.n for arm in arms)):
+        study, treatments = arms[0].study, {arm.treatment for arm in arms}
+        if not treatments <= covered:
+            name = f"study {study}" if study in problem.targets else study
+            place = _destination(problem, name, network.population(study), False, study)
+            if place.study:
+                found.append(place)
+                covered |= treatments
+    return found
+
+
+def maic_problems(problem: "Problem") -> list[str]:
+    """Say where no weights exist: in a declared target, or in every comparator's trial."""
+    places = destinations(problem)
+    failures = {place.name: _obstacles(problem, place) for place in places}
+    hopeless = all(failures[place.name] for place in places if place.study)
+    return [
+        f"target {place.name}: {obstacle}"
+        for place in places
+        for obstacle in failures[place.name]
+        if place.declared or hopeless
+    ]
+
+
+def _obstacles(problem: "Problem", place: Destination) -> tuple[str, ...]:
+    try:
+        check_overlap(
+            problem.network, [Pair(arms[0], arms[-1]) for arms in place.weighted], place.population
+        )
+    except InputError as error:
+        return error.problems
+    return ()
+
+
+def _destination(
+    problem: "Problem", name: str, population: Population, declared: bool, study: str | None
+) -> Destination:
+    network = problem.network
+    if study and network.arms_of(study)[0].x is not None:
+        study = None
+    if not network.anchored:
+        each = [(arm,) for arm in network.arms if arm.x is not None and study]
+        return Destination(name, population, declared, study if each else None, list(each))
+    link = link_of(network.outcome, problem.settings.link).name
+    for place in [study, None] if study and not network.components else [None]:
+        with suppress(InputError):  # that no route leads there
+            trials = own_trials(routes(network, place or population, link))
+            return Destination(
+                name, population, declared, place, [(p.treated, p.control) for p in trials]
+            )
+    return Destination(name, population, declared, None, [])

@@ -1,0 +1,85 @@
+"""What an analysis found, gathered method by method."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import permutations
+from typing import Any
+
+import pandas as pd
+from itclab.analysis.load import Problem
+
+from itclab.errors import FitError, InputError
+from itclab.mlnmr.fit import Fit
+
+LABELS = ["method", "target", "estimand", "measure", "time", "treatment", "comparator"]
+NUMBERS = ["estimate", "se", "lower", "upper"]
+REMARKS = ["method", "target", "topic", "remark"]
+
+
+@dataclass
+class Results:
+    """The effects, the tables that support them, and the Bayesian fits by method.
+
+    Examples
+    --------
+    >>> results = analyse(load("analysis.yaml"))
+    >>> results.effects.query("method == 'mlnmr' and measure == 'link'")
+    >>> results.tables["interactions"]
+    """
+
+    problem: Problem
+    fits: dict[str, Fit] = field(default_factory=dict)
+    _parts: dict[str, list[pd.DataFrame]] = field(default_factory=dict, repr=False)
+
+    @property
+    def effects(self) -> pd.DataFrame:
+        """A row for every ordered pair of treatments that a method compares."""
+        effects = self._joined("effects").reindex(columns=[*LABELS, *NUMBERS, "note"])
+        return effects.fillna({"target": "", "note": ""})
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The other tables by name. One that does not apply is absent.
+
+        ``remarks`` says what a method could not do, or did differently, and why.
+        """
+        return {name: self._joined(name) for name in self._parts if name != "effects"}
+
+    def add(self, name: str, rows: pd.DataFrame, **labels: Any) -> None:
+        """Append rows to a table, with columns in front that say whose they are."""
+        if len(rows):
+            labelled = rows.assign(**labels)
+            self._parts.setdefault(name, []).append(labelled[list(dict.fromkeys([*labels, *rows]))])
+
+    def remark(self, method: str, target: str, topic: str, text: str) -> None:
+        """Record something that the reader must know."""
+        self.add("remarks", pd.DataFrame([(method, target, topic, text)], columns=REMARKS))
+
+    @contextmanager
+    def attempting(self, method: str, target: str, topic: str) -> Iterator[None]:
+        """Turn a step that does not apply, or finds no answer, into a remark."""
+        try:
+            yield
+        except (InputError, FitError) as error:
+            self.remark(method, target, topic, "; ".join(str(error).splitlines()))
+
+    @contextmanager
+    def estimating(
+        self, method: str, target: str, estimand: str, measure: str = "link", name: str = "effects"
+    ) -> Iterator[list[pd.DataFrame]]:
+        """Collect tables of effects. If there can be none, every pair gets the reason instead."""
+        found: list[pd.DataFrame] = []
+        try:
+            yield found
+        except (InputError, FitError) as error:
+            reason = "; ".join(str(error).splitlines())
+            self.remark(method, target, f"{estimand} {measure}", reason)
+            pairs = permutations(self.problem.network.treatments, 2)
+            found = [pd.DataFrame(pairs, columns=["treatment", "comparator"]).assign(note=reason)]
+        for rows in found:
+            labels = {"method": method, "target": target, "estimand": estimand, "measure": measure}
+            self.add(name, rows, **{key: x for key, x in labels.items() if key not in rows})
+
+    def _joined(self, name: str) -> pd.DataFrame:
+        return pd.concat(self._parts.get(name, [pd.DataFrame()]), ignore_index=True)

@@ -90,7 +90,9 @@ def test_an_untestable_study_gets_a_note_and_costs_the_others_nothing(spoil, rea
 
 
 def test_contrasts_get_a_note_and_other_outcomes_are_refused():
-    given = pd.DataFrame([dict(study="S", treatment="B", comparator="A", estimate=1, se=1)])
+    given = pd.DataFrame(
+        [{"study": "S", "treatment": "B", "comparator": "A", "estimate": 1, "se": 1}]
+    )
     assert "contrasts" in check_proportional_hazards(Network("survival", contrasts=given)).note[0]
     with pytest.raises(InputError, match="only a survival outcome"):
         check_proportional_hazards(Network("binary", contrasts=given))

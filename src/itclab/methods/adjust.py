@@ -1,6 +1,6 @@
 """Carry one trial's contrast to a target population, for any outcome."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from zlib import crc32
 
@@ -54,20 +54,26 @@ class Maic:
     @property
     def diagnostics(self) -> dict[str, float]:
         """How uneven the weights are, what imbalance is left, and how sure the bootstrap is."""
-        n, passed = len(self.weights), len(self.estimates)
-        descending = np.sort(self.weights)[::-1]
-        return {
-            "n": n,
-            "ess": self.ess,
-            "entropy": entr(self.weights).sum() / np.log(n),
-            "coefficient_of_variation": n * self.weights.std(ddof=1),
-            "largest_share": descending[0],
-            "top_5_percent_share": descending[: -(-n // 20)].sum(),
-            "worst_imbalance": self.balance.difference_after.abs().max(),
+        passed = len(self.estimates)
+        return weight_diagnostics(self.weights, self.balance) | {
             "resamples_passed": passed,
             "resamples_failed": sum(self.failures.values()),
             "se_monte_carlo_error": float(self.effect.se) / np.sqrt(2 * (passed - 1)),
         }
+
+
+def weight_diagnostics(weights: np.ndarray, balance: pd.DataFrame) -> dict[str, float]:
+    """Say how uneven weights that sum to 1 are, and what imbalance they leave."""
+    n, descending = len(weights), np.sort(weights)[::-1]
+    return {
+        "n": n,
+        "ess": float(effective_size(weights)),
+        "entropy": entr(weights).sum() / np.log(n),
+        "coefficient_of_variation": n * weights.std(ddof=1),
+        "largest_share": descending[0],
+        "top_5_percent_share": descending[: -(-n // 20)].sum(),
+        "worst_imbalance": balance.difference_after.abs().max(),
+    }
 
 
 def stc_contrast(
@@ -112,21 +118,14 @@ def maic_contrast(
     FitError
         If the weights, the regression or the bootstrap fails a gate.
     """
-    for name, value, least in ("resamples", resamples, 2), ("seed", seed, 0):
-        if not isinstance(value, int | np.integer) or value < least:
-            raise InputError(f"{name} must be a whole number, at least {least}, not {value}")
     link = link_of(network.outcome, link).name
     check_overlap(network, [pair], target)
     x = pair.patients()[0][0]
     z = imbalances(x, *matched_moments(network, target))
-    (weights,), (estimate,), (failure,) = _weighted_fits(pair, z, np.ones((1, len(z))), link)
+    (weights,), (estimate,), (failure,) = weighted_fits(pair, z, np.ones((1, len(z))), link)
     gates.require(pair.study, failure)
-    rng = np.random.default_rng([seed, crc32(pair.study.encode())])
-    pieces = [_weighted_fits(pair, z, counts, link)[1:] for counts in _counts(pair, resamples, rng)]
-    estimates, failures = map(np.concatenate, zip(*pieces, strict=True))
-    tally, estimates = (
-        gates.tally_resamples(pair.study, failures),
-        estimates[failures == gates.PASSED],
+    estimates, tally = bootstrap(
+        pair, lambda counts: weighted_fits(pair, z, counts, link)[1:], resamples, seed
     )
     effect = Effect(estimate, estimates.std(ddof=1))
     return Maic(effect, weights, balance_table(network, x, weights, target), estimates, tally)
@@ -155,6 +154,25 @@ def gated(pair: Pair, effect: Effect, link: str) -> Effect:
     return Effect(effect.estimate[0], effect.se[0])
 
 
+def bootstrap(
+    pair: Pair,
+    fits: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    resamples: int,
+    seed: int,
+) -> tuple[np.ndarray, dict[str, int]]:
+    """Resample within each arm, and return the usable estimates and a tally of the others.
+
+    `fits` turns counts (resamples, patients) into estimates and reasons for failure.
+    """
+    for name, value, least in ("resamples", resamples, 2), ("seed", seed, 0):
+        if not isinstance(value, int | np.integer) or value < least:
+            raise InputError(f"{name} must be a whole number, at least {least}, not {value}")
+    rng = np.random.default_rng([seed, crc32(pair.study.encode())])
+    pieces = map(fits, _counts(pair, resamples, rng))
+    estimates, failures = map(np.concatenate, zip(*pieces, strict=True))
+    return estimates[failures == gates.PASSED], gates.tally_resamples(pair.study, failures)
+
+
 def _counts(pair: Pair, resamples: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Yield how often each patient is drawn in each resample, a few resamples at a time."""
     sizes = [len(pair.treated.size), len(pair.control.size)]
@@ -167,14 +185,18 @@ def _counts(pair: Pair, resamples: int, rng: np.random.Generator) -> Iterator[np
         yield np.bincount(drawn.ravel(), minlength=rows * n).reshape(rows, n)
 
 
-def _weighted_fits(
+def weighted_fits(
     pair: Pair, z: np.ndarray, counts: np.ndarray, link: str
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the weights, the estimate and the reason for failure, for each row of counts."""
-    weights, found = balancing_weights(z, counts)
-    effect = pair.weighted(weights * len(z), link)
+    """Return the weights, the estimate and the reason for failure, for each row of counts.
+
+    Patients beyond the rows of `z` are those of a published arm, and keep their counts.
+    """
+    weights, found = balancing_weights(z, counts[:, : len(z)])
+    everyone = np.hstack([weights * len(z), counts[:, len(z) :]])
+    effect = pair.weighted(everyone, link)
     failures = np.select(
-        [~found, pair.lacks_events(weights, link)],
+        [~found, pair.lacks_events(everyone, link)],
         [gates.NO_WEIGHTS, gates.NO_EVENTS],
         gates.regression_failures(effect, link),
     )

@@ -29,13 +29,13 @@ def maic_weights(x: np.ndarray, mean: ArrayLike, sd: ArrayLike) -> tuple[np.ndar
 def weighted_contrast(
     x: np.ndarray,
     y: np.ndarray,
-    treated: np.ndarray,
+    treated: np.ndarray | None,
     mean: ArrayLike,
     sd: ArrayLike,
     link: str = "logit",
     exposure: np.ndarray | None = None,
 ) -> Effect:
-    """Return the marginal effect in the target.
+    """Return the marginal effect in the target; if `treated` is None, one arm's link-scale mean.
 
     Its standard error is the sandwich of the weights' and the outcome's estimating equations
     together, with each residual inflated for the patient's share of the arm's weight
@@ -44,7 +44,8 @@ def weighted_contrast(
     """
     z = imbalances(x, mean, sd)
     weights, converged = balancing_weights(z)
-    arms, signs = np.array([treated, ~treated], dtype=float), np.array([1, -1])
+    arms = np.array([np.ones(y.shape[-1])] if treated is None else [treated, ~treated], float)
+    signs = np.array([1, -1])[: len(arms)]
     with np.errstate(all="ignore"):
         sizes = weights if exposure is None else weights * exposure
         totals = sizes @ arms.T

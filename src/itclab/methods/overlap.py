@@ -1,16 +1,17 @@
 """Whether a trial's patients can be weighted to resemble a target, and how well they were."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import linprog
 
+from itclab.data.arms import Arm
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import refuse
 from itclab.methods.maic import imbalances
-from itclab.methods.trials import Pair
+from itclab.methods.trials import Pair, covariates_of
 
 INFEASIBLE = 2  # linprog's status
 
@@ -22,8 +23,12 @@ def matched_moments(network: Network, target: Population) -> tuple[np.ndarray, n
     return target.means(names), np.where(network.binary, np.nan, target.sds(names))
 
 
-def check_overlap(network: Network, trials: Iterable[Pair], target: Population) -> None:
+def check_overlap(
+    network: Network, trials: Iterable[Pair | Sequence[Arm]], target: Population
+) -> None:
     """Refuse a target that no weights can match. A linear programme decides; nothing is fitted.
+
+    Each trial is a `Pair`, or any arms that are weighted together.
 
     Raises
     ------
@@ -31,11 +36,12 @@ def check_overlap(network: Network, trials: Iterable[Pair], target: Population) 
         Naming each study, and the covariates that stand in the way.
     """
     mean, sd = matched_moments(network, target)
+    groups = [trial.arms if isinstance(trial, Pair) else trial for trial in trials]
     problems = [
-        f"study {pair.study}: no MAIC weights exist, because {obstacle}; "
+        f"study {arms[0].study}: no MAIC weights exist, because {obstacle}; "
         "change the target or drop maic"
-        for pair in trials
-        for obstacle in _obstacles(pair.patients()[0][0], mean, sd, network.covariates)
+        for arms in groups
+        for obstacle in _obstacles(covariates_of(arms), mean, sd, network.covariates)
     ]
     refuse(list(dict.fromkeys(problems)))
 

@@ -43,7 +43,7 @@ class OutcomeModel:
         cls,
         x: np.ndarray,
         y: np.ndarray,
-        treated: np.ndarray,
+        treated: np.ndarray | None,
         link: str = "logit",
         modifiers: np.ndarray | None = None,
         exposure: np.ndarray | None = None,
@@ -51,6 +51,7 @@ class OutcomeModel:
         """Fit the link's family by maximum likelihood.
 
         `modifiers` marks the covariates that interact: all. With `exposure`, `y` is a rate.
+        If `treated` is None there is one arm, and only `absolute` applies.
         """
         design, arms = _design(x, treated, modifiers)
         fit = fit_glm(design, y, family_of(link), link, exposure)
@@ -86,6 +87,10 @@ class OutcomeModel:
         treated, treated_gradient = self._link_mean(TREATED, target)
         control, control_gradient = self._link_mean(CONTROL, target)
         return self._effect(treated - control, treated_gradient - control_gradient)
+
+    def absolute(self, target: Rule) -> Effect:
+        """Return the treated arm's mean outcome in the target, on the link scale."""
+        return self._effect(*self._link_mean(TREATED, target))
 
     def two_stage(self, published: Effect, source: Rule, target: Rule) -> Effect:
         """Return a third treatment's marginal effect against the treated arm, in any target.
@@ -124,11 +129,13 @@ class OutcomeModel:
 
 
 def _design(
-    x: np.ndarray, treated: np.ndarray, modifiers: np.ndarray | None
+    x: np.ndarray, treated: np.ndarray | None, modifiers: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the design matrix, its intercept first, and `OutcomeModel.arms`."""
     terms = np.eye(1 + x.shape[2])
+    rows = np.concatenate([np.ones((len(x), 1, x.shape[1])), x.mT], axis=1)
+    if treated is None:
+        return rows.mT, np.array([terms, terms])
     extra = terms if modifiers is None else terms[:, np.append(True, modifiers)]
     arms = np.array([np.hstack([terms, 0 * extra]), np.hstack([terms, extra])])
-    rows = np.concatenate([np.ones((len(x), 1, x.shape[1])), x.mT], axis=1)
     return np.concatenate([rows, extra.T @ rows * treated], axis=1).mT, arms

@@ -1,6 +1,6 @@
 """Two arms of one study: the unit that every indirect comparison is built from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -34,6 +34,11 @@ class Pair:
     def study(self) -> str:
         """The study of both arms."""
         return self.treated.study
+
+    @property
+    def arms(self) -> tuple[Arm, Arm]:
+        """Both arms, the treated first."""
+        return self.treated, self.control
 
     @property
     def n(self) -> float:
@@ -103,10 +108,8 @@ class Pair:
 
     def patients(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the covariates and outcomes, as a batch of one, and who was treated."""
-        if self.treated.x is None or self.control.x is None:
-            raise InputError(f"study {self.study} has no individual data")
         response, _, arms = self._rows()
-        return np.vstack([self.treated.x, self.control.x])[None], response[None], arms[0] == 1
+        return covariates_of(self.arms)[None], response[None], arms[0] == 1
 
     def exposure(self, link: str) -> np.ndarray | None:
         """Return the patients' times at risk, if the outcome is a rate."""
@@ -119,8 +122,7 @@ class Pair:
         return np.append(first.response, second.response), np.append(first.size, second.size), arms
 
     def _mean_difference(self) -> tuple[Effect, str]:
-        arms = self.treated, self.control
-        spreads = [1.0]
+        arms, spreads = self.arms, [1.0]
         if self.treated.x is not None:
             spreads = [arm.response.var(ddof=1) for arm in arms if arm.n > 1]
             if not any(spreads):
@@ -128,6 +130,14 @@ class Pair:
         variance = np.sum(np.divide(spreads, [arm.size.sum() for arm in arms]))
         effect = Effect(arms[0].response.mean() - arms[1].response.mean(), np.sqrt(variance))
         return effect, LONE_PATIENT if self.treated.x is not None and len(spreads) == 1 else ""
+
+
+def covariates_of(arms: Sequence[Arm]) -> np.ndarray:
+    """Return the covariates of these arms' patients, arm after arm."""
+    patients = [arm.x for arm in arms if arm.x is not None]
+    if len(patients) < len(arms):
+        raise InputError(f"study {arms[0].study} has no individual data")
+    return np.vstack(patients)
 
 
 def pairs(network: Network) -> dict[tuple[str, str], list[Pair]]:

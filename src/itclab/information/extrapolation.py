@@ -1,0 +1,88 @@
+"""How far a target population lies from the data."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import nnls
+
+from itclab.data.arms import pooled_moments
+from itclab.data.network import Network
+from itclab.data.population import Population
+from itclab.errors import InputError
+
+JOINTLY = "all, jointly"
+COLUMNS = [
+    *("against", "covariate", "target_mean", "mean", "low", "high"),
+    *("distance", "beyond", "inside", "share_further"),
+]
+ROUNDING = 1e-6  # in SDs
+LEAST_VARIANCE = 1e-12  # stands in for none, so that a step in such a direction is vast
+VAST = 1e4
+
+
+def extrapolation(network: Network, target: Population) -> pd.DataFrame:
+    """Place the target's means among the patients, and among the trials' means.
+
+    Returns
+    -------
+    DataFrame
+        A row ``against`` "individual data" (if any, all pooled) and "trial means", for each
+        ``covariate`` and for "all, jointly".
+
+        ``target_mean``, ``mean``, ``low``, ``high``
+            The target's mean, and the data's mean and range.
+        ``distance``
+            From the data's mean to the target's, in patients' SDs; jointly, Mahalanobis's. It is
+            infinite if the patients do not vary in that direction.
+        ``beyond``, ``inside``
+            The distance from the range or, jointly, the convex hull; and whether that is zero.
+        ``share_further``
+            The share of patients, or trials, at least as far from the data's mean as the target.
+
+    Examples
+    --------
+    >>> extrapolation(network, Population({"age_mean": 75, "male_mean": 0.5}))
+    """
+    if not network.covariates:
+        raise InputError("the network has no covariates, so no target lies outside it")
+    target.check(network.margins)
+    point, rows = target.means(network.covariates), []
+    for against, points, centre, covariance in _references(network):
+        scaled = (np.vstack([points, point]) - centre) / network.covariate_units
+        for j, name in enumerate(network.covariates):
+            summary = point[j], centre[j], points[:, j].min(), points[:, j].max()
+            distance, *rest = _place(scaled[:, [j]], covariance[np.ix_([j], [j])])
+            rows.append((against, name, *summary, np.copysign(distance, scaled[-1, j]), *rest))
+        rows.append((against, JOINTLY, *[np.nan] * 4, *_place(scaled, covariance)))
+    return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def _references(network: Network) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
+    """Yield each set of points, its centre, and a covariance in `Network.covariate_units`."""
+    if patients := [arm.x for arm in network.arms if arm.x is not None]:
+        x = np.vstack(patients)
+        covariance = np.cov(x / network.covariate_units, rowvar=False, bias=True)
+        yield "individual data", x, x.mean(axis=0), np.atleast_2d(covariance)
+    trials = [arms for arms in map(network.arms_of, network.studies) if not arms[0].relative]
+    if not trials:
+        raise InputError("every study gives only contrasts, so their populations are unknown")
+    means = np.array([pooled_moments(arms)[0] for arms in trials])
+    centre, _ = pooled_moments([arm for arms in trials for arm in arms])
+    yield "trial means", means, centre, network.correlation
+
+
+def _place(centred: np.ndarray, covariance: np.ndarray) -> tuple[float, float, bool, float]:
+    """Return the last four columns for the last row, against the other rows."""
+    values, vectors = np.linalg.eigh(covariance)
+    white = centred @ vectors / np.sqrt(np.maximum(values, LEAST_VARIANCE))
+    distances = np.linalg.norm(white, axis=1)
+    share = np.mean(distances[:-1] >= distances[-1] - ROUNDING)
+    if distances[-1] > VAST:
+        return np.inf, np.inf, False, share
+    # Rescaled to sum to 1, these shares give the point of the hull that is nearest the target.
+    offsets = (white[:-1] - white[-1]).T
+    equations = np.vstack([np.ones(len(white) - 1), offsets])
+    shares, _ = nnls(equations, np.eye(len(equations))[0], maxiter=100 * len(equations))
+    gap = float(np.linalg.norm(offsets @ shares) / shares.sum())
+    return distances[-1], gap * (gap >= ROUNDING), gap < ROUNDING, share

@@ -1,0 +1,237 @@
+"""MAIC and STC without a common comparator, and the bias that would overturn them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from itclab.data.arms import Arm, FollowUp, pooled_moments
+from itclab.data.network import Network
+from itclab.errors import FitError, InputError
+from itclab.methods import gates
+from itclab.methods.adjust import bootstrap, gated, weighted_fits
+from itclab.methods.anchored import MISSING, _table
+from itclab.methods.effect import Effect
+from itclab.methods.expected_events import standardised_ratios
+from itclab.methods.maic import imbalances, weighted_contrast
+from itclab.methods.overlap import check_overlap, matched_moments
+from itclab.methods.stc import OutcomeModel
+from itclab.methods.trials import Pair, covariates_of
+from itclab.numerics.families import FAMILIES, family_of, link_of
+from itclab.numerics.links import LINKS
+
+ASSUMPTION = (
+    "unanchored: assumes that every prognostic factor and effect modifier is adjusted for, "
+    "which the data cannot check"
+)
+# Log risk ratios from link-scale effects, for a common outcome (VanderWeele and Ding, 2017).
+RISK_RATIOS: dict[str, Callable[[pd.Series], pd.Series]] = {
+    "rate": lambda effect: effect,
+    "odds": lambda effect: effect / 2,
+    "hazard": lambda effect: np.log(
+        (1 - 0.5 ** np.exp(effect / 2)) / (1 - 0.5 ** np.exp(-effect / 2))
+    ),
+}
+
+
+def unanchored_maic(
+    network: Network,
+    study: str,
+    link: str | None = None,
+    level: float = 0.95,
+    *,
+    resamples: int = 500,
+    seed: int,
+) -> pd.DataFrame:
+    """Weight each treatment's patients to an aggregate study, and compare them with its arms.
+
+    The standard error is a sandwich; for survival, it is from a bootstrap of both sides.
+
+    Returns
+    -------
+    DataFrame
+        The columns of `itclab.methods.anchored.maic`, and ``estimand``, which is marginal.
+
+    Examples
+    --------
+    >>> network = Network("binary", ipd=ipd, agd=agd, covariates={"age": "normal"}, anchored=False)
+    >>> tipping_points(unanchored_maic(network, "Published", seed=1))
+    """
+    name, own = link_of(network.outcome, link).name, own_arms(network, study)
+    target = network.population(study)
+    check_overlap(network, [[arm] for arm in own], target)
+    mean, sd = matched_moments(network, target)
+
+    def compare(pair: Pair) -> tuple[Effect, str]:
+        x = covariates_of([pair.treated])
+        if pair.follow_up:
+            z = imbalances(x, mean, sd)
+            return _resampled(pair, lambda n: weighted_fits(pair, z, n, name)[1:], resamples, seed)
+        y, exposure = _outcomes(pair.treated, name)
+        carried = weighted_contrast(x[None], y, None, mean, sd, name, exposure)
+        if np.isnan(carried.estimate):
+            gates.require(pair.study, gates.NO_WEIGHTS)
+        return _against_published(pair, carried, name)
+
+    return _comparisons(network, study, own, compare, name, level)
+
+
+def unanchored_stc(
+    network: Network,
+    study: str,
+    link: str | None = None,
+    level: float = 0.95,
+    *,
+    resamples: int = 500,
+    seed: int,
+) -> pd.DataFrame:
+    """Average each treatment's regression over an aggregate study, and compare it with its arms.
+
+    The standard error is by the delta method; for survival, from a bootstrap of both sides.
+    The columns are those of `unanchored_maic`.
+    """
+    name, own = link_of(network.outcome, link).name, own_arms(network, study)
+    rule = network.rule(network.population(study))
+
+    def compare(pair: Pair) -> tuple[Effect, str]:
+        if pair.follow_up:
+            return _resampled(pair, partial(standardised_ratios, pair, rule), resamples, seed)
+        y, exposure = _outcomes(pair.treated, name)
+        x = covariates_of([pair.treated])[None]
+        model = OutcomeModel.fit(x, y, None, name, exposure=exposure)
+        return _against_published(pair, model.absolute(rule), name)
+
+    return _comparisons(network, study, own, compare, name, level)
+
+
+def own_arms(network: Network, study: str) -> list[Arm]:
+    """Return an arm of all the patients on each treatment that an aggregate study lacks."""
+    published = network.arms_of(study)
+    if network.anchored:
+        raise InputError("an unanchored comparison must be chosen: set anchored to false")
+    if not network.covariates:
+        raise InputError("population adjustment needs covariates")
+    if published[0].x is not None:
+        raise InputError(f"study {study} has individual data; name a study with aggregate data")
+    groups: dict[str, list[Arm]] = {}
+    for arm in network.arms:
+        if arm.x is not None and all(arm.treatment != other.treatment for other in published):
+            groups.setdefault(arm.treatment, []).append(arm)
+    if not groups:
+        raise InputError(f"study {study} already has every treatment that has individual data")
+    return [_merged(groups[treatment]) for treatment in sorted(groups)]
+
+
+def tipping_points(effects: pd.DataFrame, ratio: str | None = None) -> pd.DataFrame:
+    """Return the bias, on the link scale, that would overturn each effect.
+
+    Parameters
+    ----------
+    effects : DataFrame
+        With ``estimate``, ``lower`` and ``upper``.
+    ratio : {"odds", "rate", "hazard"}, optional
+        What the effects are the log ratio of. By default, what `unanchored_maic` or
+        `unanchored_stc` recorded in ``effects.attrs``. Other effects have no E-value.
+
+    Returns
+    -------
+    DataFrame
+        `effects`, with ``bias_to_include_zero``, which is 0 if the interval already does, and
+        ``bias_to_change_sign``. A bias is the estimate less the truth. ``e_value_interval`` and
+        ``e_value`` are the risk ratios by which an unmeasured factor would have to be tied to
+        both the study and the outcome to cause them.
+    """
+    if (ratio := ratio or effects.attrs.get("ratio")) not in (None, *RISK_RATIOS):
+        raise InputError(f"ratio must be one of {', '.join(RISK_RATIOS)}, not {ratio}")
+    nearest = effects.lower.clip(lower=0) + effects.upper.clip(upper=0)
+
+    def e_value(bias: pd.Series) -> pd.Series | float:
+        risk_ratio = np.exp(RISK_RATIOS[ratio](bias.abs())) if ratio else np.nan
+        return risk_ratio + np.sqrt(risk_ratio * (risk_ratio - 1))
+
+    return effects.assign(
+        bias_to_include_zero=nearest,
+        bias_to_change_sign=effects.estimate,
+        e_value_interval=e_value(nearest),
+        e_value=e_value(effects.estimate),
+    )
+
+
+def _merged(arms: list[Arm]) -> Arm:
+    """Join arms of one treatment. Given the covariates, their studies are assumed not to differ."""
+    times = [arm.follow_up for arm in arms if arm.follow_up]
+    mean, sd = pooled_moments(arms)
+    return replace(
+        arms[0],
+        study=", ".join(arm.study for arm in arms),
+        response=np.concatenate([arm.response for arm in arms]),
+        size=np.concatenate([arm.size for arm in arms]),
+        n=sum(arm.n for arm in arms),
+        mean=mean,
+        sd=sd,
+        x=covariates_of(arms),
+        follow_up=FollowUp(*np.hstack(times)) if times else None,
+    )
+
+
+def _outcomes(arm: Arm, link: str) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return the patients' outcomes, as a batch of one, and any exposures."""
+    if _at_limit(arm, link):
+        gates.require(arm.study, gates.NO_EVENTS)
+    return arm.response[None], arm.size if link == "log" else None
+
+
+def _at_limit(arm: Arm, link: str) -> bool:
+    limits = {"binary": (0, 1), "count": (0,)}.get(family_of(link), ())
+    return any((arm.response == limit).all() for limit in limits)
+
+
+def _against_published(pair: Pair, carried: Effect, link: str) -> tuple[Effect, str]:
+    """Subtract the published arm's link-scale mean, and say if that needed a correction."""
+    arm, family = pair.control, family_of(link)
+    mean, size, remark = arm.response, arm.size, ""
+    if _at_limit(arm, link):
+        size = arm.size + (family == "binary")
+        mean = (arm.response * arm.size + 0.5) / size
+        remark = f"study {arm.study}: the arm has an empty cell, so each of its cells gains a half"
+    eta = LINKS[link].forward(mean)
+    _, information = FAMILIES[family].score_and_information(LINKS[link], mean, eta)
+    published = Effect(eta[0], (size * information)[0] ** -0.5)
+    return gated(pair, carried, link).minus(published), remark
+
+
+def _resampled(
+    pair: Pair,
+    fits: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    resamples: int,
+    seed: int,
+) -> tuple[Effect, str]:
+    (estimate,), (failure,) = fits(np.ones((1, int(pair.n))))
+    gates.require(pair.study, failure)
+    estimates, tally = bootstrap(pair, fits, resamples, seed)
+    remark = f"{sum(tally.values())} of {resamples} resamples failed" if tally else ""
+    return Effect(estimate, estimates.std(ddof=1)), remark
+
+
+def _comparisons(
+    network: Network,
+    study: str,
+    own: list[Arm],
+    compare: Callable[[Pair], tuple[Effect, str]],
+    link: str,
+    level: float,
+) -> pd.DataFrame:
+    rows = []
+    for pair in (Pair(arm, published) for arm in own for published in network.arms_of(study)):
+        try:
+            effect, remark = compare(pair)
+        except FitError as error:
+            effect, remark = MISSING, str(error)
+        note = "; ".join(filter(None, [f"from {pair.study}", ASSUMPTION, remark]))
+        rows.append((pair.treated.treatment, pair.control.treatment, effect, note))
+    table = _table(rows, level).assign(estimand="marginal")
+    ratios = {"logit": "odds", "cloglog": "hazard", "log": "rate"}
+    table.attrs["ratio"] = "hazard" if network.outcome == "survival" else ratios.get(link)
+    return table

@@ -1,0 +1,56 @@
+"""MAIC's weights, and the balance that they achieve."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from itclab.errors import InputError
+from itclab.plots.style import GREY, PALETTE, ROW, key, legend, panels, plain
+
+
+def plot_weights(table: pd.DataFrame) -> Figure:
+    """Draw a histogram for each weighted trial, from the "weights" of `weighting_report`."""
+    trials = _trials(table)
+    figure, axes = panels(list(trials), columns=3, height=1.7)
+    for ax, rows in zip(axes, trials.values(), strict=True):
+        largest, shares = rows.weight.max(), np.full(len(rows), 100 / len(rows))
+        ax.hist(rows.weight, 30, (0, max(largest, 2)), weights=shares, color=PALETTE[0], lw=0.3)
+        ax.axvline(1, color=GREY, linestyle="--", linewidth=0.8)
+        # One extreme weight makes too low a bar to see.
+        ax.plot(largest, 0, "^", color=PALETTE[1], markersize=6, clip_on=False, zorder=3)
+    figure.supxlabel("Weight, relative to the mean")
+    figure.supylabel("Patients (%)")
+    legend(figure, {"Unweighted": key(GREY, linestyle="--"), "Largest": key(PALETTE[1], "^")})
+    return figure
+
+
+def plot_balance(table: pd.DataFrame) -> Figure:
+    """Draw each covariate's imbalance, from the "balance" of `weighting_report`."""
+    trials, names = _trials(table), list(table.covariate.unique())
+    figure, axes = panels(list(trials), columns=3, height=ROW * len(names) + 0.7, share_y=True)
+    widest = 1.15 * max(table.difference_before.abs().max(), 0.1)
+    for ax, rows in zip(axes, trials.values(), strict=True):
+        y = [names.index(name) for name in rows.covariate]
+        ax.axvline(0, color=GREY, linewidth=0.8)
+        ax.hlines(y, rows.difference_before, rows.difference_after, color=GREY, linewidth=0.6)
+        ax.plot(rows.difference_before, y, "s", color=PALETTE[1])
+        ax.plot(rows.difference_after, y, "o", color=PALETTE[0])
+        ax.set_yticks(range(len(names)), map(plain, names))
+        ax.set(xlim=(-widest, widest), ylim=(len(names) - 0.5, -0.5))
+    figure.supxlabel("Trial's mean less the target's, in the trial's SDs")
+    legend(figure, {"Before weighting": key(PALETTE[1], "s"), "After": key(PALETTE[0], "o")})
+    return figure
+
+
+def _trials(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Return each weighting's rows by its title."""
+    if table.empty:
+        raise InputError("there are no weights to draw")
+    labels = table.reindex(columns=["study", "treatment", "comparator", "target"]).fillna("")
+    groups = labels.groupby(list(labels), sort=False).indices
+    return {
+        f"{study}: {treatment}"
+        + (f" vs {comparator}" if comparator else "")
+        + (f", to {target}" if target else ""): table.iloc[rows]
+        for (study, treatment, comparator, target), rows in groups.items()
+    }

@@ -50,8 +50,8 @@ def _chi_square(arms: list[Arm]) -> float:
         raise FitError("a hazard ratio has no finite estimate")
     risk_sets = RiskSets(pooled.time, pooled.status, pooled.entry)
     x, time = x[risk_sets.order], pooled.time[risk_sets.order]
-    risk = np.exp(x @ fit.coefficients)
-    _, left = risk_sets.efron(np.ones((1, len(x))))
+    risk = np.exp(x @ fit.coefficients)[None]
+    _, left = risk_sets.efron(np.ones_like(risk))
     # Each arm's chance of supplying each event, whose covariance is then multinomial.
     shares = risk_sets.over_rows(x.T * risk, left) / risk_sets.over_rows(risk, left)
 

@@ -15,6 +15,8 @@ from itclab.methods.kaplan_meier import kaplan_meier
 
 # A reported total that is missed by both this many events and this share is not this curve's.
 EVENTS_MISSED, SHARE_MISSED = 5, 0.15
+# Powers that draw evenly spread censoring times towards their interval's start, the least first.
+SKEWS = (1, 1.25, 1.5, 2, 3, 5)
 
 
 class Reconstruction(NamedTuple):
@@ -101,9 +103,11 @@ class _Interval:
     survival: np.ndarray
     at_risk: int
     height: float
+    skew: float = 1
 
     def censoring(self, count: int) -> np.ndarray:
-        return np.linspace(self.start, self.end, count + 2)[1:-1]
+        shares = np.linspace(0, 1, count + 2)[1:-1] ** self.skew
+        return self.start + (self.end - self.start) * shares
 
     def follow(self, censored: int, most_events: float = np.inf) -> tuple[np.ndarray, float]:
         """Return the events at each point that keep closest to the curve, and the final height."""
@@ -150,12 +154,27 @@ def _patients(arm: DigitisedArm) -> pd.DataFrame:
             latest = (times[-1] + ends[i]) / 2
         else:
             leaving, latest = counts[i], ends[i]
-            censored = _censored_at_last(interval, arm, len(died), len(lost))
+            interval, censored = _last_interval(interval, arm, len(died), len(lost))
         events, height = interval.follow(censored, leaving - censored)
         died.extend(times.repeat(events))
         lost.extend([*interval.censoring(censored), *[latest] * (leaving - censored - sum(events))])
     status = np.repeat([EVENT, RIGHT_CENSORED], [len(died), len(lost)])
     return pd.DataFrame({"time": died + lost, "status": status}).sort_values("time", kind="stable")
+
+
+def _last_interval(
+    interval: _Interval, arm: DigitisedArm, died: int, lost: int
+) -> tuple[_Interval, int]:
+    """Censor earlier than evenly only if the reported total of events is otherwise exceeded."""
+    tried = []
+    for skew in SKEWS:
+        skewed = replace(interval, skew=skew)
+        censored = _censored_at_last(skewed, arm, died, lost)
+        excess = 0 if arm.events is None else died + skewed.events(censored) - arm.events
+        tried.append((abs(excess), skewed, censored))
+        if excess <= 0:
+            break
+    return min(tried, key=lambda attempt: attempt[0])[1:]
 
 
 def _censored_at_last(interval: _Interval, arm: DigitisedArm, died: int, lost: int) -> int:

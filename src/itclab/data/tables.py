@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 import pandera.pandas as pa
 
+from itclab.data.cells import ROWS_LISTED, place
 from itclab.data.margins import Margin, impossibility
-
-ROWS_LISTED = 8
 
 
 def _rule(test: Callable[[pd.Series], pd.Series], requirement: str) -> pa.Column:
@@ -112,7 +111,7 @@ def arm_table(
         for covariate, margin in margins.items():
             mean, sd = arm[f"{covariate}_mean"], arm.get(f"{covariate}_sd", np.nan)
             if np.isfinite(mean) and (reason := impossibility(covariate, margin, mean, sd)):
-                problems.append(f"{_place(name, arms, i)}: {reason}")
+                problems.append(f"{place(name, arms, i)}: {reason}")
     return arms
 
 
@@ -126,7 +125,8 @@ def checked_table(
     table: pd.DataFrame, name: str, layout: Layout, problems: list[str]
 ) -> pd.DataFrame:
     """Return a table's labels and numbers. Messages call it by ``attrs["file"]``, or `name`."""
-    name, found = table.attrs.get("file", name), ", ".join(map(str, table.columns))
+    name = table.attrs.get("file", name)
+    found = ", ".join(map(str, table.attrs.get("headers", table.columns)))
     table = table.assign(**{key: x for key, x in layout.defaults.items() if key not in table})
     text = ["study", "treatment", *layout.labels, *(["class"] if "class" in table else [])]
     labels = dict.fromkeys(text, LABEL)
@@ -135,7 +135,7 @@ def checked_table(
         problems.append(f"{name} has no column {', '.join(absent)}; its columns are {found}")
         return pd.DataFrame(columns=list(columns))
     clean = pd.DataFrame(
-        {column: _labels(table[column]) for column in labels}
+        {column: as_labels(table[column]) for column in labels}
         | {column: pd.to_numeric(table[column], errors="coerce") for column in layout.columns}
     ).astype(dict.fromkeys(layout.columns, float))
     try:
@@ -149,7 +149,7 @@ def checked_table(
     return clean
 
 
-def _labels(column: pd.Series) -> pd.Series:
+def as_labels(column: pd.Series) -> pd.Series:
     """Return labels as text. Study 1 stays "1" where a missing value has made it 1.0."""
     codes, values = pd.factorize(column)
     text = [
@@ -166,13 +166,9 @@ def _describe(
     for i in rows[:ROWS_LISTED]:
         found = ""
         if typed is not None:
-            found = ", but is missing" if pd.isna(typed.iloc[i]) else f", but is {typed.iloc[i]}"
-        lines.append(f"{_place(name, table, i)}: {rule}{found}")
+            cell = as_labels(typed.iloc[[i]]).iloc[0]
+            found = f", but is {cell or 'missing'}"
+        lines.append(f"{place(name, table, i)}: {rule}{found}")
     if len(rows) > ROWS_LISTED:
         lines.append(f"{name}: {rule} in {len(rows) - ROWS_LISTED:,} more rows")
     return lines
-
-
-def _place(name: str, table: pd.DataFrame, i: int) -> str:
-    study, treatment = table["study"].iloc[i], table["treatment"].iloc[i]
-    return f"{name}, row {table.index[i]} (study {study}, treatment {treatment})"

@@ -207,6 +207,11 @@ def model_problems(network: Network, model: Model) -> Iterator[str]:
             yield f"study {study} gives only contrasts, so its covariates are unknown"
         elif arms[0].relative and not all(0 < arm.size[0] < np.inf for arm in arms):
             yield f"study {study}'s standard errors imply an arm without variance; give its arms"
+    yield from option_problems(network, model)
+
+
+def option_problems(network: Network, model: Model) -> Iterator[str]:
+    """Say which of the model's options do not suit this network."""
     if unknown := [name for name in model.free if name not in network.covariates]:
         yield f"free names {unknown}, but the covariates are {list(network.covariates)}"
     classless = [name for name in network.treatments if name not in network.classes]

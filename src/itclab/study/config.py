@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, FilePath
 
 from itclab.errors import InputError, refuse
 from itclab.settings import Settings
-from itclab.study.validation import read_yaml, validate
+from itclab.validation import read_yaml, validate
 
 RUN_FILE = Path("config/config.yaml")
 

@@ -20,7 +20,7 @@ from itclab.study.config import Arm, Run, StudyFile, study_names
 from itclab.study.fingerprint import STAN_MODULE, digest, file_digests, import_closure, stan_digest
 from itclab.study.jobs import Block, pack
 from itclab.study.scenario import OWN_COLUMNS, Scenario
-from itclab.study.validation import read_yaml, validate
+from itclab.validation import read_yaml, validate
 
 _SETTINGS_CLASSES = ("DataFactors", "AnalysisFactors", "Design", "Summary")
 

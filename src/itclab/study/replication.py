@@ -12,7 +12,7 @@ from pydantic import model_validator
 from itclab.errors import refuse
 from itclab.settings import Settings
 from itclab.study.results import Quantity
-from itclab.study.validation import validate
+from itclab.validation import validate
 
 # In SEs of one run. The difference of two independent runs has √2 times that error.
 TOLERANCE = 3 * math.sqrt(2)

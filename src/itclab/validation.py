@@ -1,9 +1,10 @@
 """YAML checked against settings, with errors in the user's terms."""
 
 import difflib
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -25,11 +26,21 @@ class _Loader(yaml.SafeLoader):
         return node
 
 
-def read_yaml(path: Path, source: str) -> Any:
-    """Read a YAML file, which errors call `source`."""
+class _TextLoader(_Loader):
+    """Leaves values as typed, where YAML would make 01 a number and NO false."""
+
+    yaml_implicit_resolvers: ClassVar = {}  # type: ignore[misc]
+
+
+_TextLoader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile(r"^(~|null|)$"), None)
+_TextLoader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile(r"^<<$"), None)
+
+
+def read_yaml(path: Path, source: str, *, as_text: bool = False) -> Any:
+    """Read a YAML file, which errors call `source`. With `as_text`, settings decide the types."""
     try:
         with path.open("rb") as file:
-            return yaml.load(file, _Loader)
+            return yaml.load(file, _TextLoader if as_text else _Loader)
     except yaml.YAMLError as error:
         raise InputError(f"{source}: {' '.join(str(error).split())}") from None
 
@@ -63,14 +74,20 @@ def validate[Model: BaseModel](
         return None
 
 
+def unknown(kind: str, name: str, valid: Sequence[str]) -> str:
+    """Say that a name is unknown, and give the nearest valid one or else all of them."""
+    folded = {each.casefold(): each for each in valid}
+    if nearest := difflib.get_close_matches(name.casefold(), folded, 1):
+        return f"unknown {kind}; did you mean {folded[nearest[0]]}?"
+    plural = "studies" if kind == "study" else f"{kind}s"
+    return f"unknown {kind}; the valid {plural} are: {', '.join(valid) or 'none'}"
+
+
 def _explain(model: type[BaseModel], fault: ErrorDetails) -> str:
     match fault["type"]:
         case "extra_forbidden":
             *parents, key = fault["loc"]
-            valid = _keys_below(model, parents)
-            if nearest := difflib.get_close_matches(str(key), valid, 1):
-                return f"unknown key; did you mean {nearest[0]}?"
-            return f"unknown key; the valid keys are: {', '.join(valid) or 'none'}"
+            return unknown("key", str(key), _keys_below(model, parents))
         case "missing":
             return "this key is required"
         case "model_type" | "dict_type":

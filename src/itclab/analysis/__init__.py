@@ -1,0 +1,1 @@
+"""An analyst's own network, from its YAML and tables to a report."""

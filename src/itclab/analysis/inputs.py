@@ -1,0 +1,98 @@
+"""An analysis's tables, from files or data frames, under our column names."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from itclab.analysis.settings import TABLES, Analysis
+from itclab.data import contrasts
+from itclab.data.cells import folded, tidy_table
+from itclab.data.files import read_table
+from itclab.data.limits import excess
+from itclab.data.tables import ARM_OUTCOMES, PATIENT_OUTCOMES, as_labels, summary_columns
+from itclab.errors import InputError, refuse
+from itclab.validation import unknown
+
+DROPPED = ["file", "row", "study", "treatment", "missing"]
+
+
+def wanted_columns(settings: Analysis, table: str) -> dict[str, str]:
+    """Return our name and the user's for each column that a table may have."""
+    patients = list(PATIENT_OUTCOMES[settings.outcome].columns)
+    arms = [*ARM_OUTCOMES[settings.outcome].columns, "n", *summary_columns(settings.covariates)]
+    own = {
+        "ipd": [*patients, *settings.covariates],
+        # Events are no part of survival data, but a table that has them gets a hint.
+        "agd": [*patients, *arms, "events"] if settings.outcome == "survival" else arms,
+        "agd_covariates": arms,
+        "contrasts": contrasts.COLUMNS,
+    }
+    theirs = {
+        f"{name}_{moment}": f"{settings.columns[name]}_{moment}"
+        for name in settings.covariates.keys() & settings.columns.keys()
+        for moment in ("mean", "sd")
+    } | settings.columns
+    return {ours: theirs.get(ours, ours) for ours in ["study", "treatment", "class", *own[table]]}
+
+
+def read_tables(
+    settings: Analysis, sources: Mapping[str, Path | pd.DataFrame], problems: list[str]
+) -> dict[str, pd.DataFrame]:
+    """Return the tables that can be read, and add what is wrong with the others to `problems`."""
+    tables = {}
+    for key, source in sources.items():
+        columns = wanted_columns(settings, key)
+        try:
+            if isinstance(source, Path):
+                tables[key] = read_table(source, columns, name=str(getattr(settings, key)))
+            else:
+                name = source.attrs.get("file", key)
+                refuse(list(excess(name, rows=len(source))))
+                tables[key] = tidy_table(source, name, columns)
+        except InputError as error:
+            problems += error.problems
+    return tables
+
+
+def column_problems(settings: Analysis, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
+    """Find entries of `columns` that would have no effect."""
+    ours = list({name: None for table in TABLES for name in wanted_columns(settings, table)})
+    headers = list({name: None for table in tables.values() for name in table.attrs["headers"]})
+    found = set(map(folded, headers))
+    for key, name in settings.columns.items():
+        if key not in ours:
+            yield f"columns.{key}: {unknown('key', key, ours)}"
+        elif not found & {folded(name), folded(f"{name}_mean")}:
+            yield f"columns.{key} is {name}: {unknown('column', name, headers)}"
+
+
+def labels_in(tables: Mapping[str, pd.DataFrame], *columns: str) -> list[str]:
+    """Return the labels that these columns hold, in any table."""
+    held = (table[key] for table in tables.values() for key in columns if key in table)
+    return sorted({label for column in held for label in as_labels(column).unique()} - {""})
+
+
+def incomplete_patients(settings: Analysis, ipd: pd.DataFrame | None) -> pd.Series:
+    """Return, by position, the covariates that each patient lacks, for those who lack any."""
+    if ipd is None or not {"study", "treatment"} <= set(ipd):
+        return pd.Series([], index=pd.Index([], dtype=int), dtype=str)
+    gaps = ipd.filter(list(settings.covariates)).isna().reset_index(drop=True)
+    gaps = gaps[gaps.any(axis=1)]
+    return pd.Series([", ".join(gaps.columns[row]) for row in gaps.to_numpy()], gaps.index, str)
+
+
+def drop_patients(
+    ipd: pd.DataFrame, gaps: pd.Series, problems: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the complete rows, and a record of the others. Losing a whole arm is a problem."""
+    name, lost = ipd.attrs["file"], pd.RangeIndex(len(ipd)).isin(gaps.index)
+    arms = pd.DataFrame({key: as_labels(ipd[key]).to_numpy() for key in ("study", "treatment")})
+    emptied = arms.assign(lost=lost).groupby(["study", "treatment"]).lost.all()
+    problems += [
+        f"{name} (study {study}, treatment {treatment}): every patient lacks a covariate, so "
+        "dropping them would lose the arm"
+        for study, treatment in emptied.index[emptied]
+    ]
+    record = arms[lost].assign(file=name, row=ipd.index[lost], missing=gaps)
+    return ipd[~lost], record[DROPPED].reset_index(drop=True)

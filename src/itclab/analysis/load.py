@@ -1,0 +1,159 @@
+"""From settings and tables to a checked problem, or to a list of all that is wrong."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from itclab.analysis import checks, inputs
+from itclab.analysis.problem import Problem, Target
+from itclab.analysis.settings import TABLES, Analysis
+from itclab.data.limits import excess
+from itclab.data.network import Network
+from itclab.data.population import Population
+from itclab.errors import InputError, refuse
+from itclab.validation import read_yaml, validate
+
+__all__ = ["Problem", "Target", "load", "prepare", "read_settings", "table_files"]
+
+
+def load(path: Path | str) -> Problem:
+    """Read and check an analysis's YAML and the tables that it names.
+
+    Raises
+    ------
+    InputError
+        With every problem that was found.
+    """
+    path = Path(path)
+    settings = read_settings(path)
+    return _problem(settings, table_files(settings, path.parent), path.name)
+
+
+def prepare(
+    settings: Analysis | Mapping[str, Any],
+    *,
+    ipd: pd.DataFrame | None = None,
+    agd: pd.DataFrame | None = None,
+    agd_covariates: pd.DataFrame | None = None,
+    contrasts: pd.DataFrame | None = None,
+) -> Problem:
+    """Check settings and data frames as `load` checks files.
+
+    A table that is not passed is read from the file that the settings name, if they name one.
+
+    Examples
+    --------
+    >>> problem = prepare({"outcome": "binary", "methods": ["nma"]}, agd=arms)  # doctest: +SKIP
+    """
+    checked = _validated(settings, "settings")
+    frames = zip(TABLES, (ipd, agd, agd_covariates, contrasts), strict=True)
+    given = {key: frame for key, frame in frames if frame is not None}
+    return _problem(checked, table_files(checked, Path()) | given, "settings")
+
+
+def read_settings(path: Path) -> Analysis:
+    """Read an analysis's YAML alone."""
+    try:
+        return _validated(read_yaml(path, path.name, as_text=True), path.name)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}") from None
+
+
+def table_files(settings: Analysis, folder: Path) -> dict[str, Path]:
+    """Return the file of each table that the settings name, from this folder."""
+    return {key: folder / path for key in TABLES if (path := getattr(settings, key))}
+
+
+def _validated(values: Any, source: str) -> Analysis:
+    problems: list[str] = []
+    if (settings := validate(Analysis, values, source, problems)) is None:
+        raise InputError(*problems)
+    refuse(list(excess(source, covariates=len(settings.covariates))))
+    return settings
+
+
+def _problem(
+    settings: Analysis, sources: Mapping[str, Path | pd.DataFrame], source: str
+) -> Problem:
+    of_settings = list(checks.setting_problems(settings))
+    of_data: list[str] = []
+    tables = inputs.read_tables(settings, sources, of_data)
+    studies = inputs.labels_in(tables, "study")
+    treatments = inputs.labels_in(tables, "treatment", "comparator")
+    refuse(list(excess("the network", studies=len(studies), treatments=len(treatments))))
+    if all_read := len(tables) == len(sources):
+        of_settings += inputs.column_problems(settings, tables)
+        if all({"study", "treatment"} <= set(table) for table in tables.values()) and tables:
+            of_settings += checks.name_problems(settings, studies, treatments)
+    elif not {"agd", "agd_covariates"} & sources.keys() <= tables.keys():
+        tables = {key: table for key, table in tables.items() if not key.startswith("agd")}
+
+    dropped = pd.DataFrame(columns=inputs.DROPPED)
+    gaps = inputs.incomplete_patients(settings, tables.get("ipd"))
+    if len(gaps) and settings.missing == "drop":
+        tables["ipd"], dropped = inputs.drop_patients(tables["ipd"], gaps, of_data)
+    elif len(gaps):
+        of_settings.append(
+            f"missing: patients lack a covariate in {len(gaps):,} of the rows; fill them in, or "
+            "leave them out with missing: drop"
+        )
+    network = _network(settings, tables, all_read, of_data) if tables or all_read else None
+    targets = {}
+    if network and all_read:
+        targets = _targets(settings, network, of_settings)
+        of_settings += checks.network_problems(settings, network, targets)
+    problems = [*of_data, *(f"{source}: {problem}" for problem in of_settings)]
+    if problems or network is None:
+        raise InputError(*problems)
+
+    files = {key: path for key, path in sources.items() if isinstance(path, Path)}
+    problem = Problem(settings, network, targets, _reference(settings, network), dropped, files)
+    if "maic" in settings.methods:
+        from itclab.analysis.plan import maic_problems
+
+        refuse([f"{source}: {each}" for each in maic_problems(problem)])
+    return problem
+
+
+def _network(
+    settings: Analysis, tables: Mapping[str, pd.DataFrame], all_read: bool, problems: list[str]
+) -> Network | None:
+    try:
+        return Network(
+            settings.outcome,
+            covariates=settings.covariates,
+            correlation=settings.correlation,
+            # The inactive component may be in a table that could not be read.
+            components=settings.components if all_read else None,
+            anchored=settings.anchored,
+            **tables,
+        )
+    except InputError as error:
+        problems += error.problems
+        return None
+
+
+def _targets(settings: Analysis, network: Network, problems: list[str]) -> dict[str, Target]:
+    """Return the targets, apart from those that name an unknown study."""
+    targets = {}
+    for name, declared in settings.targets.items():
+        study, baseline = declared.study, declared.baseline
+        if not {study, baseline} <= {None, *network.studies}:
+            continue
+        if study is None:
+            targets[name] = Target(Population(declared.summaries), None, baseline)
+            continue
+        own = None if network.arms_of(study)[0].relative else study
+        try:
+            targets[name] = Target(network.population(study), study, baseline or own)
+        except InputError as error:
+            problems.append(f"targets.{name}: {error}")
+    return targets
+
+
+def _reference(settings: Analysis, network: Network) -> str:
+    inactive = settings.components.inactive if settings.components else None
+    choices = (settings.reference, inactive, network.anchor)
+    return next(choice for choice in choices if choice and choice in network.treatments)

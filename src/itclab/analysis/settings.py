@@ -1,0 +1,97 @@
+"""What an analysis's YAML may say."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, field_validator
+
+from itclab.data.components import Components
+from itclab.data.integration import Integration
+from itclab.data.margins import Margin
+from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
+from itclab.settings import Settings
+
+Method = Literal["bucher", "maic", "stc", "mlnmr", "nma", "bridge"]
+ADJUSTED = ("maic", "stc", "mlnmr")
+TABLES = ("ipd", "agd", "agd_covariates", "contrasts")
+
+
+class DeclaredTarget(Settings):
+    """A target: a `study`, or ``X_mean`` and ``X_sd``. `baseline` lends it an absolute risk."""
+
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+    __pydantic_extra__: dict[str, float]
+
+    study: str | None = None
+    baseline: str | None = None
+
+    @property
+    def summaries(self) -> dict[str, float]:
+        """The covariates' means and SDs."""
+        return dict(self.__pydantic_extra__)
+
+
+class Analysis(Settings):
+    """The settings of an analysis. ``docs/reference.md`` explains each key."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    title: str = "Indirect treatment comparison"
+    outcome: Literal["binary", "continuous", "count", "survival"]
+    link: Literal["logit", "probit", "cloglog", "identity", "log"] | None = None
+
+    ipd: Path | None = None
+    agd: Path | None = None
+    agd_covariates: Path | None = None
+    contrasts: Path | None = None
+    columns: dict[str, str] = Field(default_factory=dict)
+    missing: Literal["refuse", "drop"] = "refuse"
+    covariates: dict[str, Margin] = Field(default_factory=dict)
+    correlation: list[list[float]] | None = None
+    components: Components | None = None
+
+    methods: Annotated[tuple[Method, ...], Field(min_length=1)]
+    targets: dict[str, DeclaredTarget] = Field(default_factory=dict)
+    anchored: bool = True
+    allow_unadjusted_edges: bool = False
+    interactions: Literal["independent", "class", "exchangeable"] = "independent"
+    treatment_effects: Literal["fixed", "random"] | None = None
+    baseline: Hazard = Hazard()
+    priors: Priors = Priors()
+    integration: Integration = Integration()
+    sampler: Sampler = Sampler()
+    resamples: Annotated[int, Field(ge=20, le=100_000)] = 500
+    seed: NonNegativeInt = 1
+
+    times: tuple[PositiveFloat, ...] = ()
+    reference: str | None = None
+    better: Literal["higher", "lower"] | None = None
+    margin: PositiveFloat | None = None
+    level: Annotated[float, Field(gt=0, lt=1)] = 0.95
+
+    @field_validator("baseline", mode="before")
+    @classmethod
+    def _shape_alone(cls, value: Any) -> Any:
+        return {"shape": value} if isinstance(value, str) else value
+
+    @field_validator("methods", "times", mode="before")
+    @classmethod
+    def _one_alone(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str | int | float) else value
+
+    @field_validator("methods", "times")
+    @classmethod
+    def _once_each(cls, values: tuple) -> tuple:
+        return tuple(dict.fromkeys(values))
+
+    @property
+    def model(self) -> Model:
+        """The Bayesian model that these settings describe."""
+        return Model(
+            link=self.link,
+            interactions=self.interactions,
+            treatment_effects=self.treatment_effects or "fixed",
+            baseline=self.baseline,
+            priors=self.priors,
+            integration=self.integration,
+        )

@@ -1,0 +1,75 @@
+"""What the command line shows of an analysis."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import pandas as pd
+from rich.console import Console
+from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+
+from itclab.analysis.describe import describe
+from itclab.analysis.problem import Problem
+
+
+def overview(problem: Problem) -> str:
+    """Describe the network in plain text, with any cautions last, where they will be seen."""
+    network, settings, tables = problem.network, problem.settings, describe(problem)
+    parts = [
+        f"{settings.title}\n"
+        f"Outcome: {settings.outcome}. Studies: {len(network.studies)}. "
+        f"Treatments: {len(network.treatments)}. Reference: {problem.reference}.\n"
+        f"Methods: {', '.join(settings.methods)}.",
+        _text(tables["arms"]),
+    ]
+    if len(balance := tables["balance"]):
+        means = balance.pivot(index=["kind", "population"], columns="covariate", values="mean")
+        parts.append(f"Covariate means\n{_text(means[list(network.covariates)].reset_index())}")
+    if len(network.subnetworks) > 1 and network.components:
+        shared = ", ".join(network.bridging) or "none"
+        parts.append(f"Sub-networks: {network.pieces}\nComponents that they share: {shared}")
+    return "\n\n".join([*parts, *(list(cautions(problem)) or ["No problems found."])])
+
+
+def cautions(problem: Problem) -> Iterator[str]:
+    """Say what is allowed, but should not go unnoticed."""
+    network = problem.network
+    if len(network.subnetworks) > 1 and not network.components:
+        pieces = "".join(f"\n  - {', '.join(piece)}" for piece in network.subnetworks)
+        yield (
+            f"WARNING: the network is in {len(network.subnetworks)} pieces, and no anchored method "
+            f"can compare across them. Check the treatments' spelling.{pieces}"
+        )
+    if len(problem.dropped):
+        counts = problem.dropped.groupby("study").size()
+        listed = ", ".join(f"{count:,} in {study}" for study, count in counts.items())
+        yield f"WARNING: patients who lack a covariate were dropped: {listed}."
+
+
+@contextmanager
+def show_progress() -> Iterator[Callable[[str], None]]:
+    """Yield a function that announces each step: with a clock on a terminal, else as a line."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield lambda step: console.out(step, highlight=False)
+        return
+    label = TextColumn("{task.description}", markup=False)
+    columns = SpinnerColumn(finished_text="✓"), label, TimeElapsedColumn()
+    with Progress(*columns, console=console) as progress:
+
+        def finish() -> None:
+            for task in progress.task_ids:
+                progress.update(task, completed=1)
+
+        def start(step: str) -> None:
+            finish()
+            progress.add_task(step, total=1)
+
+        yield start
+        finish()
+
+
+def _text(table: pd.DataFrame) -> str:
+    shown = table.dropna(axis=1, how="all").rename_axis(columns=None)
+    return shown.to_string(
+        index=False, na_rep="", float_format=lambda x: f"{x:.0f}" if abs(x) >= 1000 else f"{x:.4g}"
+    )

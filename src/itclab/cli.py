@@ -1,0 +1,72 @@
+"""The ``itclab`` command. Each subcommand imports what it needs, so that help is immediate."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from itclab.errors import FitError, InputError, ToolError
+
+app = typer.Typer(
+    help="Population-adjusted indirect treatment comparisons.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+AnalysisFile = Annotated[Path, typer.Argument(help="The analysis's YAML file.")]
+
+
+@contextmanager
+def short_messages() -> Iterator[None]:
+    """Turn the expected ways of stopping into a message and an exit status."""
+    try:
+        yield
+    except InputError as error:
+        count = len(error.problems)
+        print(f"Found {count} problem{'s' * (count != 1)}:", file=sys.stderr)
+        print(*(f"- {problem}" for problem in error.problems), sep="\n", file=sys.stderr)
+        raise typer.Exit(2) from None
+    except BrokenPipeError:
+        raise  # typer ends quietly when, say, `head` has read enough
+    except (FitError, ToolError, OSError) as error:
+        print(f"Stopped: {error}", file=sys.stderr)
+        raise typer.Exit(1) from None
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        raise typer.Exit(130) from None
+
+
+@app.command()
+def check(analysis: AnalysisFile) -> None:
+    """Check an analysis and describe its network, without fitting."""
+    with short_messages():
+        from itclab.analysis.load import load
+        from itclab.analysis.terminal import overview
+
+        print(overview(load(analysis)))
+
+
+@app.command()
+def analyse(
+    analysis: AnalysisFile,
+    out: Annotated[Path, typer.Option(help="The folder for the report and the tables.")],
+) -> None:
+    """Run an analysis's methods and write its report."""
+    with short_messages():
+        from itclab.analysis import output, run
+        from itclab.analysis.load import load
+        from itclab.analysis.terminal import cautions, show_progress
+
+        problem = load(analysis)
+        if out.exists() and not out.is_dir():
+            raise InputError(f"--out must be a folder, but {out} is a file")
+        for caution in cautions(problem):
+            print(caution, file=sys.stderr)
+        with show_progress() as progress:
+            output.write(run.analyse(problem, progress), out, progress)
+        print(f"The report is {out / 'report.html'}")

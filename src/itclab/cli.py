@@ -70,3 +70,19 @@ def analyse(
         with show_progress() as progress:
             output.write(run.analyse(problem, progress), out, progress)
         print(f"The report is {out / 'report.html'}")
+
+
+@app.command()
+def reconstruct(
+    curve: Annotated[Path, typer.Argument(help="Digitised points: time, survival.")],
+    at_risk: Annotated[Path, typer.Argument(help="Numbers at risk: time, at_risk.")],
+    out: Annotated[Path, typer.Option(help="The .csv file for the rows. A .png goes beside it.")],
+    events: Annotated[int | None, typer.Option(help="A single arm's total of events.")] = None,
+    study: Annotated[str | None, typer.Option(help="If there is no study column.")] = None,
+    treatment: Annotated[str | None, typer.Option(help="If there is no treatment column.")] = None,
+) -> None:
+    """Reconstruct patient rows from a digitised Kaplan-Meier curve."""
+    with short_messages():
+        from itclab.analysis.reconstruction import reconstruct_files
+
+        print(reconstruct_files(curve, at_risk, out, events, study, treatment))

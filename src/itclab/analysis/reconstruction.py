@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
+from itclab.atomic import atomic
 from itclab.data.export import write_csv
 from itclab.data.files import read_table
 from itclab.errors import InputError
 from itclab.methods.reconstruct import reconstruct
 from itclab.plots.reconstruction import plot_reconstruction
 from itclab.plots.style import use_style
-from itclab.study.atomic import atomic
 
 
 def reconstruct_files(

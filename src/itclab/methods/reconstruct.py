@@ -15,8 +15,8 @@ from itclab.methods.kaplan_meier import kaplan_meier
 
 # A reported total that is missed by both this many events and this share is not this curve's.
 EVENTS_MISSED, SHARE_MISSED = 5, 0.15
-# Powers that draw evenly spread censoring times towards their interval's start, the least first.
-SKEWS = (1, 1.25, 1.5, 2, 3, 5)
+# Powers that draw even censoring towards an interval's start; their inverses, towards its end.
+SKEWS = (1.1, 1.25, 1.5, 2, 3, 5)
 
 
 class Reconstruction(NamedTuple):
@@ -73,7 +73,7 @@ def reconstruct(
     tables, problems = [], []
     for arm in arms:
         place = f"study {arm.study}, treatment {arm.treatment}"
-        rows = _patients(arm)
+        rows = _nearest_to_total(arm)
         found = rows.status.sum()
         if arm.events is not None and found != arm.events:
             gap = f"{place}: {arm.events} events are reported, but the nearest fit has {found}"
@@ -103,7 +103,7 @@ class _Interval:
     survival: np.ndarray
     at_risk: int
     height: float
-    skew: float = 1
+    skew: float
 
     def censoring(self, count: int) -> np.ndarray:
         shares = np.linspace(0, 1, count + 2)[1:-1] ** self.skew
@@ -133,8 +133,20 @@ def _last(holds: Callable[[int], bool], most: int) -> int:
     return bisect_left(range(1, most + 1), True, key=lambda count: not holds(count))
 
 
-def _patients(arm: DigitisedArm) -> pd.DataFrame:
-    """Work through the intervals between numbers at risk, censoring evenly within each."""
+def _nearest_to_total(arm: DigitisedArm) -> pd.DataFrame:
+    """Censor evenly, or as little earlier or later as the reported total of events needs."""
+    tried = [_patients(arm, 1)]
+    if arm.events is None:
+        return tried[0]
+    excess = np.sign(tried[0].status.sum() - arm.events)
+    for skew in SKEWS:
+        if excess * (tried[-1].status.sum() - arm.events) > 0:
+            tried.append(_patients(arm, skew ** float(excess)))
+    return min(tried, key=lambda rows: abs(rows.status.sum() - arm.events))
+
+
+def _patients(arm: DigitisedArm, skew: float) -> pd.DataFrame:
+    """Work through the intervals between numbers at risk, finding how many each one censors."""
     known = arm.at_risk[arm.at_risk > 0]
     starts, counts = known.index.to_numpy(), known.to_numpy()
     emptied = arm.at_risk.index[arm.at_risk == 0].to_numpy().min(initial=np.inf)
@@ -146,7 +158,7 @@ def _patients(arm: DigitisedArm) -> pd.DataFrame:
     lost: list[float] = []
     height = 1.0
     for i, (times, heights) in enumerate(pieces):
-        interval = _Interval(starts[i], ends[i], times, heights, counts[i], height)
+        interval = _Interval(starts[i], ends[i], times, heights, counts[i], height, skew)
         if i + 1 < len(pieces):
             leaving = counts[i] - counts[i + 1]
             censored = interval.most_censored(leaving)
@@ -154,27 +166,12 @@ def _patients(arm: DigitisedArm) -> pd.DataFrame:
             latest = (times[-1] + ends[i]) / 2
         else:
             leaving, latest = counts[i], ends[i]
-            interval, censored = _last_interval(interval, arm, len(died), len(lost))
+            censored = _censored_at_last(interval, arm, len(died), len(lost))
         events, height = interval.follow(censored, leaving - censored)
         died.extend(times.repeat(events))
         lost.extend([*interval.censoring(censored), *[latest] * (leaving - censored - sum(events))])
     status = np.repeat([EVENT, RIGHT_CENSORED], [len(died), len(lost)])
     return pd.DataFrame({"time": died + lost, "status": status}).sort_values("time", kind="stable")
-
-
-def _last_interval(
-    interval: _Interval, arm: DigitisedArm, died: int, lost: int
-) -> tuple[_Interval, int]:
-    """Censor earlier than evenly only if the reported total of events is otherwise exceeded."""
-    tried = []
-    for skew in SKEWS:
-        skewed = replace(interval, skew=skew)
-        censored = _censored_at_last(skewed, arm, died, lost)
-        excess = 0 if arm.events is None else died + skewed.events(censored) - arm.events
-        tried.append((abs(excess), skewed, censored))
-        if excess <= 0:
-            break
-    return min(tried, key=lambda attempt: attempt[0])[1:]
 
 
 def _censored_at_last(interval: _Interval, arm: DigitisedArm, died: int, lost: int) -> int:

@@ -25,6 +25,16 @@ def decimal(value: float, digits: int) -> str:
     return text.replace("-", MINUS)
 
 
+def interval(estimate: float, lower: float, upper: float) -> str:
+    """Print an estimate and its interval to two decimals, or as many as tell its ends apart."""
+    if math.isnan(estimate):
+        return "not estimable"
+    width = upper - lower
+    digits = min(max(1 - math.floor(math.log10(width)), 2), 8) if 0 < width < math.inf else 2
+    shown = [f"{v:z.{digits}f}" if abs(v) < 1e5 else f"{v:.2g}" for v in (estimate, lower, upper)]
+    return "{} ({}, {})".format(*shown).replace("-", MINUS)
+
+
 def pipe_table(frame: pd.DataFrame, digits: Digits = 3) -> str:
     """Write a frame as a table, with numbers to the right and a named index as first columns."""
     frame = with_index_as_columns(frame)

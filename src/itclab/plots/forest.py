@@ -1,6 +1,7 @@
 """Effects and their intervals."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from itclab.errors import InputError
-from itclab.plots.style import GREY, MARKERS, colour, key, labelled_rows, legend, plain
+from itclab.markdown import interval
+from itclab.plots.style import GREY, MARKERS, colour, key, labelled_rows, legend, plain, reach
 
 LIMITS = ["estimate", "lower", "upper"]
 
@@ -72,6 +74,48 @@ def plot_forest(
     return figure
 
 
+def plot_methods(effects: pd.DataFrame, *, ratio: bool = False, label: str = "Effect") -> Figure:
+    """Draw many estimates of each comparison, on rows that say whose they are.
+
+    Parameters
+    ----------
+    effects : DataFrame
+        The text columns ``comparison``, ``method``, ``population`` and ``estimand``, and
+        ``estimate``, ``lower`` and ``upper`` on the link scale.
+    """
+    effects = effects.reset_index(drop=True)
+    group, comparisons = pd.factorize(effects.comparison)
+    table = effects[LIMITS].astype(float).transform(np.exp if ratio else np.positive)
+    table["y"] = pd.Series(group).rank(method="first") + group
+    table["open"] = False
+    rows, columns = len(table) + len(comparisons), ["method", "population", "estimand"]
+    lefts = np.cumsum([0.15, *(reach([name, *effects[name]]) + 0.1 for name in columns)])
+    # Margins in inches, since a layout engine would be slow to measure hundreds of labels.
+    width, height = lefts[-1] + 4.6, 0.17 * rows + 0.75
+    figure = Figure((width, height), layout="none")
+    ax = figure.add_axes((lefts[-1] / width, 0.5 / height, 3 / width, 1 - 0.75 / height))
+    ax.set(ylim=(rows - 0.5, -0.5), yticks=[], xlabel=plain(label))
+    ax.spines["left"].set_visible(False)
+
+    def write(left: float, y: float, text: str, **look: Any) -> None:
+        place = (left - lefts[-1]) / 3, y, plain(text)
+        ax.text(*place, transform=ax.get_yaxis_transform(), va="center", size=8, **look)
+
+    for i, comparison in enumerate(comparisons):
+        write(0.05, table.y[group == i].min() - 1, comparison, weight="bold", zorder=4)
+    for left, name in zip(lefts, columns, strict=False):
+        write(left, -1.2, name.capitalize(), color=GREY)
+        for y, text in zip(table.y, effects[name], strict=True):
+            write(left, y, text)
+    for i, (_, own) in enumerate(table.groupby(effects.method, sort=False)):
+        _intervals(ax, own, colour(i), MARKERS[i % len(MARKERS)])
+    _numbers(ax, table, "#262626")
+    ax.axvline(float(ratio), color=GREY, linewidth=0.7, zorder=1)
+    if ratio:
+        _ratio_axis(ax)
+    return figure
+
+
 def contrast_names(effects: pd.DataFrame) -> tuple[pd.Series, str]:
     """Return each row's name, and the words that complete them all, such as " against A"."""
     if "component" in effects:
@@ -93,14 +137,8 @@ def _numbers(ax: Axes, rows: pd.DataFrame, shade: str) -> None:
     """Print each row to the right of the panel."""
     for estimate, lower, upper, y in rows[[*LIMITS, "y"]].to_numpy():
         missing = np.isnan(estimate)
-        # Two decimals, or as many as tell the interval's ends apart.
-        digits = int(np.clip(1 - np.floor(np.log10(upper - lower)), 2, 8)) if upper > lower else 2
-        shown = [
-            f"{v:z.{digits}f}" if abs(v) < 1e5 else f"{v:.2g}" for v in (estimate, lower, upper)
-        ]
-        text = "not estimable" if missing else "{} ({}, {})".format(*shown).replace("-", "−")
         ax.annotate(
-            text,
+            interval(estimate, lower, upper),
             (1, y),
             (7, 0),
             xycoords=ax.get_yaxis_transform(),

@@ -76,7 +76,7 @@ def bucher(network: Network, link: str | None = None, level: float = 0.95) -> pd
             via = min(anchors, key=lambda c: np.hypot(direct[a, c].se, direct[b, c].se))
             note = "; ".join([f"through {via}", *fixes[a, via], *fixes[b, via]])
             rows.append((a, b, direct[a, via].minus(direct[b, via]), note))
-    return _table(rows, level)
+    return effect_table(rows, level)
 
 
 def maic(
@@ -117,7 +117,7 @@ def maic(
             gates.require(pair.study, "no weights were found, or an arm's outcome does not vary")
         return gated(pair, effect, name), ""
 
-    return _table(_carried(found, carry), level)
+    return effect_table(_carried(found, carry), level)
 
 
 def stc(
@@ -152,7 +152,7 @@ def stc(
     rows = _carried(routes(network, target, name), carry)
     if not rule and name != "identity" and isinstance(target, str):
         rows = [(*row[:3], f"{row[3]}; {MIXED_ESTIMANDS}") for row in rows]
-    return _table(rows, level)
+    return effect_table(rows, level)
 
 
 def two_stage_stc(
@@ -179,7 +179,7 @@ def two_stage_stc(
         except FitError as error:
             effect, note = MISSING, str(error)
         rows.append((route.treatment, route.comparator, effect, note))
-    return _table(rows, level)
+    return effect_table(rows, level)
 
 
 def routes(network: Network, target: str | Population, link: str) -> list[Route]:
@@ -270,7 +270,7 @@ def _path(route: Route, used: list[Pair]) -> str:
     return "; ".join([path, *route.corrections])
 
 
-def _table(rows: list[tuple[str, str, Effect, str]], level: float) -> pd.DataFrame:
+def effect_table(rows: list[tuple[str, str, Effect, str]], level: float) -> pd.DataFrame:
     both_ways = [*rows, *((b, a, NOTHING.minus(effect), note) for a, b, effect, note in rows)]
     return pd.DataFrame(
         [

@@ -12,7 +12,7 @@ from itclab.data.network import Network
 from itclab.errors import FitError, InputError
 from itclab.methods import gates
 from itclab.methods.adjust import bootstrap, gated, weighted_fits
-from itclab.methods.anchored import MISSING, _table
+from itclab.methods.anchored import MISSING, effect_table
 from itclab.methods.effect import Effect
 from itclab.methods.expected_events import standardised_ratios
 from itclab.methods.maic import imbalances, weighted_contrast
@@ -231,7 +231,7 @@ def _comparisons(
             effect, remark = MISSING, str(error)
         note = "; ".join(filter(None, [f"from {pair.study}", ASSUMPTION, remark]))
         rows.append((pair.treated.treatment, pair.control.treatment, effect, note))
-    table = _table(rows, level).assign(estimand="marginal")
+    table = effect_table(rows, level).assign(estimand="marginal")
     ratios = {"logit": "odds", "cloglog": "hazard", "log": "rate"}
     table.attrs["ratio"] = "hazard" if network.outcome == "survival" else ratios.get(link)
     return table

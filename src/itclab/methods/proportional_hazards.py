@@ -27,7 +27,7 @@ def check_proportional_hazards(network: Network, alpha: float = 0.05) -> pd.Data
         raise InputError(f"only a survival outcome has hazards; this one is {network.outcome}")
     if not 0 < alpha < 1:
         raise InputError(f"alpha must be between 0 and 1, not {alpha}")
-    rows = []
+    rows: list[tuple[str, float, float, str]] = []
     for study in network.studies:
         arms = network.arms_of(study)
         try:

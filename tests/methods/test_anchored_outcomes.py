@@ -10,7 +10,7 @@ from itclab.errors import InputError
 from itclab.methods.anchored import bucher, maic, stc, two_stage_stc
 from tests.methods.outcomes import OUTCOMES, effect, network, tables, trial
 
-METHODS = [bucher, partial(maic, study="BC", resamples=60, seed=1), partial(stc, study="BC")]
+METHODS = [bucher, partial(maic, target="BC", resamples=60, seed=1), partial(stc, target="BC")]
 
 
 def test_cox_contrasts_with_late_entry_match_the_heart_failure_trials(reference_data):

@@ -14,7 +14,8 @@ def plot_weights(table: pd.DataFrame) -> Figure:
     figure, axes = panels(list(trials), columns=3, height=1.7)
     for ax, rows in zip(axes, trials.values(), strict=True):
         largest, shares = rows.weight.max(), np.full(len(rows), 100 / len(rows))
-        ax.hist(rows.weight, 30, (0, max(largest, 2)), weights=shares, color=PALETTE[0], lw=0.3)
+        edges = np.linspace(0, max(largest, 2), 31).tolist()
+        ax.hist(rows.weight, edges, weights=shares, color=PALETTE[0], linewidth=0.3)
         ax.axvline(1, color=GREY, linestyle="--", linewidth=0.8)
         # One extreme weight makes too low a bar to see.
         ax.plot(largest, 0, "^", color=PALETTE[1], markersize=6, clip_on=False, zorder=3)
@@ -46,8 +47,8 @@ def _trials(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """Return each weighting's rows by its title."""
     if table.empty:
         raise InputError("there are no weights to draw")
-    labels = table.reindex(columns=["study", "treatment", "comparator", "target"]).fillna("")
-    groups = labels.groupby(list(labels), sort=False).indices
+    labels = table[["study", "treatment", "comparator"]].assign(target=table.get("target", ""))
+    groups = labels.astype(str).fillna("").groupby(list(labels), sort=False).indices
     return {
         f"{study}: {treatment}"
         + (f" vs {comparator}" if comparator else "")

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from itclab.analysis import checks, inputs
+from itclab.analysis import inputs, refusals
+from itclab.analysis.plan import maic_problems
 from itclab.analysis.problem import Problem, Target
 from itclab.analysis.settings import TABLES, Analysis
 from itclab.data.limits import excess
@@ -77,7 +78,7 @@ def _validated(values: Any, source: str) -> Analysis:
 def _problem(
     settings: Analysis, sources: Mapping[str, Path | pd.DataFrame], source: str
 ) -> Problem:
-    of_settings = list(checks.setting_problems(settings))
+    of_settings = list(refusals.setting_problems(settings))
     of_data: list[str] = []
     tables = inputs.read_tables(settings, sources, of_data)
     studies = inputs.labels_in(tables, "study")
@@ -86,7 +87,7 @@ def _problem(
     if all_read := len(tables) == len(sources):
         of_settings += inputs.column_problems(settings, tables)
         if all({"study", "treatment"} <= set(table) for table in tables.values()) and tables:
-            of_settings += checks.name_problems(settings, studies, treatments)
+            of_settings += refusals.name_problems(settings, studies, treatments)
     elif not {"agd", "agd_covariates"} & sources.keys() <= tables.keys():
         tables = {key: table for key, table in tables.items() if not key.startswith("agd")}
 
@@ -103,7 +104,7 @@ def _problem(
     targets = {}
     if network and all_read:
         targets = _targets(settings, network, of_settings)
-        of_settings += checks.network_problems(settings, network, targets)
+        of_settings += refusals.network_problems(settings, network, targets)
     problems = [*of_data, *(f"{source}: {problem}" for problem in of_settings)]
     if problems or network is None:
         raise InputError(*problems)
@@ -111,8 +112,6 @@ def _problem(
     files = {key: path for key, path in sources.items() if isinstance(path, Path)}
     problem = Problem(settings, network, targets, _reference(settings, network), dropped, files)
     if "maic" in settings.methods:
-        from itclab.analysis.plan import maic_problems
-
         refuse([f"{source}: {each}" for each in maic_problems(problem)])
     return problem
 

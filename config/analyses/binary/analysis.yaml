@@ -12,7 +12,8 @@ covariates: {age: normal, severe: bernoulli}
 
 # Assume that age and severity modify the three drugs' effects alike. The report checks this.
 interactions: class
-# The smallest difference in a log odds ratio that would matter to the decision.
+# The least difference between two drugs' interactions that would matter: in the log odds ratio,
+# per SD of a covariate.
 margin: 0.3
 
 reference: Placebo

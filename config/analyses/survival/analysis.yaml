@@ -13,7 +13,8 @@ covariates: {age: normal, severe: bernoulli}
 
 # Assume that age and severity modify both drugs' effects alike. The report checks this.
 interactions: class
-# The smallest difference in a log hazard ratio that would matter to the decision.
+# The least difference between two drugs' interactions that would matter: in the log hazard ratio,
+# per SD of a covariate.
 margin: 0.2
 
 baseline: mspline       # the shape of each study's baseline hazard

@@ -33,6 +33,8 @@ def analyse(problem: Problem, progress: Progress = lambda step: None) -> Results
     results = Results(problem)
     for name, table in (describe(problem) | {"dropped": problem.dropped}).items():
         results.add(name, table)
+    if problem.network.contrasts is not None:
+        results.add("contrasts", problem.network.contrasts)
     for method in problem.settings.methods:
         if method == "maic" or method == "stc":
             for place in destinations(problem):

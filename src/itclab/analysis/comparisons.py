@@ -1,0 +1,70 @@
+"""Effects laid out for reading: each pair once, and the methods side by side."""
+
+import pandas as pd
+
+from itclab.analysis.page import MOST_ROWS, Page
+from itclab.analysis.results import Results
+from itclab.analysis.wording import METHODS, intervals, named, scale_of, with_interval
+
+SERIES = ["method", "population", "estimand"]
+ACROSS = 4  # comparisons in one table
+MOST_ACROSS = 24
+
+
+def arranged(results: Results, effects: pd.DataFrame) -> pd.DataFrame:
+    """Keep each pair once, named in ``comparison``, and only the methods that gave an answer.
+
+    Pairs with the reference come first, then those of a treatment with individual data.
+    """
+    network, reference = results.problem.network, results.problem.reference
+    own = {arm.treatment for arm in network.arms if arm.x is not None}
+    order = sorted(network.treatments, key=lambda name: (name == reference, name not in own))
+    place = {name: i for i, name in enumerate(order)}
+    rows = effects.assign(
+        first=effects.treatment.map(place),
+        second=effects.comparator.map(place),
+        indirect=effects.comparator != reference,
+        position=effects.method.map(list(METHODS).index),
+    )
+    rows = named(rows[rows["first"] < rows.second])
+    times = rows.get("time", pd.Series(index=rows.index, dtype=float))
+    rows["estimand"] += times.map(" at time {:g}".format, na_action="ignore").fillna("").astype(str)
+    rows["comparison"] = rows.treatment + " vs " + rows.comparator
+    rows = rows[rows.groupby([*SERIES, "measure"]).estimate.transform("count") > 0]
+    return rows.sort_values(["indirect", "first", "second", "position"], kind="stable")
+
+
+def side_by_side(page: Page, results: Results, rows: pd.DataFrame, what: str, file: str) -> None:
+    """Add tables of `arranged` effects on one measure, with their notes."""
+    if rows.empty:
+        return
+    scale, comparisons = scale_of(results, rows.measure.iloc[0]), rows.comparison.unique()
+    series = rows.sort_values("position", kind="stable")[SERIES].drop_duplicates()
+    tall = len(series) <= 3 and len(comparisons) > ACROSS
+    shown = list(comparisons[: MOST_ROWS if tall else MOST_ACROSS])
+    caption = f"{with_interval(results, scale.name)}, {what}."
+    if len(shown) < len(comparisons):
+        caption += f" Only {len(shown)} of {len(comparisons):,} pairs are shown; {file} has all."
+    step = len(shown) if tall else ACROSS
+    for start in range(0, len(shown), step):
+        part = rows[rows.comparison.isin(names := shown[start : start + step])]
+        marks, notes = _footnotes(part.note.fillna(""))
+        cells = part.assign(cell=intervals(part, scale.ratio) + marks)
+        grid = cells.pivot_table("cell", SERIES, "comparison", aggfunc="first")
+        grid = grid.reindex(pd.MultiIndex.from_frame(series))[names].dropna(how="all")
+        if tall:
+            grid = grid.set_axis(grid.index.map(", ".join)).T.rename_axis("Comparison")
+        else:
+            grid = grid.rename_axis([name.capitalize() for name in SERIES])
+        page.table(grid.reset_index(), f"{scale.name}, continued." if start else caption)
+        gaps = ["– The method does not make this comparison."] * int(grid.isna().any(axis=None))
+        page.notes([*notes, *gaps])
+
+
+def _footnotes(notes: pd.Series) -> tuple[pd.Series, list[str]]:
+    raised = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+    marks = {
+        note: str(i).translate(raised) for i, note in enumerate(notes[notes != ""].unique(), 1)
+    }
+    cells = notes.map(lambda note: marks.get(note, ""))
+    return cells, [f"{mark} {note}" for note, mark in marks.items()]

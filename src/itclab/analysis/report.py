@@ -1,0 +1,67 @@
+"""An analysis as one self-contained page."""
+
+from pathlib import Path
+
+import matplotlib as mpl
+import yaml
+
+from itclab.analysis.page import Page, literal
+from itclab.analysis.results import Results
+from itclab.analysis.sections import (
+    bridge,
+    data,
+    effects,
+    extrapolation,
+    fits,
+    methods,
+    modifiers,
+    provenance,
+    survival,
+    unanchored,
+    weighting,
+)
+from itclab.plots.style import use_style
+from itclab.render import render_page
+from itclab.resources import REPOSITORY
+
+MANUSCRIPT = REPOSITORY / "manuscripts" / "analysis.qmd"
+SECTIONS = (
+    methods,
+    effects,
+    unanchored,
+    data,
+    extrapolation,
+    modifiers,
+    weighting,
+    fits,
+    survival,
+    bridge,
+    provenance,
+)
+
+
+def compose(results: Results) -> Page:
+    """Write the text and draw the figures of every section that applies."""
+    page = Page()
+    with mpl.rc_context():
+        use_style()
+        for section in SECTIONS:
+            section.add(page, results)
+    return page
+
+
+def write_report(results: Results, path: str | Path) -> None:
+    """Write the report as HTML, which needs no other file and no network.
+
+    Examples
+    --------
+    >>> write_report(analyse(load("analysis.yaml")), "report.html")
+    """
+    page = compose(results)
+    title = {
+        "title": literal(results.problem.settings.title or "Indirect treatment comparison"),
+        "subtitle": literal(data.outline(results)),
+    }
+    texts = {"body.md": page.markdown, "title.yml": yaml.safe_dump(title)}
+    files = {name: text.encode() for name, text in texts.items()} | page.images
+    render_page(MANUSCRIPT, files, Path(path))

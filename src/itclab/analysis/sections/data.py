@@ -1,0 +1,131 @@
+"""The network, the data as read, and the balance of covariates between trials."""
+
+import pandas as pd
+
+from itclab.analysis.page import Page
+from itclab.analysis.results import Results
+from itclab.analysis.wording import counted, listed, number
+from itclab.plots.network import plot_network
+
+MOST_DRAWN = 60  # treatments
+ACROSS = 6  # covariates in one table
+ARMS = {
+    "study": "Study",
+    "treatment": "Treatment",
+    "class": "Class",
+    "data": "Data",
+    "n": "Patients",
+    "events": "Events",
+    "exposure": "Exposure",
+    "follow_up": "Last time",
+    "mean": "Mean",
+    "se": "SE",
+}
+
+
+def outline(results: Results) -> str:
+    """Say in a line what the network holds."""
+    network = results.problem.network
+    own = len({arm.study for arm in network.arms if arm.x is not None})
+    return (
+        f"{network.outcome.capitalize()} outcome; {counted(len(network.treatments), 'treatment')} "
+        f"in {counted(len(network.studies), 'trial')}, {own or 'none'} with individual data"
+    )
+
+
+def add(page: Page, results: Results) -> None:
+    """Add the network, its arms, any patients left out, and the covariates."""
+    network, tables = results.problem.network, results.tables
+    page.heading("The data")
+    page.text(f"{outline(results)}.")
+    if len(network.subnetworks) > 1:
+        _pieces(page, results)
+    if len(network.treatments) <= MOST_DRAWN:
+        page.figure(plot_network(network), "The network. A line joins treatments in one trial.")
+    else:
+        page.text(f"A network of more than {MOST_DRAWN} treatments is not drawn.")
+    _arms(page, results)
+    if "dropped" in tables:
+        _dropped(page, tables["dropped"])
+    if "balance" in tables:
+        _balance(page, results, tables["balance"])
+
+
+def _pieces(page: Page, results: Results) -> None:
+    network = results.problem.network
+    across = "No anchored method can compare across them. Check the treatments' spelling."
+    if not network.anchored:
+        across = "No randomised comparison joins them."
+    elif network.components:
+        across = "Comparisons across them assume that components add, which no data can test."
+    page.warn(text := f"The network is in {len(network.subnetworks)} pieces. {across}")
+    page.text(text)
+    page.bullets(listed(piece) for piece in network.subnetworks)
+
+
+def _arms(page: Page, results: Results) -> None:
+    arms = results.tables["arms"]
+    page.table(
+        arms[arms.data != "contrasts"].apply(
+            lambda column: column.map(number) if column.name in ("mean", "se") else column
+        ),
+        "The arms, as read.",
+        "tables/arms.csv",
+        columns=ARMS,
+        digits={"Patients": 0, "Events": 0, "Exposure": 1, "Last time": 1},
+    )
+    if "contrasts" in results.tables:
+        page.table(
+            results.tables["contrasts"],
+            "The contrasts, as read, on the link scale.",
+            "tables/contrasts.csv",
+            columns={name: name.capitalize() for name in ("study", "treatment", "comparator")}
+            | {"estimate": "Estimate", "se": "SE"},
+            digits=3,
+        )
+
+
+def _dropped(page: Page, dropped: pd.DataFrame) -> None:
+    page.heading("Patients left out", 2)
+    text = (
+        f"Left out for lack of a covariate: {counted(len(dropped), 'patient')} of "
+        f"{listed(dropped.study)}. This can bias the results if they differ from the rest."
+    )
+    page.warn(text)
+    page.text(text)
+    counts = dropped.groupby(["study", "treatment"]).agg(
+        n=("row", "size"), lack=("missing", listed)
+    )
+    page.table(
+        counts.reset_index(),
+        "Patients left out under missing: drop. Their rows are listed in tables/dropped.csv.",
+        "tables/dropped.csv",
+        columns={"study": "Study", "treatment": "Treatment", "n": "Patients", "lack": "Missing"},
+    )
+
+
+def _balance(page: Page, results: Results, balance: pd.DataFrame) -> None:
+    page.heading("Covariate balance", 2)
+    network, trials = results.problem.network, balance[balance.kind == "study"]
+    ranges = trials.groupby("covariate").standardised_difference.agg(lambda x: x.max() - x.min())
+    if trials.population.nunique() > 1:
+        page.text(
+            f"The trials differ most in {ranges.idxmax()}, whose means span {ranges.max():.2f}",
+            "patient SDs. In an anchored comparison, that matters if it modifies an effect.",
+        )
+    binary = balance.covariate.map(network.margins) == "bernoulli"
+    spread = (" (" + balance.sd.map(number) + ")").where(balance.sd.notna(), "")
+    cells = (balance["mean"].map(number) + spread).mask(
+        binary, balance["mean"].map("{:.0%}".format)
+    )
+    names = balance.population.mask(balance.kind == "target", "Target " + balance.population)
+    rows = balance.assign(cell=cells, name=names).sort_values(
+        "kind", ascending=False, kind="stable"
+    )
+    grid = rows.pivot_table("cell", "name", "covariate", aggfunc="first", sort=False)
+    for start in range(0, grid.shape[1], ACROSS):
+        page.table(
+            grid.iloc[:, start : start + ACROSS].rename_axis("Population"),
+            "Each covariate's mean (SD), or its share, in the targets and the trials.",
+            "tables/balance.csv",
+        )

@@ -1,0 +1,81 @@
+"""What was compared, in whom and by which methods, and what each method could not do."""
+
+import pandas as pd
+
+from itclab.analysis.page import Page
+from itclab.analysis.results import Results
+from itclab.analysis.wording import METHODS, counted, listed, sentence
+
+ASSUMPTIONS = {
+    "bucher": "Compares directly, or through one common comparator. Assumes that the trials' "
+    "populations do not differ in anything that modifies an effect.",
+    "bridge": "Frequentist network meta-analysis of contrasts, without covariates. Assumes that "
+    "the trials do not differ in effect modifiers, and that any components add.",
+    "nma": "Bayesian network meta-analysis, without covariates. Assumes that the trials do not "
+    "differ in effect modifiers.",
+    "maic": "Matching-adjusted indirect comparison. Weights patients to a population's means "
+    "and SDs. Assumes that every effect modifier is matched.",
+    "stc": "Simulated treatment comparison. Predicts from a regression on the individual data. "
+    "Assumes that it is right, and has every effect modifier.",
+    "mlnmr": "Multilevel network meta-regression. Fits one patient-level model to all trials. "
+    "Assumes that it is right, and has every effect modifier.",
+}
+TOPICS = {
+    "warning": "",
+    "population": "",
+    "marginal link": "no marginal estimate: ",
+    "conditional link": "no conditional estimate: ",
+}
+
+
+def add(page: Page, results: Results) -> None:
+    """Add the methods, the populations and the meaning of the estimands."""
+    page.heading("Methods and populations")
+    found = results.effects.dropna(subset="estimate")
+    rows = []
+    for method in results.problem.settings.methods:
+        own = found[found.method == method]
+        places = listed(own.target.replace("", "the trials as they are")) or "did not apply"
+        rows.append((METHODS[method], places, listed(own.estimand), ASSUMPTIONS[method]))
+    columns = ["Method", "Refers to", "Estimand", "What it does"]
+    page.table(pd.DataFrame(rows, columns=columns), "The methods.")
+    page.text(
+        "A marginal effect compares average outcomes in a whole population.",
+        "A conditional effect is that for a patient with the population's mean covariates."
+        * found.estimand.eq("conditional").any().item(),
+        "An unadjusted estimate refers to no one population, but to the trials that inform it."
+        * found.target.eq("").any().item(),
+    )
+    _populations(page, results, found)
+    _remarks(page, results)
+
+
+def _populations(page: Page, results: Results, found: pd.DataFrame) -> None:
+    targets, lines = results.problem.targets, []
+    for name, target in targets.items():
+        given = (f"{key} {value:.4g}" for key, value in target.population.summaries.items())
+        what = f"the patients of {target.study}" if target.study else ", ".join(given)
+        lender = target.baseline not in (None, target.study)
+        risk = f", with the baseline risk of {target.baseline}" if lender else ""
+        lines.append(f"Target {name}: {what}{risk}.")
+    page.bullets(lines)
+    if len(other := found[~found.target.isin(["", *targets])]):
+        page.warn(
+            f"{listed(other.method.map(METHODS))}: some estimates refer to {listed(other.target)}, "
+            f"{counted(other.target.nunique(), 'population')} that no target names. A treatment "
+            "without individual data can be compared in this way only in its own trial's patients."
+        )
+
+
+def _remarks(page: Page, results: Results) -> None:
+    if (remarks := results.tables.get("remarks")) is None:
+        return
+    for remark, rows in remarks.groupby("remark", sort=False):
+        who = listed(
+            " in ".join(filter(None, [METHODS.get(method), target]))
+            for method, target in zip(rows.method, rows.target, strict=True)
+        )
+        topics = [topic.replace("_", " ") for topic in rows.topic.unique()]
+        what = TOPICS.get(topics[0]) if len(topics) == 1 else None
+        what = f"no {listed(topics).replace(' link', ' effect')}: " if what is None else what
+        page.warn(sentence(f"{who or 'Note'}: {what}{remark}"))

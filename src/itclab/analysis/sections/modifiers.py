@@ -1,0 +1,115 @@
+"""What the data say about effect modification, and whether it is shared within a class."""
+
+import pandas as pd
+
+from itclab.analysis.page import Page
+from itclab.analysis.results import Results
+from itclab.analysis.wording import counted, intervals, listed
+from itclab.mlnmr.sharing import DIC_CUT
+
+ROUTES = {
+    "within trials": "identified within trials, by patients who were randomised together",
+    "across trials": "identified only across aggregate trials, where any other difference "
+    "between those trials can confound an interaction",
+    "not identified": "not identified, so that only the prior speaks",
+    "assumed zero": "assumed to be zero",
+}
+SHARING = {
+    "covariate": "Covariate",
+    "pair": "Pair",
+    "route": "Identified",
+    "shown": "Difference (95% interval)",
+    "sd": "Posterior SD",
+    "margin": "Margin",
+    "prob_within": "P(within margin)",
+    "delta_dic": "ΔDIC",
+    "finding": "Finding",
+}
+
+
+def add(page: Page, results: Results) -> None:
+    """Add each interaction's route and contraction, and the shared effect modifier check."""
+    tables = results.tables
+    if not {"interactions", "sharing"} & set(tables):
+        return
+    page.heading("What the adjustment rests on")
+    if "interactions" in tables:
+        _interactions(page, results, tables["interactions"])
+    if "sharing" in tables:
+        _sharing(page, tables["sharing"])
+
+
+def _interactions(page: Page, results: Results, table: pd.DataFrame) -> None:
+    page.heading("Evidence for each interaction", 2)
+    reference, shared = results.problem.reference, results.problem.settings.interactions == "class"
+    rows = table[(table.treatment == reference) | (table.comparator == reference)]
+    rows = rows.assign(treatment=rows.treatment.mask(rows.treatment == reference, rows.comparator))
+    page.text(
+        f"An interaction is the change, with a covariate, in an effect against {reference}.",
+        "A class shares its interactions by assumption, so a treatment may owe its route to "
+        "another of its class." * shared,
+    )
+    findings = []
+    for route, own in rows.groupby("route", sort=False):
+        findings.append(
+            f"{len(own)} of {counted(len(rows), 'interaction')}, for {listed(own.treatment)}: "
+            f"{ROUTES[route]}."
+        )
+        if route in ("across trials", "not identified"):
+            page.warn(f"ML-NMR: {findings[-1]}")
+    page.bullets(findings)
+    keys = ["covariate", "route", "contraction", "target_ratio"]
+    alike = rows.round(6).groupby(keys, sort=False, dropna=False).treatment.agg(listed)
+    page.table(
+        alike.reset_index(),
+        "What identifies each interaction. Contraction is the posterior SD over the prior SD: 1 if "
+        "the data add nothing. The last column is the data's precision over the prior's.",
+        "tables/interactions.csv",
+        columns={"covariate": "Covariate", "treatment": "Treatments", "route": "Identified"}
+        | {"contraction": "Contraction", "target_ratio": "Data to prior"},
+    )
+    page.text(
+        "An interaction that is identified across trials can be precise and still be confounded.",
+        lead="Contraction measures information, not bias.",
+    )
+
+
+def _sharing(page: Page, table: pd.DataFrame) -> None:
+    page.heading("Are effect modifiers shared?", 2)
+    table = table.assign(pair=table.treatment + " vs " + table.comparator, shown=intervals(table))
+    lead, text = _conclusion(table)
+    page.text(text, lead=lead)
+    if (table.finding != "within margin").any():
+        page.warn(f"Shared effect modifiers: {lead[0].lower()}{lead[1:]} {text}")
+    page.table(
+        table.sort_values("finding", kind="stable"),
+        "Each covariate's interactions are freed in turn. A difference between two treatments of a "
+        "class is on the link scale, per SD of the covariate, as is the margin. An alarm is an "
+        f"interval that excludes zero, or a fall in DIC of more than {DIC_CUT}. The reason for "
+        "each finding is in tables/sharing.csv.",
+        "tables/sharing.csv",
+        columns=SHARING,
+    )
+
+
+def _conclusion(table: pd.DataFrame) -> tuple[str, str]:
+    alarms, open_ = (table[table.finding == name] for name in ("alarm", "inconclusive"))
+    if len(alarms):
+        which = listed(alarms.covariate + " (" + alarms.pair + ")", 4)
+        return "The check raises an alarm.", (
+            f"In {len(alarms)} of {counted(len(table), 'comparison')}, not corrected for their "
+            f"number, the interactions appear to differ: {which}. Results that share them may be "
+            "biased." + f" Another {len(open_)} are inconclusive." * (len(open_) > 1)
+        )
+    margin = table.margin.iloc[0]
+    if open_.empty:
+        return "The data support sharing.", (
+            f"Every difference is very probably within the margin of {margin:g}."
+        )
+    power = "No margin was declared, so the check's power is unknown."
+    if pd.notna(margin):
+        power = f"The posterior SD is up to {open_.sd.max():.2f}, against a margin of {margin:g}."
+    return "No alarm, but no reassurance.", (
+        f"In {len(open_)} of {counted(len(table), 'comparison')} the check cannot rule out a "
+        f"difference that matters. {power}"
+    )

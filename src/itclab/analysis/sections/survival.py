@@ -1,0 +1,106 @@
+"""Survival curves, restricted means, and whether hazards are proportional."""
+
+import pandas as pd
+
+from itclab.analysis.comparisons import arranged, side_by_side
+from itclab.analysis.page import Page
+from itclab.analysis.results import Results
+from itclab.analysis.wording import METHODS, intervals, listed, named, p_value, with_interval
+from itclab.plots.survival import plot_fitted_survival, plot_kaplan_meier, plot_target_survival
+
+MOST_PANELS = 12
+MOST_TARGETS = 4
+
+
+def add(page: Page, results: Results) -> None:
+    """Add the curves in the trials and the targets, and the check of proportional hazards."""
+    tables = results.tables
+    if results.problem.network.outcome != "survival":
+        return
+    page.heading("Survival")
+    if "observed_survival" in tables:
+        page.heading("In the trials", 2)
+        _trials(page, results, next((m for m in ("mlnmr", "nma") if m in results.fits), None))
+    if "mlnmr" in set(tables.get("rmst", {}).get("method", [])):
+        page.heading("In the targets", 2)
+        _targets(page, results, "mlnmr")
+    if "proportional_hazards" in tables:
+        _hazards(page, tables["proportional_hazards"])
+    for method in (method for method in results.fits if method.endswith("_by_arm")):
+        _by_arm(page, results, method)
+
+
+def _trials(page: Page, results: Results, method: str | None) -> None:
+    observed, fitted = results.tables["observed_survival"], results.tables.get("fitted_survival")
+    observed, cut = _first(observed, "study", "tables/observed_survival.csv")
+    if method is None or fitted is None or method not in set(fitted.method):
+        page.figure(plot_kaplan_meier(observed), f"Kaplan–Meier curves.{cut}")
+        return
+    fitted = fitted[(fitted.method == method) & fitted.study.isin(observed.study)]
+    caption = f"Each arm's Kaplan–Meier curve, and its fit by {METHODS[method]}.{cut}"
+    page.figure(plot_fitted_survival(fitted, observed), caption)
+
+
+def _targets(page: Page, results: Results, method: str) -> None:
+    curves, means = (results.tables[name] for name in ("target_survival", "rmst"))
+    curves, means = curves[curves.method == method], named(means[means.method == method])
+    for name in curves.target.unique()[:MOST_TARGETS]:
+        rows, cut = _first(curves[curves.target == name], "treatment", "tables/target_survival.csv")
+        donor = results.problem.targets[name].baseline
+        caption = f"Survival in {name} by {METHODS[method]}, on the baseline of {donor}.{cut}"
+        page.figure(plot_target_survival(rows), caption)
+    page.table(
+        means.assign(time=means.time.map("{:g}".format), shown=intervals(means)),
+        "Restricted mean survival time (RMST): the area under each curve up to that time.",
+        "tables/rmst.csv",
+        columns={"population": "Population", "treatment": "Treatment", "time": "Up to time"}
+        | {"shown": with_interval(results, "RMST")},
+    )
+
+
+def _hazards(page: Page, tests: pd.DataFrame) -> None:
+    page.heading("Proportional hazards", 2)
+    if tests.fails.any():
+        page.text(
+            f"Hazards are not proportional in {listed(tests.study[tests.fails])}.",
+            "A hazard ratio there is only an average, which depends on the length of follow-up.",
+        )
+    elif tests.p_value.notna().any():
+        page.text(
+            "No trial that could be tested shows a hazard ratio that drifts with time.",
+            "With few events the test has little power, so read the curves too.",
+        )
+    else:
+        page.text("No trial could be tested.")
+    tests = tests.sort_values("p_value", kind="stable")
+    page.table(
+        tests.assign(p=tests.p_value.map(p_value), holm=tests.adjusted_p_value.map(p_value)),
+        "Grambsch and Therneau's test in each trial, with Holm's adjustment for their number.",
+        "tables/proportional_hazards.csv",
+        columns={"study": "Study", "chi_square": "χ²", "df": "df", "p": "p", "holm": "Adjusted p"}
+        | {"fails": "Fails", "note": "Note"},
+    )
+
+
+def _by_arm(page: Page, results: Results, method: str) -> None:
+    page.heading("With a baseline for each arm", 2)
+    page.text(
+        "The model was refitted without assuming proportional hazards. It then has no hazard",
+        "ratio, and compares only the arms of the trial that lends a target its baseline.",
+    )
+    tables = results.tables
+    if "observed_survival" in tables:
+        _trials(page, results, method)
+    if method in set(tables.get("rmst", {}).get("method", [])):
+        _targets(page, results, method)
+    if "by_arm_effects" in tables and tables["by_arm_effects"].get("estimate") is not None:
+        effects = arranged(results, tables["by_arm_effects"]).dropna(subset="estimate")
+        for _, rows in effects.groupby("measure", sort=False):
+            side_by_side(page, results, rows, "with a baseline by arm", "tables/by_arm_effects.csv")
+
+
+def _first(curves: pd.DataFrame, column: str, file: str) -> tuple[pd.DataFrame, str]:
+    """Keep as many curves as a figure can show, and say so if that is not all."""
+    names = curves[column].unique()
+    cut = f" Only {MOST_PANELS} of {len(names)} are drawn; {file} has all."
+    return curves[curves[column].isin(names[:MOST_PANELS])], cut * (len(names) > MOST_PANELS)

@@ -1,0 +1,102 @@
+"""What MAIC's weights did: effective sample size, balance, and sensitivity to trimming."""
+
+import numpy as np
+import pandas as pd
+
+from itclab.analysis.page import Page
+from itclab.analysis.results import Results
+from itclab.analysis.wording import number, scale_of
+from itclab.plots.weights import plot_balance, plot_weights
+
+WEIGHTING = ["target", "study", "treatment", "comparator"]
+WHOSE = {"target": "Population", "trial": "Trial"}
+MOST_PANELS = 9
+# Below either of these, a few patients carry the estimate.
+LOW_ESS, LOW_SHARE = 30, 0.25
+
+
+def add(page: Page, results: Results) -> None:
+    """Add the diagnostics of each set of weights."""
+    if "maic_diagnostics" not in results.tables:
+        return
+    diagnostics, balance, weights, trimming = (
+        _labelled(results.tables[f"maic_{name}"])
+        for name in ("diagnostics", "balance", "weights", "trimming")
+    )
+    page.heading("MAIC's weights")
+    _sizes(page, diagnostics)
+    drawn = diagnostics[WEIGHTING].head(MOST_PANELS)
+    cut = f" Only {len(drawn)} of {len(diagnostics)} are drawn; tables/ has all."
+    cut *= len(drawn) < len(diagnostics)
+    page.figure(plot_weights(weights.merge(drawn)), f"The weights.{cut}")
+    page.heading("Balance before and after", 2)
+    page.figure(plot_balance(balance.merge(drawn)), f"Each covariate's imbalance.{cut}")
+    _balance(page, balance)
+    _trimming(page, results, trimming)
+
+
+def _labelled(table: pd.DataFrame) -> pd.DataFrame:
+    against = (" vs " + table.comparator).where(table.comparator != "", "")
+    return table.assign(trial=table.study + ": " + table.treatment + against)
+
+
+def _sizes(page: Page, table: pd.DataFrame) -> None:
+    table = table.assign(share=table.ess / table.n)
+    least = table.loc[table.share.idxmin()]
+    text = (
+        f"Weighting {least.study} to {least.target} leaves an effective sample size (ESS) of "
+        f"{least.ess:,.0f} from {least.n:,.0f} patients"
+    )
+    page.text(text + (", the largest loss." if len(table) > 1 else "."))
+    low = table[(table.ess < LOW_ESS) | (table.share < LOW_SHARE)]
+    if len(low):
+        page.warn(
+            f"MAIC: {len(low)} of {len(table)} sets of weights leave an effective sample size under "
+            f"{LOW_ESS}, or under {LOW_SHARE:.0%} of the patients; the least is {low.ess.min():.0f}."
+        )
+    page.table(
+        table.assign(share=table.share.map("{:.0%}".format)),
+        "Effective sample sizes.",
+        "tables/maic_diagnostics.csv",
+        columns=WHOSE | {"n": "Patients", "ess": "ESS", "share": "Share kept"},
+        digits=0,
+    )
+
+
+def _balance(page: Page, table: pd.DataFrame) -> None:
+    cells = {
+        when: table[f"mean_{when}"].map(number)
+        + (" (" + table[f"sd_{when}"].map(number) + ")").where(table[f"sd_{when}"].notna(), "")
+        for when in ("before", "after", "target")
+    }
+    page.table(
+        table.assign(**{f"shown_{when}": cell for when, cell in cells.items()}),
+        "Each covariate's mean (SD), before and after weighting.",
+        "tables/maic_balance.csv",
+        columns=WHOSE
+        | {"covariate": "Covariate"}
+        | {f"shown_{when}": when.capitalize() for when in cells},
+    )
+
+
+def _trimming(page: Page, results: Results, table: pd.DataFrame) -> None:
+    page.heading("Sensitivity to trimming", 2)
+    whole = table.groupby(WEIGHTING).estimate.transform("first")
+    if (moves := (table.estimate - whole).abs()).notna().any():
+        page.text(
+            f"Capping the largest weights moves an estimate by at most {moves.max():.3f} on the",
+            f"link scale, and leaves an imbalance of up to {table.worst_imbalance.max():.2f} SDs.",
+        )
+    scale, anchored = scale_of(results), results.problem.network.anchored
+    what = f"trial's own {scale.name.lower()}" if anchored else "arm's mean on the link scale"
+    shown = np.exp(table.estimate) if scale.ratio and anchored else table.estimate
+    caps = table.percentile.map(lambda p: "No cap" if p == 100 else f"Cap at {p:g}%")
+    cells = shown.map(number) + table.ess.map(" ({:,.0f})".format)
+    grid = table.assign(cell=cells, cap=caps).pivot_table(
+        "cell", list(WHOSE), "cap", aggfunc="first", sort=False
+    )
+    page.table(
+        grid.reset_index().rename(columns=WHOSE),
+        f"The {what} (and the ESS), with the weights capped at each percentile.",
+        "tables/maic_trimming.csv",
+    )

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from itclab.data.export import FORMULA
 from itclab.errors import refuse
 
 LABELS = ("study", "treatment", "comparator", "class")
@@ -57,6 +58,9 @@ def tidy_table(
     refuse([line for doubt in doubts for line in _describe(name, tidy, *doubt)])
     for column, cells in text.items():
         tidy[column] = _numbers(cells, tidy[column])
+    for column in tidy.filter(LABELS).select_dtypes(exclude="number"):
+        # Take off the apostrophe that kept a label from being a formula.
+        tidy[column] = tidy[column].replace(f"^'({FORMULA})", r"\1", regex=True)
     tidy.attrs = {"file": name, "headers": [str(each).strip() for each in table.columns]}
     return tidy
 

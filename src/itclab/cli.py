@@ -86,3 +86,7 @@ def reconstruct(
         from itclab.analysis.reconstruction import reconstruct_files
 
         print(reconstruct_files(curve, at_risk, out, events, study, treatment))
+
+
+if __name__ == "__main__":
+    app()

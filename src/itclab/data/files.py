@@ -140,8 +140,9 @@ def _frame(rows: Iterator[Row], header_line: int, name: str) -> pd.DataFrame:
             for line, cells in batch
             if len(cells) < width or "".join(cells[width:]).strip()
         ]
-        kept = [cells[:width] for _, cells in batch]
-        pieces.append(pd.DataFrame(kept, [line for line, _ in batch], dtype="string[pyarrow]"))
+        if not ragged:
+            kept = [cells[:width] for _, cells in batch]
+            pieces.append(pd.DataFrame(kept, [line for line, _ in batch], dtype="string[pyarrow]"))
     if len(ragged) > ROWS_LISTED:
         ragged[ROWS_LISTED:] = [f"{name}: {len(ragged) - ROWS_LISTED:,} more rows are uneven"]
     refuse(ragged)

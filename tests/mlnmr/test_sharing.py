@@ -14,7 +14,7 @@ SAMPLER = Sampler(draws=600)
 
 
 def fitted(outcome, given, interactions="class", **options):
-    classes = {"A": "active", "B": "active", "C": "placebo"}
+    classes = {"A": "active", "B": "active", "D": "active", "C": "placebo"}
     given = {name: t.assign(**{"class": t.treatment.map(classes)}) for name, t in given.items()}
     network = Network(outcome, **given, covariates={"x": "normal"})
     return fit_mlnmr(network, Model(interactions=interactions, **options), SAMPLER, seed=1)
@@ -78,3 +78,13 @@ def test_exchangeable_and_independent_fits_need_no_refit():
     assert row.estimate == pytest.approx(draws.mean() * given["ipd"].x.std(ddof=0))
     assert np.isnan(row.delta_dic) and row.finding == "inconclusive"
     assert check_sharing(fitted("binary", given, "independent"), 0.1).empty
+
+
+def test_a_lone_aggregate_arm_leaves_the_other_pairs_as_they_were():
+    given = two_trials("binary", 1000)
+    agd = tables("binary")["agd"].assign(study="DC", x_mean=0.0, x_sd=10.0).replace({"B": "D"})
+    table = check_sharing(fitted("binary", given | {"agd": agd}), 0.1, SAMPLER)
+    assert list(table.estimate.isna()) == [False, True, True]
+    assert table.estimate[0] == pytest.approx(
+        check(fitted("binary", given), 0.1).estimate, abs=0.03
+    )

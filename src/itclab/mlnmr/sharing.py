@@ -1,12 +1,14 @@
 """Check the shared effect modifier assumption, and say how much the check could see."""
 
-from collections.abc import Iterator
+from collections import Counter
+from functools import cached_property
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.mlnmr.criteria import dic, residual_dic
 from itclab.mlnmr.evidence import Evidence
@@ -48,6 +50,7 @@ def check_sharing(
         ``contraction`` the share of its prior variance that they remove. ``delta_dic`` is the
         freed model's DIC less the fit's, and ``status`` the worse of their diagnostics.
         ``finding`` is "alarm", "within margin" or "inconclusive", and ``verdict`` says why.
+        A difference that the data do not identify has no numbers.
 
     Examples
     --------
@@ -62,38 +65,85 @@ def check_sharing(
         return pd.DataFrame(columns=COLUMNS)
     classes = network.classes
     pairs = [(a, b) for b, a in combinations(network.treatments, 2) if classes[a] == classes[b]]
-    rows = []
-    for name, freed, delta_dic in _freed_fits(fit, sampler) if pairs else []:
-        exchanged = model.interactions == "exchangeable" and name not in model.free
-        slot = 1 + network.covariates.index(name)
-        routes = Evidence(network, Model() if exchanged else freed.design.model).slope_routes(slot)
-        slopes = freed.design.treatments[:, slot] * network.covariate_units[slot - 1]
-        statuses = fit.diagnostics.status, freed.diagnostics.status
-        status = max(statuses, key=("passed", "unknown", "failed").index)
+    exchanged = model.interactions == "exchangeable"
+    evidence, refits, rows = Evidence(network, Model()), _Refits(fit, sampler), []
+    for slot, name in enumerate(network.covariates, 1):
+        if not exchanged:
+            evidence = Evidence(network, _freeing(model, name))
+        routes, shrunk = evidence.slope_routes(slot), exchanged and name not in model.free
         for a, b in pairs:
-            i, j = network.index(a), network.index(b)
-            row = {"covariate": name, "class": classes[a], "treatment": a, "comparator": b}
-            row |= {"route": routes[i, j], "delta_dic": delta_dic, "status": status}
-            row |= _summary(freed, slopes[i] - slopes[j], margin, level, exchanged)
-            finding, reason = _verdict(row, exchanged)
-            rows.append(row | {"finding": finding, "verdict": reason})
+            row: dict[str, Any] = {"covariate": name, "class": classes[a], "treatment": a}
+            row |= {"comparator": b, "route": routes[network.index(a), network.index(b)]}
+            row["margin"] = margin or np.nan
+            if row["route"] != "not identified":
+                freed, row["delta_dic"], row["status"] = refits.freed(name)
+                slopes, index = freed.design.treatments[:, slot], freed.network.index
+                contrast = (slopes[index(a)] - slopes[index(b)]) * network.covariate_units[slot - 1]
+                row |= _summary(freed, contrast, margin, level, shrunk)
+            row["finding"], row["verdict"] = _verdict(row, shrunk)
+            rows.append(row)
     return pd.DataFrame(rows, columns=COLUMNS)
 
 
-def _freed_fits(fit: Fit, sampler: Sampler | None) -> Iterator[tuple[str, Fit, float]]:
-    """Yield each covariate, a fit in which its interactions may differ, and the change in DIC."""
-    network, model = fit.network, fit.design.model
+class _Refits:
+    """The fits that a check needs, each made once and only if asked for."""
+
+    def __init__(self, fit: Fit, sampler: Sampler | None) -> None:
+        self.fit, self.sampler, self.model = fit, sampler, fit.design.model
+        self.made: dict[str, tuple[Fit, float, str]] = {}
+
+    def freed(self, name: str) -> tuple[Fit, float, str]:
+        """Return a fit in which this covariate is free, the change in DIC, and the worse status."""
+        if self.model.interactions == "exchangeable" or name in self.model.free:
+            return self.fit, np.nan, self.fit.diagnostics.status
+        if name not in self.made:
+            shared, shared_dic = self.shared
+            seed = int(np.random.SeedSequence([shared.seed, *name.encode()]).generate_state(1)[0])
+            freed = fit_mlnmr(shared.network, _freeing(self.model, name), self.sampler, seed=seed)
+            statuses = shared.diagnostics.status, freed.diagnostics.status
+            status = max(statuses, key=("passed", "unknown", "failed").index)
+            self.made[name] = freed, _dic(freed) - shared_dic, status
+        return self.made[name]
+
+    @cached_property
+    def shared(self) -> tuple[Fit, float]:
+        """The model that shares, fitted to the same arms as the others, and its DIC."""
+        fit, network = self.fit, _informative(self.fit.network)
+        if network is not fit.network:
+            fit = fit_mlnmr(network, self.model, self.sampler, seed=fit.seed)
+        return fit, _dic(fit)
+
+
+def _freeing(model: Model, name: str) -> Model:
+    return model.model_copy(update={"free": (*model.free, name)})
+
+
+def _dic(fit: Fit) -> float:
     # A residual deviance needs a saturated model, and cannot see a change in an estimated SD.
-    criterion = dic if network.outcome == "survival" or fit.design.residual_sds else residual_dic
-    shared = criterion(fit).dic if model.interactions == "class" else np.nan
-    seeds = np.random.SeedSequence(fit.seed).generate_state(len(network.covariates)).tolist()
-    for name, seed in zip(network.covariates, seeds, strict=True):
-        if model.interactions == "exchangeable" or name in model.free:
-            yield name, fit, np.nan
-        else:
-            wider = model.model_copy(update={"free": (*model.free, name)})
-            freed = fit_mlnmr(network, wider, sampler, seed=seed)
-            yield name, freed, criterion(freed).dic - shared
+    plain = fit.network.outcome == "survival" or fit.design.residual_sds
+    return (dic if plain else residual_dic)(fit).dic
+
+
+def _informative(network: Network) -> Network:
+    """Leave out each aggregate arm that is its treatment's only one.
+
+    Its treatment effect fits it whatever the interactions, so it says nothing of them; and a
+    freed slope would leave a curved ridge that is very slow to sample.
+    """
+    if network.agd is None or network.components or network.outcome == "survival":
+        return network
+    arms = Counter(arm.treatment for arm in network.arms)
+    agd = network.agd[network.agd.treatment.map(arms) > 1]
+    if len(agd) == len(network.agd):
+        return network
+    agd = agd[agd.duplicated("study", keep=False)]
+    return Network(
+        network.outcome,
+        ipd=network.ipd,
+        agd=agd if len(agd) else None,
+        covariates=network.margins,
+        correlation=network.correlation,
+    )
 
 
 def _summary(
@@ -107,17 +157,16 @@ def _summary(
         "lower": lower,
         "upper": upper,
         "contraction": np.nan if exchanged else 1 - draws.var(ddof=1) / prior_variance,
-        "margin": margin or np.nan,
         "prob_within": np.mean(np.abs(draws) <= margin) if margin else np.nan,
     }
 
 
 def _verdict(row: dict[str, Any], exchanged: bool) -> tuple[str, str]:
     """Return the finding and its reason. Only a narrow posterior, earned from data, reassures."""
-    if row["status"] == "failed":
-        return "inconclusive", "The sampler failed its checks, so this says nothing."
     if row["route"] == "not identified":
         return "inconclusive", "Cannot be checked: the data do not identify this difference."
+    if row["status"] == "failed":
+        return "inconclusive", "The sampler failed its checks, so this says nothing."
     caveat = " This rests on comparing trials." if row["route"] == "across trials" else ""
     narrow = row["prob_within"] > PROBABILITY
     if narrow and row["contraction"] >= LEAST_CONTRACTION:

@@ -1,5 +1,6 @@
 """The ``itclab`` command. Each subcommand imports what it needs, so that help is immediate."""
 
+import io
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ AnalysisFile = Annotated[Path, typer.Argument(help="The analysis's YAML file.")]
 @contextmanager
 def short_messages() -> Iterator[None]:
     """Turn the expected ways of stopping into a message and an exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a label's letters
     try:
         yield
     except InputError as error:

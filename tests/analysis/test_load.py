@@ -31,8 +31,8 @@ SETTINGS = {
 @pytest.fixture
 def analysis(tmp_path):
     def write(patients=IPD, arms=AGD, **changes):
-        (tmp_path / "ipd.csv").write_text(patients)
-        (tmp_path / "agd.csv").write_text(arms)
+        (tmp_path / "ipd.csv").write_text(patients, encoding="utf-8")
+        (tmp_path / "agd.csv").write_text(arms, encoding="utf-8")
         lines = [f"{key}: {value}\n" for key, value in (SETTINGS | changes).items() if value]
         (tmp_path / "a.yaml").write_text("".join(lines))
         return tmp_path / "a.yaml"
@@ -50,6 +50,12 @@ def test_labels_stay_text(analysis, reference):
     assert problem.reference == reference
     assert problem.network.studies == ("01", "NA")
     assert problem.targets["2024"].baseline == "01"
+
+
+def test_an_accent_is_one_letter_however_it_is_encoded_and_prints_anywhere(analysis):
+    path = analysis(IPD.replace("NO", "\u00e9"), AGD.replace("NO", "e\u0301"))
+    assert load(path).network.subnetworks == [("1", "Len+Dex", "é")]
+    assert CliRunner(charset="ascii").invoke(app, ["check", str(path)]).exit_code == 0
 
 
 def test_the_reference_defaults_to_the_inactive_treatment_then_the_anchor(analysis):

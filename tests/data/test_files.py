@@ -102,7 +102,7 @@ def test_another_cell_settles_the_decimal_mark(read):
         ("study;mean;n\nA;0,5;1.234\n", "n is 1.234, which is ambiguous"),
         ("study;mean\nA;0.5\nB;0,5\n", "row 3.*mean is 0,5"),
         ("study,n,N \nA,1,2\n", "more than one column called n"),
-        ("study,mean,n\nA,0,5,30\nB,1\n", "(?s)row 2.*4 cells, but the header has 3.*row 3"),
+        ("study,mean,n\nA,0,5,30\nB,1\n", "(?s)row 2.*header has 3 cells and this row 4.*row 3"),
         ('study,n\nA,1\n"B,2\nC,3\n', "row 3: check its quotation marks"),
         ("study,n\n", "needs a header with rows"),
         ("", "needs a header with rows"),

@@ -1,6 +1,7 @@
 """A user's headers and cells, turned into our column names, labels and numbers."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ Columns = Sequence[str] | Mapping[str, str]
 
 def folded(header: object) -> str:
     """Return a header without its case and padding."""
-    return " ".join(str(header).split()).casefold()
+    return " ".join(normalize("NFC", str(header)).split()).casefold()
 
 
 def spellings(columns: Columns) -> dict[str, tuple[str, str]]:

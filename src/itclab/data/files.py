@@ -130,13 +130,14 @@ def _frame(rows: Iterator[Row], header_line: int, name: str) -> pd.DataFrame:
     header = next((cells for line, cells in rows if line >= header_line), [])
     while header and not header[-1].strip():
         header.pop()
-    width, pieces, ragged = len(header), [], []
+    width, ragged = len(header), []
+    pieces: list[pd.DataFrame] = []
     filled = (row for row in rows if "".join(row[1]).strip())
     for batch in batched(filled, BATCH):
         refuse(list(excess(name, rows=len(pieces) * BATCH + len(batch))))
         ragged += [
-            f"{name}, row {line} (starting {cells[0][:40]}): {len(cells)} cells, but the header "
-            f"has {width}; look for a stray or missing separator, or a note among the data"
+            f"{name}, row {line} (starting {cells[0][:40]}): the header has {width} cells and this "
+            f"row {len(cells)}; look for a stray or missing separator, or a note among the data"
             for line, cells in batch
             if len(cells) < width or "".join(cells[width:]).strip()
         ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -156,6 +157,7 @@ def as_labels(column: pd.Series) -> pd.Series:
         str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
         for value in values
     ]
+    text = [normalize("NFC", label) for label in text]  # é has two encodings that look alike
     return pd.Series(pd.array([*text, ""], dtype="str")[codes], index=column.index)
 
 

@@ -93,10 +93,11 @@ def test_survival_stc_is_expected_over_observed_events():
     times = ipd.time[ipd.status == 1].to_numpy()
     steps = [1 / np.exp(slope * ipd.x[(ipd.entry < t) & (t <= ipd.time)]).sum() for t in times]
 
-    def hazard(t):
-        return -np.log(np.exp(-np.dot(steps, times <= t) * np.exp(slope * X)).mean())
+    def hazard(entry, time):
+        accrued = np.dot(steps, (entry < times) & (times <= time))
+        return -np.log(np.exp(-accrued * np.exp(slope * X)).mean())
 
-    expected = sum(hazard(row.time) - hazard(row.entry) for row in agd.itertuples())
+    expected = sum(hazard(row.entry, row.time) for row in agd.itertuples())
     found = effect(unanchored_stc(network("survival", given), "BC", resamples=20, seed=1))
     assert found.estimate == pytest.approx(np.log(expected / agd.status.sum()), abs=1e-3)
 

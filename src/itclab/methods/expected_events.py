@@ -35,8 +35,10 @@ def standardised_ratios(
         for i, baseline, own_slopes in zip(
             np.flatnonzero(fit.converged), baselines, slopes, strict=True
         ):
-            hazard = np.append(0, _marginal(baseline, own_slopes, target))
-            expected[i] = other_weights[i] @ (hazard[exits] - hazard[entries])
+            # The target describes patients as they enter, so each one's curve starts there.
+            since_zero = np.append(0, baseline)
+            accrued = since_zero[exits] - since_zero[entries]
+            expected[i] = other_weights[i] @ _marginal(accrued, own_slopes, target)
     with np.errstate(all="ignore"):
         estimates = np.log(expected / observed)
     failed = [
@@ -62,8 +64,10 @@ def _baselines(
 def _marginal(baseline: np.ndarray, slopes: np.ndarray, target: Rule) -> np.ndarray:
     """Return minus the log of the target's mean survival, at each cumulative baseline hazard."""
     link, begun = LINKS["cloglog"], baseline > 0
+    if not begun.any():
+        return baseline
     levels = np.log(baseline[begun])
-    grid = np.linspace(levels[0], levels[-1], GRID)
+    grid = np.linspace(levels.min(), levels.max(), GRID)
     with np.errstate(all="ignore"):
         curve = link.forward(target.mean_outcome(link, grid, np.tile(slopes, (GRID, 1))))
     hazard = np.zeros(len(baseline))

@@ -53,8 +53,8 @@ def binary(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
     ]
     rows = pd.concat([patients(trial, rng) for trial in trials], ignore_index=True)
     active, decades = rows.treatment != "Placebo", (rows.age - 55) / 10
-    effect = rows.treatment.map({"Placebo": 0, "Drug A": 1.3, "Drug B": 0.9, "Drug C": 1.0})
-    log_odds = -0.7 - 0.2 * decades - 0.5 * rows.severe + effect - 0.5 * decades * active
+    effect = rows.treatment.map({"Placebo": 0, "Drug A": 1.3, "Drug B": 1.1, "Drug C": 1.3})
+    log_odds = -0.7 - 0.2 * decades - 0.5 * rows.severe + effect - 0.8 * decades * active
     rows.insert(2, "class", np.where(active, "Inhibitor", "Placebo"))
     rows.insert(3, "outcome", rng.binomial(1, expit(log_odds)))
     own = rows.study.isin(["ASPEN", "BIRCH"])

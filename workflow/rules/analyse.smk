@@ -6,7 +6,7 @@ from itclab.resources import REPOSITORY
 from itclab.study.fingerprint import stan_digest
 
 ANALYSES = sorted(file.parent.name for file in Path("config/analyses").glob("*/analysis.yaml"))
-REPORT = REPOSITORY / "manuscripts/analysis.qmd"
+REPORT = REPOSITORY / "manuscripts" / "analysis.qmd"
 
 
 def analysis_tables(wildcards):

@@ -1,5 +1,7 @@
 """Effects laid out for reading: each pair once, and the methods side by side."""
 
+from math import ceil
+
 import pandas as pd
 
 from itclab.analysis.page import MOST_ROWS, Page
@@ -7,18 +9,18 @@ from itclab.analysis.results import Results
 from itclab.analysis.wording import METHODS, intervals, named, scale_of, with_interval
 
 SERIES = ["method", "population", "estimand"]
-ACROSS = 4  # comparisons in one table
-MOST_ACROSS = 24
+ACROSS = 5  # comparisons in one table
+MOST_ACROSS = 40
 
 
 def arranged(results: Results, effects: pd.DataFrame) -> pd.DataFrame:
     """Keep each pair once, named in ``comparison``, and only the methods that gave an answer.
 
-    Pairs with the reference come first, then those of a treatment with individual data.
+    Pairs with the reference come first, then those of a treatment that has only individual data.
     """
     network, reference = results.problem.network, results.problem.reference
-    own = {arm.treatment for arm in network.arms if arm.x is not None}
-    order = sorted(network.treatments, key=lambda name: (name == reference, name not in own))
+    published = {arm.treatment for arm in network.arms if arm.x is None}
+    order = sorted(network.treatments, key=lambda name: (name == reference, name in published))
     place = {name: i for i, name in enumerate(order)}
     rows = effects.assign(
         first=effects.treatment.map(place),
@@ -45,7 +47,7 @@ def side_by_side(page: Page, results: Results, rows: pd.DataFrame, what: str, fi
     caption = f"{with_interval(results, scale.name)}, {what}."
     if len(shown) < len(comparisons):
         caption += f" Only {len(shown)} of {len(comparisons):,} pairs are shown; {file} has all."
-    step = len(shown) if tall else ACROSS
+    step = len(shown) if tall else ceil(len(shown) / ceil(len(shown) / ACROSS))
     for start in range(0, len(shown), step):
         part = rows[rows.comparison.isin(names := shown[start : start + step])]
         marks, notes = _footnotes(part.note.fillna(""))

@@ -12,8 +12,8 @@ from itclab.methods import anchored, component, unanchored
 from itclab.methods.bridge import Bridge, fit_bridge
 
 ELSEWHERE = (
-    "It can weight or model only patients whose data it has. So it compares treatments that "
-    "lack individual data only in their own trials' populations, and here only those that have it."
+    "only trials with individual data can be carried to this population, so a treatment that "
+    "lacks such data is compared only in its own trial's population"
 )
 
 

@@ -56,9 +56,9 @@ class Page:
         if body := "\\\n".join(map(literal, lines)):
             self._blocks.append(f"::: notes\n{body}\n:::")
 
-    def warn(self, text: str) -> None:
-        """Add to the box at the top of the page."""
-        self._warnings.append(text)
+    def warn(self, text: str, grave: bool = False) -> None:
+        """Add to the box at the top of the page: at its head, if the warning is grave."""
+        self._warnings.insert(0 if grave else len(self._warnings), text)
 
     def table(
         self,

@@ -58,10 +58,9 @@ def write_report(results: Results, path: str | Path) -> None:
     >>> write_report(analyse(load("analysis.yaml")), "report.html")
     """
     page = compose(results)
-    title = {
-        "title": literal(results.problem.settings.title or "Indirect treatment comparison"),
-        "subtitle": literal(data.outline(results)),
-    }
+    # Quarto runs a title's shortcodes even if they are escaped; an invisible joiner breaks them.
+    name = results.problem.settings.title.replace("{<", "{\N{WORD JOINER}<")
+    title = {"title": literal(name), "subtitle": literal(data.outline(results))}
     texts = {"body.md": page.markdown, "title.yml": yaml.safe_dump(title)}
     files = {name: text.encode() for name, text in texts.items()} | page.images
     render_page(MANUSCRIPT, files, Path(path))

@@ -39,7 +39,7 @@ SCALES = {
     "risk_difference": Scale("Risk difference"),
     "log_risk_ratio": Scale("Risk ratio", True),
     "rate_difference": Scale("Rate difference"),
-    "rmst_difference": Scale("Difference in restricted mean survival time (RMST)"),
+    "rmst_difference": Scale("Difference in restricted mean survival time"),
     "survival_difference": Scale("Difference in survival probability"),
 }
 

@@ -1,6 +1,6 @@
 """Effects and their intervals."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -74,7 +74,13 @@ def plot_forest(
     return figure
 
 
-def plot_methods(effects: pd.DataFrame, *, ratio: bool = False, label: str = "Effect") -> Figure:
+def plot_methods(
+    effects: pd.DataFrame,
+    *,
+    ratio: bool = False,
+    label: str = "Effect",
+    methods: Sequence[str] = (),
+) -> Figure:
     """Draw many estimates of each comparison, on rows that say whose they are.
 
     Parameters
@@ -82,6 +88,8 @@ def plot_methods(effects: pd.DataFrame, *, ratio: bool = False, label: str = "Ef
     effects : DataFrame
         The text columns ``comparison``, ``method``, ``population`` and ``estimand``, and
         ``estimate``, ``lower`` and ``upper`` on the link scale.
+    methods : sequence of str, optional
+        The order in which methods take their colours, to keep these alike in several figures.
     """
     effects = effects.reset_index(drop=True)
     group, comparisons = pd.factorize(effects.comparison)
@@ -89,7 +97,7 @@ def plot_methods(effects: pd.DataFrame, *, ratio: bool = False, label: str = "Ef
     table["y"] = pd.Series(group).rank(method="first") + group
     table["open"] = False
     rows, columns = len(table) + len(comparisons), ["method", "population", "estimand"]
-    lefts = np.cumsum([0.15, *(reach([name, *effects[name]]) + 0.1 for name in columns)])
+    lefts = np.cumsum([0.15, *(reach([name, *effects[name]]) + 0.2 for name in columns)])
     # Margins in inches, since a layout engine would be slow to measure hundreds of labels.
     width, height = lefts[-1] + 4.6, 0.17 * rows + 0.75
     figure = Figure((width, height), layout="none")
@@ -107,8 +115,8 @@ def plot_methods(effects: pd.DataFrame, *, ratio: bool = False, label: str = "Ef
         write(left, -1.2, name.capitalize(), color=GREY)
         for y, text in zip(table.y, effects[name], strict=True):
             write(left, y, text)
-    for i, (_, own) in enumerate(table.groupby(effects.method, sort=False)):
-        _intervals(ax, own, colour(i), MARKERS[i % len(MARKERS)])
+    for i, method in enumerate(dict.fromkeys([*methods, *effects.method])):
+        _intervals(ax, table[effects.method == method], colour(i), MARKERS[i % len(MARKERS)])
     _numbers(ax, table, "#262626")
     ax.axvline(float(ratio), color=GREY, linewidth=0.7, zorder=1)
     if ratio:

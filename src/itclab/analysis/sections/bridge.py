@@ -68,4 +68,4 @@ def _additivity(fit: dict) -> str:
     if pd.isna(fit["p_difference"]):
         return " These data cannot test that the components add."
     verdict = "reject" if fit["p_difference"] < ALPHA else "do not reject"
-    return f" The data {verdict} additivity (p {p_value(fit['p_difference'])})."
+    return f" The data {verdict} additivity."

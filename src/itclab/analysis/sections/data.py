@@ -37,7 +37,6 @@ def add(page: Page, results: Results) -> None:
     """Add the network, its arms, any patients left out, and the covariates."""
     network, tables = results.problem.network, results.tables
     page.heading("The data")
-    page.text(f"{outline(results)}.")
     if len(network.subnetworks) > 1:
         _pieces(page, results)
     if len(network.treatments) <= MOST_DRAWN:
@@ -58,7 +57,7 @@ def _pieces(page: Page, results: Results) -> None:
         across = "No randomised comparison joins them."
     elif network.components:
         across = "Comparisons across them assume that components add, which no data can test."
-    page.warn(text := f"The network is in {len(network.subnetworks)} pieces. {across}")
+    page.warn(text := f"The network is in {len(network.subnetworks)} pieces. {across}", grave=True)
     page.text(text)
     page.bullets(listed(piece) for piece in network.subnetworks)
 

@@ -8,11 +8,11 @@ import pandas as pd
 from itclab.analysis.comparisons import SERIES, arranged, side_by_side
 from itclab.analysis.page import Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import counted, listed, number, scale_of, with_interval
+from itclab.analysis.wording import METHODS, counted, listed, number, scale_of, with_interval
 from itclab.plots.forest import plot_forest, plot_methods
 
 MOST_LINES = 80  # of a forest plot
-MOST_FINDINGS = 8
+MOST_FINDINGS = 12
 
 
 def add(page: Page, results: Results) -> None:
@@ -29,6 +29,8 @@ def add(page: Page, results: Results) -> None:
         page.heading(what[0].upper() + what[1:], 2)
         if rows.comparison.nunique() <= MOST_FINDINGS:
             page.bullets(_findings(results, rows))
+        else:
+            page.text(_tally(rows))
         if not indirect or len(rows[SERIES].drop_duplicates()) > 1:
             _forest(page, results, rows, what)
         side_by_side(page, results, rows, what, "effects.csv")
@@ -47,8 +49,19 @@ def _findings(results: Results, effects: pd.DataFrame) -> Iterator[str]:
         shown = np.exp(rows.estimate) if scale.ratio else rows.estimate
         size = f"is {number(shown.min())}"
         if len(rows) > 1:
-            size = f"runs from {number(shown.min())} to {number(shown.max())}"
+            size = f"is estimated at {number(shown.min())} to {number(shown.max())}"
         yield f"{comparison}: the {scale.name.lower()} {size}; {_verdict(results, rows)}."
+
+
+def _tally(effects: pd.DataFrame) -> str:
+    rows = effects.dropna(subset="estimate")
+    agreed = [
+        side.groupby(rows.comparison).all().sum() for side in (rows.lower > 0, rows.upper < 0)
+    ]
+    return (
+        f"Of {effects.comparison.nunique():,} pairs, {rows.comparison.nunique():,} can be estimated. "
+        f"For {sum(agreed):,}, every interval shows a difference, with no correction for their number."
+    )
 
 
 def _verdict(results: Results, rows: pd.DataFrame) -> str:
@@ -79,7 +92,7 @@ def _forest(page: Page, results: Results, rows: pd.DataFrame, what: str) -> None
         figure = plot_forest(rows, ratio=scale.ratio, label=label)
         caption = f"Effects {what}: {', '.join(series.iloc[0])}."
     else:
-        figure = plot_methods(rows, ratio=scale.ratio, label=label)
+        figure = plot_methods(rows, ratio=scale.ratio, label=label, methods=list(METHODS.values()))
         caption = (
             f"Effects {what}, by every method. Rows that differ in population or estimand "
             "answer different questions, and need not agree."

@@ -57,7 +57,7 @@ def _sampling(page: Page, checks: pd.DataFrame) -> None:
         if row.status == "failed":
             verdict = f"{row.method} failed its checks: {row.problems}. Do not rely on its results."
         page.text(verdict)
-        page.warn(verdict)
+        page.warn(verdict, grave=True)
     chains = checks.sampler == "nuts"
     page.table(
         checks.assign(
@@ -79,7 +79,7 @@ def _integration(page: Page, check: pd.Series) -> None:
     )
     page.text(verdict, "This does not test the choice of margins or of their correlation.")
     if check.verdict != "accurate":
-        page.warn(f"{verdict} Refit with more points.")
+        page.warn(f"{verdict} Refit with more points.", grave=True)
 
 
 def _fit(page: Page, results: Results) -> None:

@@ -36,7 +36,10 @@ def add(page: Page, results: Results) -> None:
     for method in results.problem.settings.methods:
         own = found[found.method == method]
         places = listed(own.target.replace("", "the trials as they are")) or "did not apply"
-        rows.append((METHODS[method], places, listed(own.estimand), ASSUMPTIONS[method]))
+        about = ASSUMPTIONS[method]
+        if not results.problem.network.anchored and method in ("maic", "stc"):
+            about = about.replace("effect modifier", "prognostic factor and effect modifier")
+        rows.append((METHODS[method], places, listed(own.estimand), about))
     columns = ["Method", "Refers to", "Estimand", "What it does"]
     page.table(pd.DataFrame(rows, columns=columns), "The methods.")
     page.text(

@@ -20,8 +20,7 @@ SHARING = {
     "route": "Identified",
     "shown": "Difference (95% interval)",
     "sd": "Posterior SD",
-    "margin": "Margin",
-    "prob_within": "P(within margin)",
+    "prob_within": "P(in margin)",
     "delta_dic": "ΔDIC",
     "finding": "Finding",
 }
@@ -81,10 +80,11 @@ def _sharing(page: Page, table: pd.DataFrame) -> None:
     page.text(text, lead=lead)
     if (table.finding != "within margin").any():
         page.warn(f"Shared effect modifiers: {lead[0].lower()}{lead[1:]} {text}")
+    margin = f", as is the margin of {table.margin.iloc[0]:g}" * bool(table.margin.notna().any())
     page.table(
         table.sort_values("finding", kind="stable"),
         "Each covariate's interactions are freed in turn. A difference between two treatments of a "
-        "class is on the link scale, per SD of the covariate, as is the margin. An alarm is an "
+        f"class is on the link scale, per SD of the covariate{margin}. An alarm is an "
         f"interval that excludes zero, or a fall in DIC of more than {DIC_CUT}. The reason for "
         "each finding is in tables/sharing.csv.",
         "tables/sharing.csv",
@@ -106,10 +106,18 @@ def _conclusion(table: pd.DataFrame) -> tuple[str, str]:
         return "The data support sharing.", (
             f"Every difference is very probably within the margin of {margin:g}."
         )
-    power = "No margin was declared, so the check's power is unknown."
-    if pd.notna(margin):
-        power = f"The posterior SD is up to {open_.sd.max():.2f}, against a margin of {margin:g}."
-    return "No alarm, but no reassurance.", (
+    blind = open_.route == "not identified"
+    text = (
         f"In {len(open_)} of {counted(len(table), 'comparison')} the check cannot rule out a "
-        f"difference that matters. {power}"
+        "difference that matters."
     )
+    if blind.any():
+        text += f" In {blind.sum()} the data do not identify the difference at all."
+    if pd.isna(margin):
+        text += " No margin was declared, so the check's power is unknown."
+    elif not blind.all():
+        text += (
+            f" The posterior SD{' of the rest' * bool(blind.any())} is up to "
+            f"{open_.sd[~blind].max():.2f}, against a margin of {margin:g}."
+        )
+    return "No alarm, but no reassurance.", text

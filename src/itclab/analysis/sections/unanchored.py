@@ -21,7 +21,7 @@ def add(page: Page, results: Results) -> None:
         + ", and that the studies measure the outcome alike. The data cannot test this, and the "
         "intervals do not allow for its failure."
     )
-    page.warn(f"This analysis is unanchored. {assumption}")
+    page.warn(f"This analysis is unanchored. {assumption}", grave=True)
     page.heading("Unanchored comparisons")
     page.text(assumption, lead="The assumption.")
     if "tipping" not in results.tables:
@@ -49,8 +49,8 @@ def add(page: Page, results: Results) -> None:
         "tables/tipping.csv",
         columns={"comparison": "Comparison", "method": "Method", "population": "Population"}
         | {"shown": with_interval(results, scale.name)}
-        | {"bias_to_include_zero": "Bias to allow no difference", "e_value_interval": "Its E-value"}
-        | {"bias_to_change_sign": "Bias to reverse", "e_value": "E-value to reverse"},
+        | {"bias_to_include_zero": "Bias to include no effect", "e_value_interval": "E-value"}
+        | {"bias_to_change_sign": "Bias to reverse", "e_value": "Its E-value"},
     )
     cut = f" Only {MOST_PANELS} of {len(rows)} are drawn." * (len(rows) > MOST_PANELS)
     page.figure(plot_tipping(rows.head(MOST_PANELS)), f"Each effect as a bias is taken out.{cut}")

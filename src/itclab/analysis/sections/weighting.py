@@ -5,7 +5,7 @@ import pandas as pd
 
 from itclab.analysis.page import Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import number, scale_of
+from itclab.analysis.wording import listed, number, scale_of
 from itclab.plots.weights import plot_balance, plot_weights
 
 WEIGHTING = ["target", "study", "treatment", "comparator"]
@@ -48,12 +48,12 @@ def _sizes(page: Page, table: pd.DataFrame) -> None:
         f"{least.ess:,.0f} from {least.n:,.0f} patients"
     )
     page.text(text + (", the largest loss." if len(table) > 1 else "."))
-    low = table[(table.ess < LOW_ESS) | (table.share < LOW_SHARE)]
-    if len(low):
-        page.warn(
-            f"MAIC: {len(low)} of {len(table)} sets of weights leave an effective sample size under "
-            f"{LOW_ESS}, or under {LOW_SHARE:.0%} of the patients; the least is {low.ess.min():.0f}."
+    if len(low := table[(table.ess < LOW_ESS) | (table.share < LOW_SHARE)]):
+        sizes = (
+            f"{row.ess:,.0f} of {row.n:,.0f} patients ({row.study} to {row.target})"
+            for row in low.sort_values("ess").itertuples()
         )
+        page.warn(f"MAIC leaves a small effective sample size: {listed(sizes, 3)}.")
     page.table(
         table.assign(share=table.share.map("{:.0%}".format)),
         "Effective sample sizes.",

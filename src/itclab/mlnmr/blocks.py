@@ -46,8 +46,13 @@ def blocks_of(design: Design, arm: Arm, rule: Rule | None) -> Iterator[Block]:
     elif outcome == "count":
         constant = total @ np.log(arm.size) - gammaln(total + 1).sum()
         yield Block(outcome, _covariates(design, arm, rule), total, arm.size, constant=constant)
-    else:
+    elif rule or design.network.covariates:
         yield Block(outcome, _covariates(design, arm, rule), total, arm.size)
+    else:
+        # Patients without covariates are a binomial count, but for the ways of ordering them.
+        events, n, everyone = total.sum(), arm.n, Covariates(POINTS, np.empty((1, 0)), np.ones(1))
+        ways = gammaln(n + 1) - gammaln(events + 1) - gammaln(n - events + 1)
+        yield Block(outcome, everyone, np.array([events]), np.array([n]), constant=-ways)
 
 
 def _covariates(design: Design, arm: Arm, rule: Rule | None) -> Covariates:

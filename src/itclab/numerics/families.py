@@ -36,6 +36,8 @@ def _log(mean: np.ndarray) -> np.ndarray:
 
 
 def _binomial_deviance(y: np.ndarray, risk: np.ndarray) -> np.ndarray:
+    if np.all(y == np.round(y)):  # patients, who are many, need only one logarithm each
+        return -2 * _log(np.abs(risk - (1 - y)))
     return -2 * (entr(y) + entr(1 - y) + y * _log(risk) + (1 - y) * _log(1 - risk))
 
 

@@ -80,7 +80,9 @@ def check_adjustment(results: Results) -> None:
         results.add("interactions", diagnose_interactions(network, fit.design.model))
     if settings.interactions != "independent":
         with results.attempting("mlnmr", "", "shared modifier check"):
-            results.add("sharing", check_sharing(fit, settings.margin, settings.sampler))
+            results.add(
+                "sharing", check_sharing(fit, settings.margin, settings.sampler, settings.level)
+            )
 
 
 def check_hazards(results: Results) -> None:

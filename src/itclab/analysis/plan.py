@@ -9,6 +9,7 @@ from itclab.errors import InputError
 from itclab.methods.anchored import own_trials, routes
 from itclab.methods.overlap import check_overlap
 from itclab.methods.trials import Pair
+from itclab.methods.unanchored import own_arms
 from itclab.numerics.families import link_of
 
 if TYPE_CHECKING:
@@ -86,8 +87,11 @@ def _destination(
     if study and network.arms_of(study)[0].x is not None:
         study = None
     if not network.anchored:
-        each = [(arm,) for arm in network.arms if arm.x is not None and study]
-        return Destination(name, population, declared, study if each else None, list(each))
+        with suppress(InputError):  # that there is nobody to carry there
+            if study:
+                each = own_arms(network, study)
+                return Destination(name, population, declared, study, [(arm,) for arm in each])
+        return Destination(name, population, declared, None, [])
     link = link_of(network.outcome, problem.settings.link).name
     for place in [study, None] if study and not network.components else [None]:
         with suppress(InputError):  # that no route leads there

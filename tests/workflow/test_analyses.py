@@ -18,8 +18,8 @@ def test_a_changed_table_reruns_an_analysis_and_a_failure_keeps_its_results(tmp_
     assert len(pd.read_csv(out / "effects.csv")) == 2
     assert "Nothing to be done" in snakemake(root, "analyses")
 
-    before = {file: file.read_bytes() for file in out.rglob("*.*")}
+    before = {file: file.read_bytes() for file in out.rglob("[!.]*.*")}
     edit(folder / "agd.csv", "30,100", "130,100")
     assert "agd.csv" in snakemake(root, "analyses", succeeds=False)
-    assert {file: file.read_bytes() for file in out.rglob("*.*")} == before
+    assert {file: file.read_bytes() for file in out.rglob("[!.]*.*")} == before
     assert "analyse" in rules(snakemake(root, "analyses", "--dry-run"))

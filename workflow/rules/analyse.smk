@@ -34,6 +34,8 @@ rule analyse:
     output:
         # Without `update`, Snakemake would delete the earlier report before the job starts.
         report=update("results/analyses/{analysis}/report.html"),
+        # That report looks new after a failure, so this says whether the last job succeeded.
+        finished=touch("results/analyses/{analysis}/.finished"),
     log:
         "results/logs/analyses/{analysis}.log",
     params:

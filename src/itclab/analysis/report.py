@@ -1,5 +1,6 @@
 """An analysis as one self-contained page."""
 
+import re
 from pathlib import Path
 
 import matplotlib as mpl
@@ -59,7 +60,7 @@ def write_report(results: Results, path: str | Path) -> None:
     """
     page = compose(results)
     # Quarto runs a title's shortcodes even if they are escaped; an invisible joiner breaks them.
-    name = results.problem.settings.title.replace("{<", "{\N{WORD JOINER}<")
+    name = re.sub(r"(?<=\{)(?=<)|(?<=>)(?=\})", "\N{WORD JOINER}", results.problem.settings.title)
     title = {"title": literal(name), "subtitle": literal(data.outline(results))}
     texts = {"body.md": page.markdown, "title.yml": yaml.safe_dump(title)}
     files = {name: text.encode() for name, text in texts.items()} | page.images

@@ -59,8 +59,9 @@ def _tally(effects: pd.DataFrame) -> str:
         side.groupby(rows.comparison).all().sum() for side in (rows.lower > 0, rows.upper < 0)
     ]
     return (
-        f"Of {effects.comparison.nunique():,} pairs, {rows.comparison.nunique():,} can be estimated. "
-        f"For {sum(agreed):,}, every interval shows a difference, with no correction for their number."
+        f"Of {effects.comparison.nunique():,} pairs, {rows.comparison.nunique():,} can be "
+        f"estimated. For {sum(agreed):,}, every interval shows a difference, with no correction "
+        "for their number."
     )
 
 

@@ -47,7 +47,8 @@ def _findings(page: Page, table: pd.DataFrame) -> Iterator[str]:
     for (target, against), rows in table.groupby(["target", "against"], sort=False):
         joint, each = rows[rows.covariate == JOINTLY].iloc[0], rows[rows.covariate != JOINTLY]
         if joint.inside:
-            yield f"Target {target} lies inside the {against}, {joint.distance:.2f} SDs from their centre."
+            distance = f"{joint.distance:.2f} SDs from their centre"
+            yield f"Target {target} lies inside the {against}, {distance}."
             continue
         where = listed(each.covariate[~each.inside]) or "the covariates taken together"
         text = (

@@ -80,9 +80,14 @@ def _sharing(page: Page, table: pd.DataFrame) -> None:
     page.text(text, lead=lead)
     if (table.finding != "within margin").any():
         page.warn(f"Shared effect modifiers: {lead[0].lower()}{lead[1:]} {text}")
+    blind = table.route == "not identified"
+    page.bullets(
+        f"{pair} cannot be checked for {listed(rows.covariate)}."
+        for pair, rows in table[blind].groupby("pair", sort=False)
+    )
     margin = f", as is the margin of {table.margin.iloc[0]:g}" * bool(table.margin.notna().any())
     page.table(
-        table.sort_values("finding", kind="stable"),
+        table[~blind].sort_values("finding", kind="stable"),
         "Each covariate's interactions are freed in turn. A difference between two treatments of a "
         f"class is on the link scale, per SD of the covariate{margin}. An alarm is an "
         f"interval that excludes zero, or a fall in DIC of more than {DIC_CUT}. The reason for "

@@ -66,8 +66,7 @@ def analyse(
         from itclab.analysis.terminal import cautions, show_progress
 
         problem = load(analysis)
-        if out.exists() and not out.is_dir():
-            raise InputError(f"--out must be a folder, but {out} is a file")
+        output.check_folder(out)
         for caution in cautions(problem):
             print(caution, file=sys.stderr)
         with show_progress() as progress:

@@ -119,7 +119,11 @@ def test_an_unanchored_analysis_states_its_assumption_and_counts_dropped_patient
         "methods": ["bucher", "maic"],
     }
     text = text_of(analyse(prepare(settings, ipd=ipd, agd=tables["agd"].iloc[[1]])))
-    for warning in ["every prognostic factor", "3 patients of ASPEN", "Bucher: no "]:
+    for warning in [
+        "every prognostic factor",
+        "3 patients of ASPEN",
+        "Bucher: marginal effect left out",
+    ]:
         assert warning in warnings_of(text)
     assert "would reverse the effect" in text
 
@@ -169,3 +173,11 @@ def test_the_page_keeps_labels_as_text_and_fetches_nothing(tmp_path, capfd):
     assert not re.search(r'<(script|link|img|iframe)[^>]* (src|href)="(?!data:)', page)
     assert not re.search(r"(url\(|@import )[\"']?(https?:)?//", page)
     assert capfd.readouterr() == ("", "")
+
+
+def test_an_alarm_from_dic_blames_the_covariate_and_no_pair(binary):
+    sharing = binary.tables["sharing"].query("covariate == 'age'")
+    sharing = sharing.assign(finding="alarm", delta_dic=-9.0, lower=-1.0, upper=1.0)
+    text = text_of(replace(binary, _parts=binary._parts | {"sharing": [sharing]}))
+    assert "raises an alarm. Freeing age lowers DIC" in warnings_of(text)
+    assert "excludes zero" not in warnings_of(text)

@@ -1,19 +1,24 @@
 """Bucher's comparison, the bridge, MAIC and STC, as an analysis runs them."""
 
+from math import perm
 from typing import Any, Literal
 
 import pandas as pd
-from itclab.methods.weighting import weighting_report
 
 from itclab.analysis.plan import Destination
 from itclab.analysis.results import Results
 from itclab.errors import InputError
 from itclab.methods import anchored, component, unanchored
 from itclab.methods.bridge import Bridge, fit_bridge
+from itclab.methods.weighting import weighting_report
 
 ELSEWHERE = (
     "only trials with individual data can be carried to this population, so a treatment that "
     "lacks such data is compared only in its own trial's population"
+)
+TOO_FAR = "treatments that share neither a trial nor a comparator are not compared"
+NO_ANCHOR = (
+    "this study's treatments are left out, as no trial with individual data is anchored to it"
 )
 
 
@@ -24,6 +29,8 @@ def run_bucher(results: Results) -> None:
         found.append(anchored.bucher(results.problem.network, settings.link, settings.level))
         if found[0].empty:
             raise InputError("no trial compares two treatments")
+        if len(found[0]) < perm(len(results.problem.network.treatments), 2):
+            results.remark("bucher", "", "comparisons", TOO_FAR)
 
 
 def run_bridge(results: Results) -> None:
@@ -58,7 +65,9 @@ def _anchored(results: Results, method: str, place: Destination) -> None:
     network, settings = results.problem.network, results.problem.settings
     target, options = place.study or place.population, _options(results, method)
     if place.weighted and not place.study and any(arm.x is None for arm in network.arms):
-        results.remark(method, place.name, "population", ELSEWHERE)
+        own = results.problem.targets[place.name].study
+        published = own and network.arms_of(own)[0].x is None
+        results.remark(method, place.name, "population", NO_ANCHOR if published else ELSEWHERE)
     if method == "maic":
         with results.estimating(method, place.name, "marginal") as found:
             found.append(anchored.maic(network, target, level=settings.level, **options))
@@ -88,7 +97,7 @@ def _unanchored(results: Results, method: str, place: Destination) -> None:
 def _pooled(results: Results, method: str, place: Destination) -> None:
     network, settings = results.problem.network, results.problem.settings
     pool = component.component_maic if method == "maic" else component.component_stc
-    options = _options(results, method) | {
+    options: dict[str, Any] = _options(results, method) | {
         "treatment_effects": settings.treatment_effects or "random"
     }
     with results.estimating(

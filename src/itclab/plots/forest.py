@@ -100,7 +100,8 @@ def plot_methods(
     lefts = np.cumsum([0.15, *(reach([name, *effects[name]]) + 0.2 for name in columns)])
     # Margins in inches, since a layout engine would be slow to measure hundreds of labels.
     width, height = lefts[-1] + 4.6, 0.17 * rows + 0.75
-    figure = Figure((width, height), layout="none")
+    figure = Figure((width, height))
+    figure.set_layout_engine("none")
     ax = figure.add_axes((lefts[-1] / width, 0.5 / height, 3 / width, 1 - 0.75 / height))
     ax.set(ylim=(rows - 0.5, -0.5), yticks=[], xlabel=plain(label))
     ax.spines["left"].set_visible(False)

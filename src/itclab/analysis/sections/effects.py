@@ -42,15 +42,16 @@ def add(page: Page, results: Results) -> None:
 
 def _findings(results: Results, effects: pd.DataFrame) -> Iterator[str]:
     scale = scale_of(results)
+    name = scale.name.lower()
     for comparison, every in effects.groupby("comparison", sort=False):
         if (rows := every.dropna(subset="estimate")).empty:
             yield f"{comparison}: no method can estimate this."
             continue
         shown = np.exp(rows.estimate) if scale.ratio else rows.estimate
-        size = f"is {number(shown.min())}"
+        size = f"the {name} is {number(shown.min())}"
         if len(rows) > 1:
-            size = f"is estimated at {number(shown.min())} to {number(shown.max())}"
-        yield f"{comparison}: the {scale.name.lower()} {size}; {_verdict(results, rows)}."
+            size = f"{len(rows)} estimates of the {name} run from {number(shown.min())} to {number(shown.max())}"
+        yield f"{comparison}: {size}; {_verdict(results, rows)}."
 
 
 def _tally(effects: pd.DataFrame) -> str:

@@ -20,12 +20,8 @@ ASSUMPTIONS = {
     "mlnmr": "Multilevel network meta-regression. Fits one patient-level model to all trials. "
     "Assumes that it is right, and has every effect modifier.",
 }
-TOPICS = {
-    "warning": "",
-    "population": "",
-    "marginal link": "no marginal estimate: ",
-    "conditional link": "no conditional estimate: ",
-}
+# Other remarks name what is left out.
+GENERAL = ("warning", "population")
 
 
 def add(page: Page, results: Results) -> None:
@@ -79,6 +75,6 @@ def _remarks(page: Page, results: Results) -> None:
             for method, target in zip(rows.method, rows.target, strict=True)
         )
         topics = [topic.replace("_", " ") for topic in rows.topic.unique()]
-        what = TOPICS.get(topics[0]) if len(topics) == 1 else None
-        what = f"no {listed(topics).replace(' link', ' effect')}: " if what is None else what
+        missing = [topic.replace(" link", " effect") for topic in topics if topic not in GENERAL]
+        what = f"{listed(missing)} left out: " if missing else ""
         page.warn(sentence(f"{who or 'Note'}: {what}{remark}"))

@@ -100,12 +100,7 @@ def _sharing(page: Page, table: pd.DataFrame) -> None:
 def _conclusion(table: pd.DataFrame) -> tuple[str, str]:
     alarms, open_ = (table[table.finding == name] for name in ("alarm", "inconclusive"))
     if len(alarms):
-        which = listed(alarms.covariate + " (" + alarms.pair + ")", 4)
-        return "The check raises an alarm.", (
-            f"In {len(alarms)} of {counted(len(table), 'comparison')}, not corrected for their "
-            f"number, the interactions appear to differ: {which}. Results that share them may be "
-            "biased." + f" Another {len(open_)} are inconclusive." * (len(open_) > 1)
-        )
+        return "The check raises an alarm.", _alarm(alarms, len(table))
     margin = table.margin.iloc[0]
     if open_.empty:
         return "The data support sharing.", (
@@ -126,3 +121,19 @@ def _conclusion(table: pd.DataFrame) -> tuple[str, str]:
             f"{open_.sd[~blind].max():.2f}, against a margin of {margin:g}."
         )
     return "No alarm, but no reassurance.", text
+
+
+def _alarm(alarms: pd.DataFrame, comparisons: int) -> str:
+    # A change in DIC belongs to a covariate, and singles out no pair.
+    clear = alarms[(alarms.lower > 0) | (alarms.upper < 0)]
+    better = alarms.covariate[alarms.delta_dic < -DIC_CUT]
+    sentences = []
+    if len(better):
+        sentences.append(f"Freeing {listed(better)} lowers DIC by more than {DIC_CUT}.")
+    if len(clear):
+        sentences.append(
+            f"The interval excludes zero in {len(clear)} of {counted(comparisons, 'comparison')}, "
+            "with no correction for their number: "
+            f"{listed(clear.covariate + ' (' + clear.pair + ')', 4)}."
+        )
+    return " ".join([*sentences, "Results that share these interactions may be biased."])

@@ -48,9 +48,10 @@ def _findings(results: Results, effects: pd.DataFrame) -> Iterator[str]:
             yield f"{comparison}: no method can estimate this."
             continue
         shown = np.exp(rows.estimate) if scale.ratio else rows.estimate
-        size = f"the {name} is {number(shown.min())}"
+        low, high = number(shown.min()), number(shown.max())
+        size = f"the {name} is {low}"
         if len(rows) > 1:
-            size = f"{len(rows)} estimates of the {name} run from {number(shown.min())} to {number(shown.max())}"
+            size = f"{len(rows)} estimates of the {name} run from {low} to {high}"
         yield f"{comparison}: {size}; {_verdict(results, rows)}."
 
 

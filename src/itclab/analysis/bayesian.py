@@ -2,11 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from itclab.analysis.load import Target
 
+from itclab.analysis.load import Target
 from itclab.analysis.results import Results
 from itclab.data.population import Population
-from itclab.errors import InputError
+from itclab.errors import FitError, InputError
 from itclab.mlnmr.bands import target_restricted_means, target_survival
 from itclab.mlnmr.effects import component_effects, conditional_effects, marginal_effects
 from itclab.mlnmr.fit import Fit, fit_mlnmr
@@ -43,13 +43,16 @@ def run_nma(results: Results) -> None:
 def run_mlnmr(results: Results) -> None:
     """Fit the network meta-regression, and give its effects in every target."""
     targets = results.problem.targets
-    with results.estimating("mlnmr", next(iter(targets)), "conditional"):
-        fit_model(results, "mlnmr", results.problem.settings.model)
-    for name, target in targets.items() if "mlnmr" in results.fits else []:
+    try:
+        fit = fit_model(results, "mlnmr", results.problem.settings.model)
+    except (InputError, FitError) as error:
+        for name in targets:
+            with results.estimating("mlnmr", name, "conditional"):
+                raise error
+        return
+    for name, target in targets.items():
         with results.estimating("mlnmr", name, "conditional") as found:
-            found.append(
-                _conditional(results, "mlnmr", name, target.population, results.fits["mlnmr"])
-            )
+            found.append(_conditional(results, "mlnmr", name, target.population, fit))
         add_marginal(results, "mlnmr", name, target, "effects")
 
 

@@ -18,9 +18,14 @@ def importance_sample(
     centre, candidates, log_proposal = proposal
     log_likelihood, log_prior = total_densities(data, np.vstack([centre, candidates]))
     log_ratios = (log_likelihood + log_prior)[1:] - log_proposal
+    if not np.isfinite(log_ratios).any():
+        raise FitError("no candidate draw has a finite density")
     # An impossible draw has no weight. ArviZ needs finite values, and negates what it is given.
     log_ratios = np.fmax(log_ratios - np.nanmax(log_ratios), -700)
-    log_weights, pareto_k = array_stats.psislw(-log_ratios)
+    try:
+        log_weights, pareto_k = array_stats.psislw(-log_ratios)
+    except ValueError as error:
+        raise FitError(f"the weights have no tail to smooth: {error}") from None
     weights = np.exp(log_weights)
     if not np.isfinite(weights).all():
         raise FitError("no candidate draw has any posterior weight")

@@ -1,19 +1,19 @@
 """Whether an analysis's Bayesian fits can be trusted, and what they rest on."""
 
 import pandas as pd
-from itclab.information.extrapolation import extrapolation
-from itclab.methods.proportional_hazards import check_proportional_hazards
-from itclab.mlnmr.sharing import check_sharing
 
 from itclab.analysis.bayesian import add_marginal, fit_model
 from itclab.analysis.results import Results
 from itclab.errors import InputError
+from itclab.information.extrapolation import extrapolation
 from itclab.information.interactions import diagnose_interactions
+from itclab.methods.proportional_hazards import check_proportional_hazards
 from itclab.mlnmr.bands import fitted_survival, observed_survival
 from itclab.mlnmr.criteria import compare, dic, pointwise, residual_dic
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.integration_check import integration_check
 from itclab.mlnmr.parameters import convergence
+from itclab.mlnmr.sharing import check_sharing
 
 MOST_LOO_ROWS = 20_000  # beyond which LOO would take far longer than the fit
 AVERAGE = "so a hazard ratio there is only an average over follow-up"

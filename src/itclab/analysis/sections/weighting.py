@@ -10,7 +10,7 @@ from itclab.plots.weights import plot_balance, plot_weights
 
 WEIGHTING = ["target", "study", "treatment", "comparator"]
 WHOSE = {"target": "Population", "trial": "Trial"}
-MOST_PANELS = 9
+MOST_PANELS = 12
 # Below either of these, a few patients carry the estimate.
 LOW_ESS, LOW_SHARE = 30, 0.25
 

@@ -231,7 +231,7 @@ def _monomials(binary: tuple[bool, ...], budget: int | None) -> list[tuple[int, 
 
     A rule of low degree is worse than plain points, so with too many covariates the list is empty.
     """
-    highest = 15 if budget else max(5, 12 // len(binary))
+    highest = 15 if budget else max(7, 12 // len(binary))
     monomials: list[tuple[int, ...]] = [()]
     for degree in range(1, highest + 1):
         products = combinations_with_replacement(range(len(binary)), degree)

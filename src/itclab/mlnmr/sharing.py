@@ -20,7 +20,16 @@ PROBABILITY = 0.95
 LEAST_CONTRACTION = 0.5  # below this, a narrow posterior owes more to the prior than to the data
 COLUMNS = [
     *("covariate", "class", "treatment", "comparator", "route", "delta_dic", "estimate", "sd"),
-    *("lower", "upper", "contraction", "margin", "prob_within", "status", "finding", "verdict"),
+    *(
+        "lower",
+        "upper",
+        "variance_removed",
+        "margin",
+        "prob_within",
+        "status",
+        "finding",
+        "verdict",
+    ),
 ]
 
 
@@ -47,7 +56,7 @@ def check_sharing(
         none if nothing is shared. ``estimate``, ``sd``, ``lower`` and ``upper`` describe the
         difference in their interactions, in the margin's units; ``prob_within`` is its posterior
         probability of lying within the ``margin``, ``route`` how the data identify it, and
-        ``contraction`` the share of its prior variance that they remove. ``delta_dic`` is the
+        ``variance_removed`` the share of its prior variance that they remove. ``delta_dic`` is the
         freed model's DIC less the fit's, and ``status`` the worse of their diagnostics.
         ``finding`` is "alarm", "within margin" or "inconclusive", and ``verdict`` says why.
         A difference that the data do not identify has no numbers.
@@ -156,7 +165,7 @@ def _summary(
         "sd": draws.std(ddof=1),
         "lower": lower,
         "upper": upper,
-        "contraction": np.nan if exchanged else 1 - draws.var(ddof=1) / prior_variance,
+        "variance_removed": np.nan if exchanged else 1 - draws.var(ddof=1) / prior_variance,
         "prob_within": np.mean(np.abs(draws) <= margin) if margin else np.nan,
     }
 
@@ -169,7 +178,7 @@ def _verdict(row: dict[str, Any], exchanged: bool) -> tuple[str, str]:
         return "inconclusive", "The sampler failed its checks, so this says nothing."
     caveat = " This rests on comparing trials." if row["route"] == "across trials" else ""
     narrow = row["prob_within"] > PROBABILITY
-    if narrow and row["contraction"] >= LEAST_CONTRACTION:
+    if narrow and row["variance_removed"] >= LEAST_CONTRACTION:
         return "within margin", f"Any difference is very probably within the margin.{caveat}"
     if row["lower"] > 0 or row["upper"] < 0:
         return "alarm", f"Alarm: the interval excludes zero.{caveat}"

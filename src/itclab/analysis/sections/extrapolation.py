@@ -51,8 +51,9 @@ def _findings(page: Page, table: pd.DataFrame) -> Iterator[str]:
             yield f"Target {target} lies inside the {against}, {distance}."
             continue
         where = listed(each.covariate[~each.inside]) or "the covariates taken together"
+        far = f"{joint.beyond:.2f} SDs" if joint.beyond >= 0.005 else "just"
         text = (
-            f"Target {target} lies {joint.beyond:.2f} SDs outside the {against}, in {where}, "
+            f"Target {target} lies {far} outside the {against}, in {where}, "
             f"{CONSEQUENCES[against]}."
         )
         if against == decisive:

@@ -43,8 +43,8 @@ rule analyse:
         python=sys.executable,
         folder=subpath(output.report, parent=True),
     resources:
-        mem_mb=4000,
-        runtime=60,
+        mem_mb=doubling(4000),
+        runtime=doubling(60),
     shell:
         "{params.python:q} -m itclab.cli analyse {input.settings:q} --out {params.folder:q}"
         " >{log:q} 2>&1"

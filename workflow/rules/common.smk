@@ -35,3 +35,8 @@ def code(*modules):
         return digest(file_digests(import_closure(*names).values()))
 
     return code_digest
+
+
+def doubling(first):
+    """Make a resource that doubles with each retry. docs/cluster.md has the measurements."""
+    return lambda wildcards, attempt: first * 2 ** (attempt - 1)

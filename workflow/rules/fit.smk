@@ -12,8 +12,8 @@ rule compile_stan:
     log:
         f"{STAN}.log",
     resources:
-        mem_mb=4000,
-        runtime=20,
+        mem_mb=doubling(4000),
+        runtime=doubling(10),
     shell:
         "{STAGE} compile {output:q} >{log:q} 2>&1"
 
@@ -29,8 +29,8 @@ rule fit:
     # Snakemake holds BLAS and OpenMP to this number.
     threads: 1
     resources:
-        mem_mb=1000,
-        runtime=120,
+        mem_mb=doubling(1000),
+        runtime=doubling(30),
     shell:
         "ITCLAB_STAN_EXECUTABLE={input:q} "
         "{STAGE} fit {wildcards.study} {wildcards.fingerprint} {wildcards.job:q} >{log:q} 2>&1"
@@ -53,8 +53,9 @@ rule aggregate:
         fingerprint=lambda wildcards: FINGERPRINTS[wildcards.study],
         code=code("itclab.study.store"),
         cells=lambda wildcards: digest(STUDIES[wildcards.study].cells),
+    localrule: True
     resources:
-        mem_mb=2000,
-        runtime=20,
+        mem_mb=doubling(2000),
+        runtime=doubling(10),
     shell:
         "{STAGE} aggregate {wildcards.study} {params.fingerprint} >{log:q} 2>&1"

@@ -22,8 +22,9 @@ rule render:
     params:
         code=code("itclab.study.paper", "itclab.render"),
         results=subpath(output.html, parent=True),
+    localrule: True
     resources:
-        mem_mb=2000,
-        runtime=15,
+        mem_mb=doubling(2000),
+        runtime=doubling(10),
     shell:
         "{STAGE} render {input.manuscript:q} {params.results:q} >{log:q} 2>&1"

@@ -17,8 +17,8 @@ rule summarise:
         code=code("scripts.{study}.summarise", "itclab.study.summary"),
         config=lambda wildcards: digest(STUDIES[wildcards.study].config),
     resources:
-        mem_mb=2000,
-        runtime=30,
+        mem_mb=doubling(2000),
+        runtime=doubling(15),
     shell:
         "{STAGE} summarise {wildcards.study} >{log:q} 2>&1"
 
@@ -34,8 +34,9 @@ rule draw:
         f"{RESULTS}/logs/draw.log",
     params:
         code=code("scripts.{study}.figures", "itclab.study.figures"),
+    localrule: True
     resources:
-        mem_mb=1000,
-        runtime=10,
+        mem_mb=doubling(1000),
+        runtime=doubling(5),
     shell:
         "MPLBACKEND=agg {STAGE} draw {wildcards.study} >{log:q} 2>&1"

@@ -1,6 +1,7 @@
 """The ``itclab`` command. Each subcommand imports what it needs, so that help is immediate."""
 
 import io
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -64,9 +65,13 @@ def analyse(
         from itclab.analysis import output, run
         from itclab.analysis.load import load
         from itclab.analysis.terminal import cautions, show_progress
+        from itclab.tools import require_cmdstan, require_quarto
 
         problem = load(analysis)
         output.check_folder(out)
+        require_quarto()
+        if {"nma", "mlnmr"} & set(problem.settings.methods):
+            require_cmdstan()
         for caution in cautions(problem):
             print(caution, file=sys.stderr)
         with show_progress() as progress:
@@ -88,6 +93,28 @@ def reconstruct(
         from itclab.analysis.reconstruction import reconstruct_files
 
         print(reconstruct_files(curve, at_risk, out, events, study, treatment))
+
+
+@app.command()
+def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")]) -> None:
+    """Write a study repository, with the papers and the example analyses."""
+    with short_messages():
+        from itclab.init import COMMANDS, init
+
+        init(folder)
+        print(
+            f"Wrote a study repository. Next:\n\ncd {shlex.quote(str(folder))}\n{COMMANDS}", end=""
+        )
+
+
+@app.command()
+def new_study(name: Annotated[str, typer.Argument(help="Such as weak_overlap.")]) -> None:
+    """Start a simulation study: its YAML, scripts and manuscript, ready to run."""
+    with short_messages():
+        from itclab.study import scaffold
+
+        print(*(f"Wrote {path}" for path in scaffold.new_study(name)), sep="\n")
+        print(f"Build its paper with `snakemake {name}`. docs/new-study.md has the next steps.")
 
 
 if __name__ == "__main__":

@@ -95,3 +95,12 @@ def study_names() -> list[str]:
         ]
     )
     return [file.stem for file in files]
+
+
+def require_repository() -> None:
+    """Refuse a working directory that is not the root of a study repository."""
+    if not RUN_FILE.is_file():
+        raise InputError(
+            f"there is no {RUN_FILE} here: go to a study repository's root, "
+            "or make one with `itclab init`"
+        )

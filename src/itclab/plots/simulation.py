@@ -1,0 +1,140 @@
+"""Two views of a whole simulation study: the zip plot and the nested-loop plot."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from itclab.errors import InputError, refuse
+from itclab.performance.rates import wilson_interval
+from itclab.performance.table import errors
+from itclab.plots import style
+
+# A panel has no room to show more intervals than this apart.
+_MOST_INTERVALS = 1000
+
+
+def plot_zip(
+    rows: pd.DataFrame,
+    by: Sequence[str],
+    truth: str | float = "truth",
+    level: float = 0.95,
+    columns: int = 3,
+) -> Figure:
+    """Stack each group's intervals, with those that miss the truth by most at the top.
+
+    See Morris, White and Crowther (2019, Statistics in Medicine 38, 2074–2102). The rank is that
+    of the midpoint's error over the width, which suits posterior intervals as well as normal ones.
+    The arguments are those of `performance_table`, with a panel for each group, in `columns`.
+    """
+    groups = list(errors(rows, by, truth, level).groupby(list(by), dropna=False))
+    titles = [
+        "\n".join(f"{name} = {_text(each)}" for name, each in zip(by, levels, strict=True))
+        for levels, _ in groups
+    ]
+    longest = [max(title.splitlines(), key=len) for title in titles]
+    figure, axes = style.panels(longest, columns, 1.4 + 0.14 * len(by), share_y=True)
+    for ax, title, (_, group) in zip(axes, titles, groups, strict=True):
+        _zip(ax, group.dropna(subset="error"), level)
+        failed = group.error.isna().sum()
+        title += f" ({failed:,} failed)" if failed else ""
+        ax.set_title(style.plain(title), loc="left", fontsize=8, y=1, pad=4)
+    reach = max(abs(limit) for ax in axes for limit in ax.get_xlim())
+    for ax in axes:
+        ax.set(xlim=(-reach, reach), ylim=(0, 100), yticks=[0, 50, 100 * level])
+    figure.supxlabel("Interval less the true value")
+    figure.supylabel("Centile of the standardised error")
+    keys = {
+        "Covers": style.key(style.colour(5), linestyle="-"),
+        "Misses": style.key(style.colour(1), linestyle="-"),
+        "Nominal coverage": style.key("black", linestyle="--", linewidth=0.7),
+        "95% limits of coverage": style.key(style.LIGHT_GREY, linestyle="-", linewidth=6),
+    }
+    style.legend(figure, {**keys})
+    return figure
+
+
+def plot_nested_loop(
+    table: pd.DataFrame,
+    factors: Sequence[str],
+    method: str = "method",
+    label: str = "",
+    reference: float | None = None,
+) -> Figure:
+    """Draw one measure in every scenario, above steps that show the factors' levels.
+
+    See Rücker and Schwarzer (2014, BMC Medical Research Methodology 14, 129).
+
+    Parameters
+    ----------
+    table : DataFrame
+        A row for each scenario and method, with ``value`` and, for a band of 1.96 Monte Carlo
+        errors, ``se``: what ``Reader.frame`` gives.
+    factors : sequence of str
+        The loops, outermost first. One with a single level is not drawn.
+    method : str
+        The column whose levels get a line each.
+    label : str
+        The measure's name.
+    reference : float, optional
+        Its ideal value.
+    """
+    factors = list(factors)
+    refuse([f"the table has no column {c}" for c in [*factors, method, "value"] if c not in table])
+    if table.empty or not factors or table.duplicated([*factors, method]).any():
+        raise InputError(f"there must be one row for each {method} and combination of {factors}")
+    scenarios = table[factors].drop_duplicates().sort_values(factors)
+    loops = [name for name in factors if scenarios[name].nunique(dropna=False) > 1]
+    heights = [2.6, 0.1 + 0.4 * len(loops)]
+    figure = Figure((style.DOUBLE_COLUMN, sum(heights) + 0.4), layout="constrained")
+    ax, below = figure.subplots(2, sharex=True, height_ratios=heights)
+    edges = np.arange(len(scenarios) + 1)
+    keys = {}
+    for i, (name, own) in enumerate(table.groupby(method, sort=False, dropna=False)):
+        own = scenarios.merge(own, how="left").reindex(columns=["value", "se"])
+        value, se = own.to_numpy(float).T.repeat(2, axis=1)
+        x, colour = edges.repeat(2)[1:-1], style.colour(i)
+        ax.fill_between(x, value - 1.96 * se, value + 1.96 * se, color=colour, alpha=0.15, lw=0)
+        dashes = style.DASHES[i % len(style.DASHES)]
+        (keys[_text(name)],) = ax.plot(x, value, color=colour, linestyle=dashes)
+    if reference is not None:
+        ax.axhline(reference, color=style.GREY, linewidth=0.7, zorder=1)
+    ax.set(ylabel=style.plain(label), xlim=(0, len(scenarios)), xticks=[])
+    _loops(below, scenarios[loops])
+    style.legend(figure, keys)
+    return figure
+
+
+def _zip(ax: Axes, group: pd.DataFrame, level: float) -> None:
+    ax.axvline(0, color="black", linewidth=0.7, zorder=3)
+    ax.axhline(100 * level, color="black", linestyle="--", linewidth=0.7, zorder=3)
+    ax.grid(False)
+    if group.empty:
+        return
+    distance = ((group.lower + group.upper).abs() / (group.upper - group.lower)).fillna(0)
+    lower, upper = group[["lower", "upper"]].to_numpy()[np.argsort(distance.to_numpy())].T
+    covers = (lower <= 0) & (upper >= 0)
+    ax.axhspan(*100 * np.array(wilson_interval(covers)), color=style.LIGHT_GREY, lw=0, zorder=0)
+    count = min(len(group), _MOST_INTERVALS)
+    centiles = (np.arange(count) + 0.5) / count
+    shown = (centiles * len(group)).astype(int)
+    colours = [style.colour(5 if each else 1) for each in covers[shown]]
+    width = float(np.clip(80 / count, 0.2, 1.5))
+    ax.hlines(100 * centiles, lower[shown], upper[shown], colors=colours, linewidth=width)
+
+
+def _loops(ax: Axes, scenarios: pd.DataFrame) -> None:
+    for row, (name, column) in enumerate(scenarios.items()):
+        codes, levels = pd.factorize(column, sort=True, use_na_sentinel=False)
+        steps = 0.4 * codes / codes.max() - row - 1
+        ax.stairs(steps, baseline=None, color=style.GREY, linewidth=0.8)
+        text = style.plain(f"{name}: {', '.join(map(_text, levels))}")
+        ax.text(0, -row - 0.52, text, fontsize=8, va="bottom")
+    ax.set_ylim(-scenarios.shape[1] - 0.1, 0)
+    ax.set_axis_off()
+
+
+def _text(level: object) -> str:
+    return f"{level:g}" if isinstance(level, float) else str(level)

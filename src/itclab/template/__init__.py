@@ -1,0 +1,1 @@
+"""The study that ``itclab new-study`` copies: Bucher's method against MAIC and STC."""

@@ -9,6 +9,8 @@ min_version("9.0")
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/tools.smk"
+include: "workflow/rules/recovery.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/summarise.smk"
 include: "workflow/rules/paper.smk"

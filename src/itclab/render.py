@@ -14,6 +14,7 @@ import yaml
 
 from itclab.atomic import atomic
 from itclab.errors import ToolError
+from itclab.tools import require_quarto
 
 # Quarto only warns of these, and would leave a paper with a gap in it.
 _GAP = re.compile(r"Unable to resolve crossref|citation \S+ not found|Could not fetch resource")
@@ -77,10 +78,7 @@ def _deliver(made: Path, path: Path) -> None:
 
 def _quarto(folder: Path, *arguments: str, **environment: str) -> str:
     """Run Quarto and return its messages."""
-    if not shutil.which("quarto"):
-        raise ToolError(
-            "Quarto was not found. Use ./run, or `conda install -c conda-forge quarto`."
-        )
+    require_quarto()
     run = subprocess.run(
         ["quarto", "render", *arguments, "--no-execute-daemon"],
         cwd=folder,

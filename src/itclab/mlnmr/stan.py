@@ -23,6 +23,7 @@ from platformdirs import user_cache_path
 
 from itclab.errors import FitError, ToolError
 from itclab.resources import REPOSITORY
+from itclab.tools import require_cmdstan
 
 StanData = Mapping[str, Any]
 
@@ -35,13 +36,7 @@ _NO_ANSWER = re.compile(r"Initialization failed|Posterior is improper|No accepta
 
 def executable(source_dir: Path = REPOSITORY / "stan") -> Path:
     """Return the compiled program from the user's cache, compiling it once if need be."""
-    try:
-        cmdstan = cmdstanpy.cmdstan_path()
-    except ValueError as error:
-        raise ToolError(
-            "CmdStan was not found. Install it with `conda install -c conda-forge cmdstan` or "
-            "`install_cmdstan`, or set CMDSTAN to its folder."
-        ) from error
+    cmdstan = require_cmdstan()
     digest = hashlib.sha256(
         f"{cmdstan} {cmdstanpy.cmdstan_version()} {platform.machine()}".encode()
     )

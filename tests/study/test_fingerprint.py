@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from itclab.errors import InputError
-from itclab.study.fingerprint import import_closure
+from itclab.study.fingerprint import code_digests, import_closure
 from tests.toy.repository import append
 
 pytestmark = pytest.mark.usefixtures("toy")
@@ -29,3 +29,13 @@ def test_a_syntax_error_names_its_file():
     append("scripts/means/estimators.py", "def (\n")
     with pytest.raises(InputError, match=r"estimators\.py, line 4"):
         import_closure("scripts.means.replicate")
+
+
+def test_comments_docstrings_and_layout_are_not_code():
+    def code(text):
+        Path("module.py").write_text(text)
+        return code_digests([Path("module.py")])
+
+    plain = code("def f():\n    return 'a'\n")
+    assert code('"""Module."""\ndef f( ):  # why\n    """Say."""\n\n    return "a"\n') == plain
+    assert code("def f():\n    return 'b'\n") != plain

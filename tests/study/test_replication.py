@@ -3,7 +3,8 @@ import math
 import pytest
 
 from itclab.errors import InputError
-from itclab.study.replication import Published, compare, read_published
+from itclab.study.published import Published, read_published
+from itclab.study.replication import compare
 from itclab.study.results import Quantity
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -14,6 +15,18 @@ from tests.toy.repository import analysed, append, edit, make_repository
 RESULTS = "results/quick/means"
 ROWS = f"{RESULTS}/replicates.parquet"
 AFTER_FITS = {"aggregate", "summarise", "draw", "render"}
+
+# A cell that ends only once another paper's cells have begun.
+MEETING = """
+```{python}
+import time
+
+deadline = time.monotonic() + 300
+while len(list(Path(os.environ["RESULTS"]).parent.glob("*/executed.txt"))) < 2:
+    assert time.monotonic() < deadline
+    time.sleep(0.1)
+```
+"""
 
 
 def snakemake(root, *arguments, succeeds=True):
@@ -83,7 +96,9 @@ def test_a_second_run_does_nothing(built):
         ("scripts/means/figures.py", "(4, 2)", "(4, 3)", {"draw", "render"}),
         ("config/means.yaml", "tolerance: 0.5", "tolerance: 1", AFTER_FITS - {"aggregate"}),
         ("config/means.yaml", "main:", "renamed:", AFTER_FITS),
+        ("config/means.yaml", "mean: 1", "mean: 2", {"fit", *AFTER_FITS}),
         ("scripts/means/estimators.py", "np.median", "np.max", {"fit", *AFTER_FITS}),
+        ("scripts/means/replicate.py", "# Tests count", "# We count", {"render"}),
     ],
 )
 def test_an_edit_reruns_what_depends_on_it(built, file, old, new, rerun):
@@ -142,3 +157,35 @@ def test_stan_is_compiled_by_its_own_rule_and_handed_to_the_fits(root):
     assert set(rows.stan_version_major) == {"2"}
     append(next(root.glob("stan/include/*.stan")), "\n")
     assert rules(snakemake(root, ROWS, "--dry-run")) == {"compile_stan", "fit", "aggregate"}
+
+
+def test_only_what_is_new_is_fitted_unless_the_user_forces_it(root):
+    snakemake(root, ROWS)
+    analysed(root)
+    edit(root / "config/means.yaml", "quick: 3", "quick: 4")
+    edit(root / "config/means.yaml", "[4, 16]", "[4, 9, 16]")
+    snakemake(root, ROWS)
+    assert analysed(root) == [1, 1, 2, 2, 3, 3] + [4] * 6
+    rows = pd.read_parquet(root / ROWS)
+    snakemake(root, ROWS, "--forceall")
+    assert len(analysed(root)) == 24
+    assert_frame_equal(pd.read_parquet(root / ROWS), rows)
+
+
+def test_bad_published_values_are_refused_before_any_job(root):
+    edit(root / "config/published/means.csv", "exact", "exactly")
+    assert "config/published/means.csv, line 4: kind" in snakemake(root, succeeds=False)
+    assert not (root / "results").exists()
+
+
+def test_papers_rendered_at_once_keep_their_own_numbers(root):
+    for file in ["config/means.yaml", "manuscripts/means.qmd"]:
+        shutil.copy(root / file, root / file.replace("means", "twin"))
+    shutil.copytree(root / "scripts/means", root / "scripts/twin")
+    edit(root / "config/twin.yaml", "mean: 1", "mean: 7")
+    edit(root / "manuscripts/twin.qmd", "paper.replication()", "")
+    for study in ["means", "twin"]:
+        append(root / f"manuscripts/{study}.qmd", MEETING)
+    snakemake(root)
+    for study, mean in [("means", 1), ("twin", 7)]:
+        assert f"is {mean}.000" in (root / f"results/quick/{study}/paper.html").read_text()

@@ -37,8 +37,10 @@ rule fit:
 
 
 def job_files(wildcards):
+    """List a study's job files. `before_update` takes a finished one as given, with no job."""
     study = STUDIES[wildcards.study]
-    return [str(study.job_file(name)) for name in study.jobs]
+    files = map(study.job_file, study.jobs)
+    return [before_update(str(f)) if f.exists() and not refitting() else str(f) for f in files]
 
 
 rule aggregate:

@@ -3,6 +3,8 @@
 Each stage imports only what it needs, since a run may start thousands of fit jobs.
 """
 
+import errno
+import os
 import shutil
 import sys
 from pathlib import Path
@@ -21,8 +23,10 @@ def main(run: Run, stage: list[str]) -> None:
     """Carry out one stage, from the repository's root."""
     match stage:
         case ["compile", output]:
+            from itclab.mlnmr.compiler import refuse_native_flags
             from itclab.mlnmr.stan import executable
 
+            refuse_native_flags()
             program = executable(STAN_SOURCES.resolve())
             if Path(output) != stan_executable():
                 raise InputError(_CHANGED)
@@ -63,3 +67,10 @@ if __name__ == "__main__":
         main(Run.model_validate_json(sys.argv[1]), sys.argv[2:])
     except (InputError, ToolError) as error:
         sys.exit("\n".join([str(error), *getattr(error, "__notes__", [])]))
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        sys.exit(
+            f"A file could not be written: {os.strerror(error.errno)}. Finished jobs are kept: "
+            "make room under results/ or the temporary folder, and run the same command again."
+        )

@@ -17,6 +17,7 @@ STAN_MODULE = "itclab.mlnmr.stan"
 
 # The folder that holds each package whose code is followed.
 _ROOTS = {"itclab": Path(itclab.__file__).parents[1], "scripts": Path()}
+_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
 def digest(*parts: object) -> str:
@@ -27,6 +28,11 @@ def digest(*parts: object) -> str:
 def file_digests(files: Iterable[Path]) -> list[str]:
     """Digest the content of each file."""
     return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+
+
+def code_digests(files: Iterable[Path]) -> list[str]:
+    """Digest what each Python file does, without its comments, docstrings and layout."""
+    return [_code_digest(file.read_bytes()) for file in files]
 
 
 def stan_digest() -> str:
@@ -65,6 +71,15 @@ def _source_file(module: str) -> Path | None:
         return None
     path = _ROOTS[parts[0]].joinpath(*parts)
     return next(filter(Path.is_file, [path / "__init__.py", path.with_suffix(".py")]), None)
+
+
+@cache
+def _code_digest(source: bytes) -> str:
+    tree = ast.parse(source)
+    for node in [tree, *_statements(tree)]:
+        if isinstance(node, _DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
+            del node.body[0]
+    return digest(ast.dump(tree))
 
 
 @cache

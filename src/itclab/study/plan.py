@@ -6,6 +6,7 @@ The Snakefile imports this, so it must stay free of NumPy and pandas.
 import importlib
 import itertools
 import math
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,9 +17,17 @@ from typing import Any, NamedTuple
 
 from itclab.errors import InputError, refuse
 from itclab.settings import Settings
-from itclab.study.config import Arm, Run, StudyFile, study_names
-from itclab.study.fingerprint import STAN_MODULE, digest, file_digests, import_closure, stan_digest
+from itclab.study.config import Arm, Run, StudyFile, read_run, require_repository, study_names
+from itclab.study.fingerprint import (
+    STAN_MODULE,
+    code_digests,
+    digest,
+    file_digests,
+    import_closure,
+    stan_digest,
+)
 from itclab.study.jobs import Block, pack
+from itclab.study.published import read_published
 from itclab.study.scenario import OWN_COLUMNS, Scenario
 from itclab.validation import read_yaml, validate
 
@@ -81,19 +90,25 @@ class Study:
         return digest(
             self.run.seed,
             sorted(self.config.design.items()),
-            file_digests([*self.config.inputs, *self.fit_code.values()]),
+            file_digests(self.config.inputs),
+            code_digests(self.fit_code.values()),
             [version(library) for library in ("numpy", "scipy")],
             self.needs_stan and stan_digest(),
         )
 
     @cached_property
-    def jobs(self) -> dict[str, list[Block]]:
-        """The blocks of each fit job, by its name."""
+    def replicates(self) -> dict[str, int]:
+        """The replicates of each scenario: the most that any arm asks for."""
         replicates: dict[str, int] = {}
         for cell in self.cells:
             replicates[cell.scenario] = max(cell.replicates, replicates.get(cell.scenario, 0))
+        return replicates
+
+    @cached_property
+    def jobs(self) -> dict[str, list[Block]]:
+        """The blocks of each fit job, by its name."""
         size = self.run.replicates_per_job or self.config.replicates_per_job.at(self.run.scale)
-        return pack(replicates, size)
+        return pack(self.replicates, size)
 
     @cached_property
     def job_folder(self) -> Path:
@@ -112,10 +127,22 @@ def read_studies(run: Run) -> dict[str, Study]:
     for name in study_names():
         try:
             studies[name] = read_study(name, run)
+            for file in studies[name].published:
+                read_published(file)
         except InputError as error:
             problems.extend(error.problems)
     refuse(problems)
     return studies
+
+
+def open_study(name: str, **run: Any) -> Study:
+    """Read a study outside the workflow, with keys such as ``scale`` as ``--config`` takes them."""
+    require_repository()
+    if name not in (names := study_names()):
+        raise InputError(f"there is no study {name}; config/ has {', '.join(names) or 'none'}")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.insert(0, str(Path.cwd()))  # for its scripts
+    return read_study(name, read_run(run))
 
 
 def read_study(name: str, run: Run) -> Study:

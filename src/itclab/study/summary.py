@@ -12,7 +12,8 @@ import pandas as pd
 from itclab.atomic import atomic
 from itclab.markdown import with_index_as_columns
 from itclab.study.plan import Study
-from itclab.study.replication import compare, read_published
+from itclab.study.published import read_published
+from itclab.study.replication import compare
 from itclab.study.results import Results
 
 

@@ -15,8 +15,9 @@ import statsmodels.api as sm
 from sklearn.metrics import roc_auc_score
 
 from itclab.errors import InputError
+from itclab.study.published import read_published
 from itclab.study.reader import Reader
-from itclab.study.replication import compare, read_published
+from itclab.study.replication import compare
 from scripts.modifier_check.figures import figures
 from scripts.modifier_check.summarise import summarise
 from scripts.modifier_check.truth import true_risk_difference

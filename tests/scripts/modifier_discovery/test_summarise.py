@@ -10,7 +10,7 @@ import pytest
 
 from itclab.lasso.design import MODELS
 from itclab.lasso.selection import PENALTIES
-from itclab.study.replication import read_published
+from itclab.study.published import read_published
 from scripts.modifier_discovery.summarise import ANALYSIS, CELL, SCORES, summarise
 
 PUBLISHED = Path(__file__).parents[3] / "config/published/modifier_discovery.csv"

@@ -7,7 +7,8 @@ from pydantic import ValidationError
 
 from itclab.study.config import Run
 from itclab.study.plan import read_study
-from itclab.study.replication import compare, read_published
+from itclab.study.published import read_published
+from itclab.study.replication import compare
 from itclab.study.simulate import simulate
 from scripts.prior_contraction import replicate
 from scripts.prior_contraction.network import TARGET, trials

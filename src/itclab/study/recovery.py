@@ -1,0 +1,37 @@
+"""Clear what a killed run has left, so that the same command can finish its work."""
+
+import fcntl
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import get_args
+
+from itclab.atomic import PARTIAL
+from itclab.study.config import Scale
+
+_STATE = Path(".snakemake")
+
+
+def join_runs() -> None:
+    """Count this process among the folder's live runs, and tidy up if there is no other.
+
+    Snakemake's locks are plain files, which outlast a killed run. The lock taken here ends with
+    the process, however that ends, and so tells whether Snakemake's are stale.
+    """
+    # Without file locks, or space for this one, nothing can be shown to be stale.
+    with suppress(OSError):
+        _STATE.mkdir(exist_ok=True)
+        runs = os.open(_STATE / "live-runs", os.O_RDWR | os.O_CREAT, 0o666)
+        with suppress(BlockingIOError):
+            fcntl.flock(runs, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            _tidy()
+        fcntl.flock(runs, fcntl.LOCK_SH)
+
+
+def _tidy() -> None:
+    for lock in _STATE.glob("locks/*.lock"):
+        lock.unlink()
+    for folder in ("models", *get_args(Scale)):
+        for partial in list(Path("results", folder).rglob(f"{PARTIAL}*")):
+            shutil.rmtree(partial, ignore_errors=True)

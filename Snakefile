@@ -5,7 +5,7 @@ One set of rules serves every study; docs/workflow.md explains them.
 
 from snakemake.utils import min_version
 
-min_version("9.0")
+min_version("9.27")
 
 
 include: "workflow/rules/common.smk"

@@ -17,6 +17,13 @@ include: "workflow/rules/paper.smk"
 include: "workflow/rules/analyse.smk"
 
 
+# Snakemake keeps only the last `onstart`, so there must be just this one.
+onstart:
+    check_tools()
+    clear_forced_fits()
+    follow_progress()
+
+
 rule all:
     """Build every study's paper."""
     default_target: True

@@ -117,5 +117,20 @@ def new_study(name: Annotated[str, typer.Argument(help="Such as weak_overlap.")]
         print(f"Build its paper with `snakemake {name}`. docs/new-study.md has the next steps.")
 
 
+@app.command()
+def size(
+    study: Annotated[str, typer.Argument(help="A study whose pilot has been run.")],
+    mcse: Annotated[
+        list[str], typer.Option(help="A wanted error, as in bias=0.005. May be repeated.")
+    ],
+    scale: Annotated[str, typer.Option(help="The scale at which the pilot ran.")] = "quick",
+) -> None:
+    """Say how many replicates a Monte Carlo error needs, and their CPU time."""
+    with short_messages():
+        from itclab.study import sizing
+
+        print(sizing.size(study, mcse, scale))
+
+
 if __name__ == "__main__":
     app()

@@ -9,6 +9,7 @@ from itclab.render import shared_files
 from itclab.study.config import read_run
 from itclab.study.fingerprint import digest, file_digests, import_closure, stan_executable
 from itclab.study.plan import read_studies
+from itclab.study.progress import RunProgress
 
 try:
     RUN = read_run(config)
@@ -20,6 +21,17 @@ except InputError as error:
 RESULTS = f"results/{RUN.scale}/{{study}}"
 STAN = str(stan_executable())
 STAGE = shlex.join([sys.executable, "-m", "itclab.study", RUN.model_dump_json()])
+
+
+def planned_studies():
+    """List the studies whose rows this run will gather."""
+    jobs = workflow.dag.needrun_jobs()
+    return [STUDIES[job.wildcards.study] for job in jobs if job.rule.name == "aggregate"]
+
+
+def follow_progress():
+    """Report each study's replicates done, and the time left, while the run lasts."""
+    RunProgress(planned_studies()).follow(logger.info)
 
 
 wildcard_constraints:

@@ -14,7 +14,8 @@ def refitting():
     return bool(settings) and (settings.forceall or "fit" in settings.forcerun)
 
 
-onstart:
+def clear_forced_fits():
+    """Delete the job files of the studies that are to be refitted."""
     # Or the forced jobs would copy their rows from the files of other job sizes.
     if workflow.is_main_process and refitting():
         for job in workflow.dag.needrun_jobs():

@@ -6,7 +6,8 @@ from itclab.tools import require_cmdstan, require_quarto
 TOOLS = {"compile_stan": require_cmdstan, "render": require_quarto}
 
 
-onstart:
+def check_tools():
+    """Stop if a planned job lacks its program."""
     planned = {job.rule.name for job in workflow.dag.needrun_jobs()}
     missing = []
     for name in sorted(planned & TOOLS.keys()):

@@ -49,8 +49,8 @@ def plot_zip(
     keys = {
         "Covers": style.key(style.colour(5), linestyle="-"),
         "Misses": style.key(style.colour(1), linestyle="-"),
-        "Nominal coverage": style.key("black", linestyle="--", linewidth=0.7),
-        "95% limits of coverage": style.key(style.LIGHT_GREY, linestyle="-", linewidth=6),
+        "Nominal": style.key("black", linestyle="--", linewidth=0.7),
+        "Coverage, 95% CI": style.key(style.LIGHT_GREY, linestyle="-", linewidth=6),
     }
     style.legend(figure, {**keys})
     return figure

@@ -43,17 +43,12 @@ def simulate(
     numbers : iterable of int
         The replicates to run.
     """
-
-    def generate(number: int) -> Replicate:
-        stream = data_stream(seed, study, scenario.factors, scenario.stream, number)
-        data = script.generate(design, scenario.factors, np.random.default_rng(stream))
-        return Replicate(data, design, scenario.factors, scenario.analysis, number, stream)
-
     taken = {"arm", "replicate", *scenario.levels}
     rows = []
     for batch in batched(numbers, BATCH_SIZE if hasattr(script, "analyse_batch") else 1):
         try:
-            analysed = _analyse(script, [generate(number) for number in batch])
+            replicates = [generate(script, study, seed, design, scenario, n) for n in batch]
+            analysed = _analyse(script, replicates)
             for number, own in zip(batch, analysed, strict=True):
                 _check(own, taken)
                 rows += [{"replicate": number, "failure": None, **row} for row in own]
@@ -66,11 +61,25 @@ def simulate(
     return rows
 
 
+def generate(
+    script: ModuleType, study: str, seed: int, design: Settings, scenario: Scenario, number: int
+) -> Replicate:
+    """Draw one replicate's data. The arguments are as in `simulate`."""
+    stream = data_stream(seed, study, scenario.factors, scenario.stream, number)
+    data = script.generate(design, scenario.factors, np.random.default_rng(stream))
+    return Replicate(data, design, scenario.factors, scenario.analysis, number, stream)
+
+
+def analyse(script: ModuleType, replicates: list[Replicate]) -> list[list[Row]]:
+    """Give each replicate's rows, letting every exception through."""
+    if hasattr(script, "analyse_batch"):
+        return script.analyse_batch(replicates)
+    return [script.analyse(replicate) for replicate in replicates]
+
+
 def _analyse(script: ModuleType, replicates: list[Replicate]) -> list[list[Row]]:
     try:
-        if hasattr(script, "analyse_batch"):
-            return script.analyse_batch(replicates)
-        return [script.analyse(replicate) for replicate in replicates]
+        return analyse(script, replicates)
     except FitError as error:
         if len(replicates) == 1:
             return [[{"failure": str(error) or "the fit failed"}]]

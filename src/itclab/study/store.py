@@ -9,8 +9,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from itclab.atomic import atomic
+from itclab.study.cost import Cost, cpu_seconds, start_up, with_cost
 from itclab.study.jobs import Block
 from itclab.study.plan import Study
+from itclab.study.progress import JobProgress
 from itclab.study.simulate import Row, simulate
 
 # Job files keep the scenario's identifier, under a name that no study's row is likely to use.
@@ -20,7 +22,9 @@ _SCENARIO = "_scenario"
 def run_job(study: Study, name: str) -> None:
     """Write a job's file. A packed job also leaves a file for each block, for later reuse."""
     blocks = study.jobs[name]
-    tables = [_run_block(study, block) for block in blocks]
+    progress = JobProgress(sum(len(block.numbers) for block in blocks))
+    tables = [_run_block(study, block, progress) for block in blocks]
+    progress.report()
     if len(blocks) > 1:
         _write(_stack(tables), study.job_file(name))
 
@@ -46,10 +50,11 @@ def aggregate(study: Study) -> None:
     _write(pa.table(columns), study.folder / "replicates.parquet")
 
 
-def _run_block(study: Study, block: Block) -> pa.Table:
+def _run_block(study: Study, block: Block, progress: JobProgress) -> pa.Table:
     """Write a block's file, computing only the replicates that no file beside it holds."""
     path = study.job_file(block.name)
     if path.exists():
+        progress.reused += len(block.numbers)
         return _read(path)
     missing, tables = set(block.numbers), []
     for sibling in sorted(path.parent.glob("*.parquet")):
@@ -58,14 +63,18 @@ def _run_block(study: Study, block: Block) -> pa.Table:
             table = _read(sibling)
             tables.append(table.filter(np.isin(table["replicate"].to_numpy(), list(held))))
             missing -= held
+    progress.reused += len(block.numbers) - len(missing)
+    cost = None
     if missing:
         script, scenario = study.script("replicate"), study.scenarios[block.scenario]
-        rows = simulate(script, study.name, study.run.seed, study.design, scenario, sorted(missing))
+        starting, before, numbers = start_up(), cpu_seconds(), progress.track(sorted(missing))
+        rows = simulate(script, study.name, study.run.seed, study.design, scenario, numbers)
+        cost = Cost(len(missing), cpu_seconds() - before, starting)
         tables.append(_table(rows).append_column(_SCENARIO, pa.repeat(block.scenario, len(rows))))
     table = _stack(tables)
     if len(tables) > 1:
         table = table.sort_by("replicate")  # stable, so a replicate's rows keep their order
-    _write(table, path)
+    _write(with_cost(table, cost), path)
     print(f"{block.name}: {len(missing)} computed, {len(block.numbers) - len(missing)} reused")
     return table
 

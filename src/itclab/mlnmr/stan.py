@@ -22,6 +22,7 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from itclab.errors import FitError, ToolError
+from itclab.mlnmr.compiler import native_flags
 from itclab.resources import REPOSITORY
 from itclab.tools import require_cmdstan
 
@@ -40,6 +41,7 @@ def executable(source_dir: Path = REPOSITORY / "stan") -> Path:
     digest = hashlib.sha256(
         f"{cmdstan} {cmdstanpy.cmdstan_version()} {platform.machine()}".encode()
     )
+    digest.update("".join(native_flags()).encode())
     for source in sorted(source_dir.rglob("*.stan")):
         digest.update(source.read_bytes())
     folder = user_cache_path("itclab") / digest.hexdigest()[:16]

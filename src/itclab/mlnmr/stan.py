@@ -33,6 +33,8 @@ logging.getLogger("cmdstanpy").disabled = True
 
 # What Stan says when the posterior, not the machine, has defeated it.
 _NO_ANSWER = re.compile(r"Initialization failed|Posterior is improper|No acceptably small step")
+# cmdstanpy lists each chain's exit status: minus the signal that ended it, or -1 if it never ran.
+_KILLED = re.compile(r"retcodes=\[[^]]*-(\d\d|[2-9])")
 
 
 def executable(source_dir: Path = REPOSITORY / "stan") -> Path:
@@ -76,6 +78,11 @@ def workspace(data: StanData) -> Iterator[Path]:
             yield path
         except RuntimeError as error:
             console = "".join(log.read_text() for log in Path(folder).glob("*stdout*"))
+            if killed := _KILLED.search(str(error)):
+                raise ToolError(
+                    f"CmdStan crashed: it was ended by signal {killed[1]}. Signal 9 often means "
+                    f"that memory ran out.\n{console[-1000:]}"
+                ) from error
             if reason := _NO_ANSWER.search(console):
                 raise FitError(f"Stan gave up: {reason.group().lower()}") from error
             raise ToolError(f"CmdStan crashed. {error}\n{console[-1000:]}") from error

@@ -47,7 +47,7 @@ arms:
     replicates: {quick: 1, published: 12, extended: 250}
 
 # Replicates packed into one job. This changes the start-up cost, never a result.
-replicates_per_job: {quick: 1, published: 50, extended: 250}
+replicates_per_job: {quick: 1, published: 50, extended: 1000}
 
 # What the fits read: changing a value reruns them.
 design:

@@ -14,7 +14,7 @@ arms:
     replicates: {quick: 300, published: 300, extended: 10000}
 
 # Replicates packed into one job. This changes the start-up cost, never a result.
-replicates_per_job: {quick: 900, published: 900, extended: 1000}
+replicates_per_job: {quick: 900, published: 900, extended: 10000}
 
 # What the fits read: changing a value reruns them.
 design:

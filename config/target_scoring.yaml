@@ -13,7 +13,7 @@ arms:
     replicates: {quick: 1000, published: 1000, extended: 50000}
 
 # Replicates packed into one job. This changes the start-up cost, never a result.
-replicates_per_job: {quick: 3000, published: 3000, extended: 25000}
+replicates_per_job: {quick: 3000, published: 3000, extended: 300000}
 
 # What the fits read: changing a value reruns them.
 design:

@@ -85,7 +85,7 @@ def test_an_absent_or_stale_pilot_is_refused(pilot):
     with pytest.raises(InputError, match="no pilot"):
         size("means", ["empirical_se=0.1"], "published")
     assert "CPU time" in size("means", ["empirical_se=0.1"])
-    append("scripts/means/replicate.py", "# edited\n")
+    append("scripts/means/replicate.py", "EDITED = True\n")
     with pytest.raises(InputError, match="has changed"):
         size("means", ["empirical_se=0.1"])
 

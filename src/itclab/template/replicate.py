@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit, logit, roots_hermitenorm
 
 from itclab.data.integration import Normal
-from itclab.methods.effect import count_contrast
+from itclab.methods.effect import Effect, count_contrast
 from itclab.methods.maic import weighted_contrast
 from itclab.methods.stc import OutcomeModel
 from itclab.study.replicate import Replicate
@@ -55,12 +55,12 @@ def analyse(replicate: Replicate) -> list[dict[str, Any]]:
     """Give a row for each method. One method's failure spares the others."""
     ac, bc = replicate.data["AC"], replicate.data["BC"]
     # The BC trial reports only its counts, and its covariate's mean and SD.
-    published = count_contrast(*_counts(bc))
+    published = _unadjusted(bc)
     mean, sd = np.array([bc.x.mean()]), np.array([bc.x.std(ddof=1)])
     # The estimators take a batch of trials with any number of covariates: here, one of each.
     x, y = ac.x[None, :, None], ac.y[None].astype(float)
     a_against_c = {
-        "Bucher": count_contrast(*_counts(ac)),
+        "Bucher": _unadjusted(ac),
         "MAIC": weighted_contrast(x, y, ac.treated, mean, sd),
         "STC": OutcomeModel.fit(x, y, ac.treated).marginal(Normal(mean, np.diag(sd))),
     }
@@ -75,6 +75,6 @@ def analyse(replicate: Replicate) -> list[dict[str, Any]]:
     return rows
 
 
-def _counts(trial: Trial) -> list[int]:
-    arms = trial.y[trial.treated], trial.y[~trial.treated]
-    return [count for arm in arms for count in (arm.sum(), arm.size)]
+def _unadjusted(trial: Trial) -> Effect:
+    treated, control = trial.y[trial.treated], trial.y[~trial.treated]
+    return count_contrast(treated.sum(), treated.size, control.sum(), control.size)

@@ -79,9 +79,8 @@ def test_a_repository_compiles_its_own_stan_files(python, tmp_path):
 
 
 def test_missing_programs_are_named_before_any_fit(python, tmp_path):
-    (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/bash").symlink_to(shutil.which("bash"))
-    no_cmdstan, no_quarto = {"CMDSTAN": str(tmp_path / "none")}, {"PATH": str(tmp_path / "bin")}
+    path = [folder for folder in os.get_exec_path() if not shutil.which("quarto", path=folder)]
+    no_cmdstan, no_quarto = {"CMDSTAN": str(tmp_path / "none")}, {"PATH": os.pathsep.join(path)}
     said = python("-m", "snakemake", "modifier_check", status=1, **no_cmdstan, **no_quarto)
     assert "conda-forge cmdstan" in said
     assert "conda-forge quarto" in said

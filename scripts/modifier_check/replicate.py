@@ -11,11 +11,11 @@ from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError
 from itclab.mlnmr.criteria import residual_dic
-from itclab.mlnmr.fit import fit_mlnmr
+from itclab.mlnmr.fit import Fit, fit_mlnmr
 from itclab.mlnmr.predict import mean_outcomes
 from itclab.mlnmr.settings import Model, Priors, Sampler
 from scripts.modifier_check.networks import COVARIATES, PLACEBO, covariance, simulate_network
-from scripts.modifier_check.settings import AnalysisFactors, DataFactors, Design
+from scripts.modifier_check.settings import AnalysisFactors, DataFactors, Design, Fitting
 from scripts.modifier_check.truth import material_drift
 
 # The covariates whose interaction each model lets differ between A and C.
@@ -32,7 +32,7 @@ DIAGNOSTICS = ("status", "sampler", "attempts", "max_rhat", "min_ess", "divergen
 
 
 def generate(
-    design: Design, factors: DataFactors, rng: np.random.Generator
+    design: Fitting, factors: DataFactors, rng: np.random.Generator
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Simulate the individual and aggregate data of one network."""
     return simulate_network(design, factors, rng)
@@ -59,7 +59,7 @@ def analyse(replicate: Any) -> list[dict[str, Any]]:
     return rows
 
 
-def specify(name: str, design: Design, analysis: AnalysisFactors) -> Model:
+def specify(name: str, design: Fitting, analysis: AnalysisFactors) -> Model:
     """Return one of the four models, with priors on the centred, unscaled coefficients."""
     priors = Priors(
         autoscale=False,
@@ -78,9 +78,7 @@ def _fit(network: Network, model: Model, design: Design, seed: int) -> dict[str,
     criterion = residual_dic(fit)
     row = {"dic": criterion.dic, "pd": criterion.penalty}
     for displacement in design.displacements:
-        target = _target(design, displacement)
-        risks = mean_outcomes(fit, target, baseline=(PLACEBO, design.target_placebo_risk))
-        row[f"estimate_{displacement:g}"] = (risks["C"] - risks["A"]).mean()
+        row[f"estimate_{displacement:g}"] = risk_difference(fit, design, displacement).mean()
     if len(model.free) == 1:
         (covariate,) = model.free
         row |= contrast(fit.interaction("A", covariate), fit.interaction("C", covariate), design)
@@ -104,9 +102,12 @@ def contrast(gamma_a: np.ndarray, gamma_c: np.ndarray, design: Design) -> dict[s
     }
 
 
-def _target(design: Design, displacement: float) -> Population:
+def risk_difference(fit: Fit, design: Fitting, displacement: float) -> pd.Series:
+    """Return draws of the risk under C less that under A, where x1 has this mean."""
     summaries = {"x1_mean": displacement, "x1_sd": 1, "x2_mean": 0, "x2_sd": 1}
-    return Population(summaries, correlation=covariance(design))
+    target = Population(summaries, correlation=covariance(design))
+    risks = mean_outcomes(fit, target, baseline=(PLACEBO, design.target_placebo_risk))
+    return risks["C"] - risks["A"]
 
 
 def _cpu_seconds() -> float:

@@ -48,15 +48,20 @@ class Mechanism(Settings):
     target_placebo_risk: Probability
 
 
-class Design(Mechanism):
-    """Everything that the fits read."""
+class Fitting(Mechanism):
+    """The true model, and how a network is fitted and read."""
 
-    displacements: tuple[float, ...]
     primary_displacement: PositiveFloat
-    material_error: Probability
     credible_level: Probability
     vague_prior_sd: PositiveFloat
     draws: PositiveInt
+
+
+class Design(Fitting):
+    """Everything that the fits read."""
+
+    displacements: tuple[float, ...]
+    material_error: Probability
 
     @model_validator(mode="after")
     def _include_the_targets_compared(self) -> Self:

@@ -14,6 +14,7 @@ RUN_FILE = Path("config/config.yaml")
 
 Scale = Literal["quick", "published", "extended"]
 Count = Annotated[int, Field(strict=True, gt=0)]
+Size = Annotated[int, Field(strict=True, ge=0)]
 
 
 class Run(Settings):
@@ -34,6 +35,14 @@ class Counts(Settings):
     def at(self, scale: Scale) -> int:
         """Give the count at one scale."""
         return getattr(self, scale)
+
+
+class Sizes(Counts):
+    """An arm's replicates at each scale. With none, the arm is left out at that scale."""
+
+    quick: Size
+    published: Size
+    extended: Size
 
 
 def _at_every_scale(value: Any) -> Any:
@@ -60,7 +69,7 @@ class Arm(Settings):
     data: dict[str, Levels] = Field(default_factory=dict)
     analysis: dict[str, Levels] = Field(default_factory=dict)
     stream: str | None = None
-    replicates: ByScale
+    replicates: Annotated[Sizes, BeforeValidator(_at_every_scale)]
 
 
 class StudyFile(Settings):

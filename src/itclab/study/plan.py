@@ -159,8 +159,11 @@ def read_study(name: str, run: Run) -> Study:
     for label, arm in config.arms.items():
         for scenario in _expand(label, arm, settings, source, problems):
             identifier = digest(scenario.levels, scenario.stream)
-            scenarios[identifier] = scenario
-            cells.append(Cell(label, identifier, arm.replicates.at(run.scale)))
+            if replicates := arm.replicates.at(run.scale):
+                scenarios[identifier] = scenario
+                cells.append(Cell(label, identifier, replicates))
+    if not (cells or problems):
+        problems.append(f"{source}: no arm has any replicates at scale {run.scale}")
     if problems or design is None or summary is None:
         raise InputError(*problems)
     return Study(name, run, config, design, summary, scenarios, cells)

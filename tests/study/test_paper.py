@@ -36,3 +36,23 @@ def test_a_reduced_run_says_so(paper):
 def test_text_in_a_table_stays_text(paper):
     table = paper.show(pd.DataFrame({"arm": ["<b>A|B</b>"], "n": [1200]})).data
     assert table.splitlines()[-1] == r"| \<b\>A\|B\</b\> | 1,200 |"
+
+
+@pytest.mark.parametrize(
+    ("main", "title", "verdict"),
+    [(50, "A reduced extension", "the study replicates"), (2, "A reduced run", "gives no verdict")],
+)
+def test_a_short_extension_leaves_the_verdict_to_the_other_arms(paper, main, title, verdict):
+    arms = {
+        "main": {"replicates": main, "published_replicates": 50, "extension": False},
+        "more": {"replicates": 3, "published_replicates": 40, "extension": True},
+    }
+    paper.provenance.update(seed=1, arms=arms)
+    (paper.folder / "tables").mkdir()
+    (paper.folder / "tables/replication.csv").write_text(
+        "key,kind,published,reproduced,tolerance,verdict,replicates\nn,exact,1,1,0,match,True\n"
+    )
+    note = paper.scale_note().data
+    assert title in note
+    assert "its protocol: 3 of 40 in the more arm." in note
+    assert verdict in paper.replication().data

@@ -64,11 +64,15 @@ Levels = Annotated[list[Any], BeforeValidator(_as_levels)]
 
 
 class Arm(Settings):
-    """A factorial grid, of which every combination is run."""
+    """A factorial grid, of which every combination is run.
+
+    No published value rests on an ``extension``, so its size has no bearing on replication.
+    """
 
     data: dict[str, Levels] = Field(default_factory=dict)
     analysis: dict[str, Levels] = Field(default_factory=dict)
     stream: str | None = None
+    extension: bool = False
     replicates: Annotated[Sizes, BeforeValidator(_at_every_scale)]
 
 

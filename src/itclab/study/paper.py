@@ -54,19 +54,25 @@ class Paper(Reader):
 
         A study that withholds some quantities at any scale turns `count_empty` off, and says why.
         """
-        short = [
-            f"{arm['replicates']:,} of {arm['published_replicates']:,} in the {escape(name)} arm"
-            for name, arm in self.provenance["arms"].items()
-            if arm["replicates"] < arm["published_replicates"]
-        ]
+        short, short_extensions = (
+            self._short_arms(extension=False),
+            self._short_arms(extension=True),
+        )
         empty = sum(not row["value"] for row in self._rows.values())
         sentences = []
         if short:
             sentences.append(
                 f"This paper was built at the `{self.provenance['scale']}` scale, with fewer "
-                f"replicates a scenario than the published design: {', '.join(short)}. Its "
+                f"replicates a scenario than the published design: {short}. Its "
                 "estimates are noisy and support no conclusion; `--config scale=published` "
                 "builds the full study."
+            )
+        if short_extensions:
+            sentences.append(
+                f"At the `{self.provenance['scale']}` scale the extension has fewer replicates a "
+                f"scenario than its protocol: {short_extensions}. The extension's estimates are "
+                "noisy and support no conclusion; `--config scale=published` runs it in full. "
+                "The replication does not rest on it."
             )
         if empty and count_empty:
             sentences.append(
@@ -75,7 +81,8 @@ class Paper(Reader):
             )
         if not sentences:
             return Markdown("<!-- A complete run. -->")
-        title = "A reduced run" if short else "Empty quantities"
+        title = "A reduced extension" if short_extensions else "Empty quantities"
+        title = "A reduced run" if short else title
         return Markdown(f'::: {{.callout-warning title="{title}"}}\n{" ".join(sentences)}\n:::')
 
     def replication(self) -> Markdown:
@@ -84,6 +91,14 @@ class Paper(Reader):
         path = self.folder / "tables" / "replication.csv"
         comparison = pd.read_csv(path, dtype=str, keep_default_na=False)
         return Markdown(replication_section(comparison, self.provenance))
+
+    def _short_arms(self, extension: bool) -> str:
+        return ", ".join(
+            f"{arm['replicates']:,} of {arm['published_replicates']:,} in the {escape(name)} arm"
+            for name, arm in self.provenance["arms"].items()
+            if arm["replicates"] < arm["published_replicates"]
+            and arm.get("extension", False) == extension
+        )
 
 
 def _text(value: float | str, digits: int) -> str:

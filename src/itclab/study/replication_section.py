@@ -26,7 +26,7 @@ def replication_section(comparison: pd.DataFrame, provenance: Mapping[str, Any])
     comparison : DataFrame
         ``tables/replication.csv``, read as text.
     provenance : mapping
-        The run's ``scale`` and ``seed``.
+        The run's ``scale``, ``seed`` and ``arms``.
     """
     rows = comparison[~comparison.verdict.isin(["context", "absent"])]
     parts = [_RULE, f"{_verdict(comparison, provenance)} {_counts(comparison)}"]
@@ -47,8 +47,8 @@ def replication_section(comparison: pd.DataFrame, provenance: Mapping[str, Any])
 def _verdict(comparison: pd.DataFrame, provenance: Mapping[str, Any]) -> str:
     met = (comparison.replicates == "True").all()
     scale, seed = provenance["scale"], provenance["seed"]
-    arms = provenance["arms"].values()
-    if all(arm["replicates"] == arm["published_replicates"] for arm in arms):
+    arms = [arm for arm in provenance["arms"].values() if not arm.get("extension")]
+    if arms and all(arm["replicates"] == arm["published_replicates"] for arm in arms):
         return f"**With seed {seed}, the study {'replicates' if met else 'does not replicate'}.**"
     return (
         f"**This run, at the `{scale}` scale with seed {seed}, gives no verdict**; its values "

@@ -48,6 +48,7 @@ def provenance(study: Study) -> dict[str, Any]:
                 "scenarios": sum(cell.arm == name for cell in study.cells),
                 "replicates": arm.replicates.at(study.run.scale),
                 "published_replicates": arm.replicates.published,
+                "extension": arm.extension,
             }
             for name, arm in study.config.arms.items()
         },

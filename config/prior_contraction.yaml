@@ -1,5 +1,6 @@
 # Do summaries of information predict whether an interaction's interval covers?
 # The design is that of Sofi-Mahmudi (2026). It is exact, so every scale and seed gives one answer.
+# Only the extension, which samples real posteriors, depends on them.
 
 # The paper's arm e1 is all the grids with the identity link, and e2 all those with the logit.
 arms:
@@ -45,6 +46,33 @@ arms:
     analysis: *e2_priors
     replicates: 1
 
+  # The extension: twelve e2 scenarios, chosen by the rule in the manuscript, with simulated data.
+  sampled_individual:
+    <<: &sampled
+      extension: true
+      analysis: {prior_sd: 1}
+      replicates: {quick: 6, published: 300, extended: 5000}
+    data:
+      <<: &simulated {link: logit, n: 3000, simulated: true}
+      state: [own_ipd, additivity, absent]
+      spread: 0.6
+  sampled_ecological:
+    <<: *sampled
+    data: {<<: *simulated, state: ecological, spread: *e2_spread}
+  sampled_curvature:
+    <<: *sampled
+    data: {<<: *simulated, state: curvature, sd_ratio: [1, 1.5, 3]}
+  sampled_synergy:
+    <<: *sampled
+    data: {<<: *simulated, state: additivity, spread: 2, synergy: 0.2}
+    analysis: *e2_priors
+  sampled_discordant_ecological:
+    <<: *sampled
+    data: {<<: *simulated, state: ecological, spread: 2, discordance: 0.4}
+  sampled_discordant_curvature:
+    <<: *sampled
+    data: {<<: *simulated, state: curvature, sd_ratio: 3, discordance: 0.4}
+
 replicates_per_job: 1000
 
 design:
@@ -63,6 +91,8 @@ design:
   nodes: 64
   # The interval's probability.
   level: 0.95
+  # Posterior draws in each fit of the extension.
+  draws: 1000
 
 summary:
   # Classes of coverage.
@@ -75,3 +105,8 @@ summary:
   tight_prior: 0.1
   # Two contractions are close if they differ by less than this.
   close_contraction: 0.02
+  # How far the simulation may be from the approximation, if that is to hold: in coverage, and in
+  # bias and posterior SD as shares of the approximate posterior SD.
+  coverage_tolerance: 0.05
+  bias_tolerance: 0.25
+  posterior_sd_tolerance: 0.1

@@ -21,6 +21,7 @@ class DataFactors(Settings):
     sd_ratio: PositiveFloat = 1.0
     discordance: NonNegativeFloat = 0.0
     synergy: NonNegativeFloat = 0.0
+    simulated: bool = False
 
     @model_validator(mode="after")
     def _departure_has_a_route(self) -> Self:
@@ -28,6 +29,12 @@ class DataFactors(Settings):
             raise ValueError(f"discordance needs aggregate data, which {self.state} lacks")
         if self.synergy and self.state != "additivity":
             raise ValueError(f"synergy needs a combination arm, which {self.state} lacks")
+        return self
+
+    @model_validator(mode="after")
+    def _only_the_logit_is_simulated(self) -> Self:
+        if self.simulated and self.link != "logit":
+            raise ValueError("simulated needs the logit link; the identity link is exact")
         return self
 
 
@@ -49,6 +56,7 @@ class Design(Settings):
     target_mean: float
     nodes: Annotated[int, Field(ge=2)]
     level: Probability
+    draws: Annotated[int, Field(ge=100)]
 
 
 class Summary(Settings):
@@ -60,3 +68,6 @@ class Summary(Settings):
     target_ratio_alarm: PositiveFloat
     tight_prior: PositiveFloat
     close_contraction: PositiveFloat
+    coverage_tolerance: Probability
+    bias_tolerance: PositiveFloat
+    posterior_sd_tolerance: PositiveFloat

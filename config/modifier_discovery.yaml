@@ -38,6 +38,14 @@ design:
   target_mean: 0.5
   # Of the cross-validation.
   folds: 5
+  # Of stability selection. Every size is tried with every threshold.
+  subsampling:
+    # Splits of a dataset into two halves.
+    pairs: 50
+    # Each half votes for this many covariates, the first to enter its path.
+    sizes: [2, 3, 4, 5]
+    # A covariate is selected if at least this share of the halves vote for it.
+    thresholds: [0.6, 0.75, 0.9]
 
 # What only the summaries read: changing a value reruns no fit.
 summary:
@@ -45,3 +53,8 @@ summary:
   least_stability: 0.8
   # ... and the mean number of false modifiers is at most this.
   most_false_modifiers: 0.5
+  # The rule of stability selection that the extension's protocol names ...
+  primary_size: 3
+  primary_threshold: 0.9
+  # ... and the power that it needs in every cell, besides being usable, to succeed.
+  least_power: 0.8

@@ -1,5 +1,7 @@
 """The keys of config/modifier_discovery.yaml, which explains each."""
 
+from typing import Annotated, Literal
+
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from itclab.settings import Settings
@@ -18,7 +20,17 @@ class DataFactors(Settings):
 
 
 class AnalysisFactors(Settings):
-    """None: every replicate is analysed by both models at both penalties."""
+    """Both models at both cross-validated penalties, or every rule of stability selection."""
+
+    selector: Literal["cross_validation", "subsampling"] = "cross_validation"
+
+
+class Subsampling(Settings):
+    """The rules of stability selection."""
+
+    pairs: PositiveInt
+    sizes: tuple[Annotated[int, Field(ge=1, lt=COVARIATES)], ...] = Field(min_length=1)
+    thresholds: tuple[Annotated[float, Field(gt=0.5, le=1)], ...] = Field(min_length=1)
 
 
 class Design(Settings):
@@ -34,6 +46,7 @@ class Design(Settings):
     residual_sd: PositiveFloat
     target_mean: float
     folds: int = Field(ge=3)
+    subsampling: Subsampling
 
 
 class Summary(Settings):
@@ -41,3 +54,6 @@ class Summary(Settings):
 
     least_stability: float = Field(ge=0, le=1)
     most_false_modifiers: NonNegativeFloat
+    primary_size: PositiveInt
+    primary_threshold: float
+    least_power: float = Field(ge=0, le=1)

@@ -4,13 +4,19 @@
 # An arm runs every combination of its factors.
 arms:
   main:
-    data:
+    data: &cells
       # Covariate mean of the declared target population.
       target_mean: [0, 0.6, 1.2]
       # What B adds to the covariate's log odds ratio. At `a_modification`, A and B share it.
       b_modification: [0.3, 0.6]
     # Pairs of trials a cell. `extended` is meant to separate the two STCs.
     replicates: {quick: 1000, published: 1000, extended: 50000}
+  # The first replicates of the same cells, analysed by ML-NMR as well.
+  mlnmr:
+    extension: true
+    data: *cells
+    analysis: {with_mlnmr: true}
+    replicates: {quick: 10, published: 400, extended: 2000}
 
 # Replicates packed into one job. This changes the start-up cost, never a result.
 replicates_per_job: {quick: 3000, published: 3000, extended: 300000}

@@ -1,9 +1,9 @@
-"""Simulate the two trials, and estimate B against A by four methods."""
+"""Simulate the two trials, and estimate B against A by four methods, or five in the extension."""
 
 import math
 from collections.abc import Sequence
 from itertools import batched
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -14,19 +14,11 @@ from itclab.methods.stc import OutcomeModel
 from itclab.numerics.links import LINKS
 from itclab.study.replicate import Replicate
 from scripts.target_scoring.settings import DataFactors, Design
+from scripts.target_scoring.trials import Trials
 from scripts.target_scoring.truth import lines, risk
 
 # Replicates fitted together. More would not fit in the processor's cache.
 BLOCK = 100
-
-
-class Trials(NamedTuple):
-    """The AC trial's patients, those on A first, and the BC trial's event counts."""
-
-    x: np.ndarray
-    y: np.ndarray
-    b_events: int
-    c_events: int
 
 
 def generate(design: Design, factors: DataFactors, rng: np.random.Generator) -> Trials:
@@ -62,7 +54,14 @@ def estimate(design: Design, factors: DataFactors, trials: Sequence[Trials]) -> 
 
 def analyse_batch(replicates: Sequence[Replicate]) -> list[list[dict[str, Any]]]:
     """Give each replicate a row for each method. One method's failure spares the others."""
-    return [rows for block in batched(replicates, BLOCK) for rows in _analyse_block(block)]
+    analysed = [rows for block in batched(replicates, BLOCK) for rows in _analyse_block(block)]
+    if replicates[0].analysis.with_mlnmr:
+        # Imported here, so that the other arm's jobs do not wait for the sampler's libraries.
+        from scripts.target_scoring.mlnmr import mlnmr_row
+
+        for each, rows in zip(replicates, analysed, strict=True):
+            rows.append(mlnmr_row(each.design, each.factors, each.data, each.seed("mlnmr")))
+    return analysed
 
 
 def _analyse_block(replicates: Sequence[Replicate]) -> list[list[dict[str, Any]]]:

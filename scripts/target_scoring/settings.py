@@ -6,6 +6,10 @@ from pydantic import Field, PositiveFloat
 
 from itclab.settings import Settings
 
+CELL = ["target_mean", "b_modification"]
+ADJUSTED = ["maic", "stc", "stc_2stage"]
+METHODS = ["bucher", *ADJUSTED]
+
 
 class DataFactors(Settings):
     """One cell of the design. The target leaves the data's law alone, but gets its own draws."""
@@ -15,7 +19,9 @@ class DataFactors(Settings):
 
 
 class AnalysisFactors(Settings):
-    """None: every method analyses every replicate."""
+    """Whether ML-NMR joins the original's four methods."""
+
+    with_mlnmr: bool = False
 
 
 class Design(Settings):

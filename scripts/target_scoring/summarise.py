@@ -11,19 +11,27 @@ from itclab.performance.accuracy import bias, rmse, rmse_difference
 from itclab.performance.estimate import Estimate
 from itclab.performance.uncertainty import coverage, empirical_se, model_se
 from itclab.study.results import Results
-from scripts.target_scoring.settings import DataFactors, Design, Summary
+from scripts.target_scoring.extension import add_extension
+from scripts.target_scoring.settings import ADJUSTED, CELL, METHODS, DataFactors, Design, Summary
 from scripts.target_scoring.truth import declared_truth, limits, native_truths
-
-CELL = ["target_mean", "b_modification"]
-ADJUSTED = ["maic", "stc", "stc_2stage"]
-METHODS = ["bucher", *ADJUSTED]
 
 
 def summarise(rows: pd.DataFrame, design: Design, summary: Summary) -> Results:
-    """Give the quantities of each cell, and then those of the whole design."""
+    """Give the original's quantities and then, from its own rows, the extension's."""
     results = Results()
-    # Arms that have a cell in common repeat its rows.
-    rows = rows.drop_duplicates([*CELL, "replicate", "method"])
+    # Arms that have a scenario in common repeat its rows.
+    rows = rows.drop_duplicates([*CELL, "with_mlnmr", "replicate", "method"])
+    _add_original(results, rows[~rows.with_mlnmr], design, summary)
+    add_extension(results, rows[rows.with_mlnmr], design)
+    return results
+
+
+def lowest(scores: pd.Series, summary: Summary) -> list[str]:
+    """Name the methods with the lowest score: more than one if they tie."""
+    return list(scores.index[scores <= scores.min() + summary.tie_tolerance])
+
+
+def _add_original(results: Results, rows: pd.DataFrame, design: Design, summary: Summary) -> None:
     wide = rows.pivot(index=[*CELL, "replicate"], columns="method", values=["estimate", "se"])
     estimates, standard_errors = wide["estimate"][METHODS].reset_index(), wide["se"]
     for factors, errors in _errors(estimates, design):
@@ -33,12 +41,6 @@ def summarise(rows: pd.DataFrame, design: Design, summary: Summary) -> Results:
         se = standard_errors.loc[factors.target_mean, factors.b_modification]
         _add_intervals(results, errors, se, factors.model_dump())
     results.add_bootstrapped(partial(_add_overall, design, summary), estimates, CELL)
-    return results
-
-
-def lowest(scores: pd.Series, summary: Summary) -> list[str]:
-    """Name the methods with the lowest score: more than one if they tie."""
-    return list(scores.index[scores <= scores.min() + summary.tie_tolerance])
 
 
 def _errors(

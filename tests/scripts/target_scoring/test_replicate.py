@@ -1,11 +1,10 @@
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 from benchmarks.baselines.target_scoring import plain_estimates
+from itclab.study.replicate import Replicate
 from scripts.target_scoring.replicate import analyse_batch, estimate, generate
-from scripts.target_scoring.settings import DataFactors
+from scripts.target_scoring.settings import AnalysisFactors, DataFactors
 from scripts.target_scoring.truth import limits
 
 FACTORS = DataFactors(target_mean=0, b_modification=0.6)
@@ -17,7 +16,7 @@ def draw(design, n):
 
 
 def analyse(design, trials):
-    return analyse_batch([SimpleNamespace(data=t, design=design, factors=FACTORS) for t in trials])
+    return analyse_batch([Replicate(t, design, FACTORS, AnalysisFactors(), 1) for t in trials])
 
 
 def test_estimates_and_standard_errors_match_statsmodels_and_scipy(design):

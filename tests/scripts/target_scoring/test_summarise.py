@@ -19,7 +19,7 @@ def quantities(design, summary):
         for method, truth in native_truths(design, DataFactors(**CELL)).items()
         for i in range(20)
     )
-    rows["se"] = 0.07
+    rows = rows.assign(se=0.07, with_mlnmr=False)
     rows.loc[(rows.method == "maic") & (rows.replicate < 2), "estimate"] = np.nan
     return {key: q.value for key, q in summarise(rows, design, summary).quantities.items()}
 

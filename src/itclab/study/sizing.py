@@ -119,7 +119,9 @@ def _pilot(name: str, scale: str) -> tuple[Study, dict[str, int]]:
     ]
     changed = study.fingerprint != provenance["fingerprint"] or grids[0] != grids[1]
     refuse([f"{name} has changed since its pilot: {advice}"] if changed else [])
-    return study, {label: arm["replicates"] for label, arm in provenance["arms"].items()}
+    return study, {
+        label: n for label, arm in provenance["arms"].items() if (n := arm["replicates"])
+    }
 
 
 def _duration(seconds: float) -> str:

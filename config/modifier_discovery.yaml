@@ -13,6 +13,13 @@ arms:
     # Pairs of datasets a cell. Each is analysed by both models at both penalties.
     replicates: {quick: 300, published: 300, extended: 10000}
 
+  # Stability selection of within-trial interactions, on the same datasets.
+  stability:
+    extension: true
+    data: {trials: [3, 6, 12], modifiers: [1, 3], confounding: [0, 0.3]}
+    analysis: {selector: subsampling}
+    replicates: {quick: 20, published: 300, extended: 2500}
+
 # Replicates packed into one job. This changes the start-up cost, never a result.
 replicates_per_job: {quick: 900, published: 900, extended: 10000}
 

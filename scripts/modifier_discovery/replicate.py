@@ -7,6 +7,7 @@ import numpy as np
 
 from itclab.lasso.design import MODELS
 from itclab.lasso.selection import PENALTIES, random_folds, select_modifiers
+from itclab.lasso.stability import selection_frequencies
 from itclab.study.replicate import Replicate
 from scripts.modifier_discovery.settings import COVARIATES, DataFactors, Design
 from scripts.modifier_discovery.trials import Dataset, allocation, draw_dataset, true_effect
@@ -23,7 +24,9 @@ def generate(
 
 
 def analyse_batch(replicates: list[Replicate]) -> list[list[dict[str, Any]]]:
-    """Give each replicate a row of scores for each model and penalty."""
+    """Give each replicate a row of scores for each model and penalty, or each stable rule."""
+    if replicates[0].analysis.selector == "subsampling":
+        return [_stability_selection(replicate) for replicate in replicates]
     return [rows for chunk in batched(replicates, CHUNK) for rows in _analyse_chunk(chunk)]
 
 
@@ -79,3 +82,21 @@ def _folds(replicates: tuple[Replicate, ...], model: str) -> np.ndarray:
     return np.array(
         [random_folds(design.patients, design.folds, rng) for rng in streams for _ in range(2)]
     )
+
+
+def _stability_selection(replicate: Replicate) -> list[dict[str, Any]]:
+    """Score every size and threshold, on the same halves."""
+    rules, modifiers = replicate.design.subsampling, replicate.factors.modifiers
+    treated, trial = allocation(replicate.design, replicate.factors)
+    x, y, _ = map(np.array, zip(*replicate.data, strict=True))
+    rngs = [replicate.rng("first"), replicate.rng("second")]
+    first, second = selection_frequencies(
+        x, y, treated, trial, rngs, sizes=rules.sizes, pairs=rules.pairs
+    )
+    rows = []
+    for threshold in rules.thresholds:
+        scores = score_sets(first >= threshold, second >= threshold, modifiers)
+        for i, size in enumerate(rules.sizes):
+            values = {name: float(score[i]) for name, score in scores.items()}
+            rows.append({"size": size, "threshold": threshold, **values})
+    return rows

@@ -1,14 +1,19 @@
 """Look for effect modifiers in a data frame of patients."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from itclab.data.tables import NUMBER, Layout, checked_table
 from itclab.errors import refuse
+from itclab.lasso.design import Design, aliased_columns
 from itclab.lasso.selection import PENALTIES, Selection, random_folds, select_modifiers
+from itclab.lasso.stability import selection_frequencies
 
 LABELS = ["study", "treatment"]
 RESERVED = {*LABELS, "outcome", "class"}
@@ -68,6 +73,83 @@ def find_modifiers(
     InputError
         If the data cannot be analysed. No row or covariate is ever dropped.
     """
+    data = _patients(ipd, covariates, control, centre)
+    folds = random_folds(len(data.trial), n_folds, np.random.default_rng(seed))
+    fit = select_modifiers(data.x, data.y, data.treated, data.trial, folds[None], model)
+
+    terms = fit.design.terms(data.studies, data.names)
+    if (training := len(folds) - np.bincount(folds).max()) <= len(terms):
+        refuse([f"{len(terms)} coefficients cannot be fitted to a training set of {training} rows"])
+    _refuse_aliased(terms, fit.aliased[0])
+    return Modifiers(_selection(fit, data.names, covariates), _curve(fit))
+
+
+def find_stable_modifiers(
+    ipd: pd.DataFrame,
+    covariates: Sequence[str],
+    *,
+    control: str | float | None = None,
+    seed: int,
+    size: int | None = None,
+    threshold: float = 0.9,
+    pairs: int = 50,
+) -> pd.DataFrame:
+    """Select the modifiers that the within-trial lasso finds first in most halves of the data.
+
+    Parameters
+    ----------
+    ipd, covariates, control
+        As in `find_modifiers`. The covariates are centred.
+    seed
+        Decides the halves. The order of rows and of covariates does not.
+    size
+        Each half votes for this many covariates, the first to enter its path. It should exceed
+        the number of modifiers expected. By default it is √(0.8 p), rounded, for p covariates.
+    threshold
+        The share of the halves' votes that selects a covariate, above 0.5.
+    pairs
+        The number of splits into two halves, within each study and arm.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Each `covariate`, its `frequency` among the halves, and whether it is `selected`.
+
+    Raises
+    ------
+    InputError
+        If the data cannot be analysed.
+    """
+    if not (isinstance(threshold, Real) and 0.5 < threshold <= 1):
+        refuse([f"threshold must be above 0.5 and at most 1, but is {threshold!r}"])
+    x, y, treated, trial, studies, names = _patients(ipd, covariates, control, centre=True)
+    lone = np.flatnonzero(np.bincount(2 * trial + treated) == 1) // 2
+    refuse([f"study {studies[i]} has an arm of one patient" for i in np.unique(lone)])
+    sizes = [round(math.sqrt(0.8 * len(names))) if size is None else size]
+    rngs = [np.random.default_rng(seed)]
+    shares = selection_frequencies(x, y, treated, trial, rngs, sizes=sizes, pairs=pairs)
+
+    design = Design(treated, trial, len(names), "within")
+    products = design.cross_products(x, y, np.zeros(y.shape, dtype=int), 1)
+    _refuse_aliased(design.terms(studies, names), aliased_columns(products[0, 0, :-1, :-1]))
+    table = pd.DataFrame({"frequency": shares[0, 0], "selected": shares[0, 0] >= threshold}, names)
+    return table.loc[list(covariates)].reset_index(names="covariate")
+
+
+class _Patients(NamedTuple):
+    """A batch of one data set, in an order that does not depend on the user's."""
+
+    x: np.ndarray
+    y: np.ndarray
+    treated: np.ndarray
+    trial: np.ndarray
+    studies: list[str]
+    names: list[str]
+
+
+def _patients(
+    ipd: pd.DataFrame, covariates: Sequence[str], control: str | float | None, centre: bool
+) -> _Patients:
     refuse(_name_problems(ipd, covariates))
     names = sorted(covariates)
     numbers, problems = ["outcome", *names], list[str]()
@@ -84,15 +166,12 @@ def find_modifiers(
     treated = (table["treatment"] != str(control)).to_numpy(dtype=int)
     x, y = table[names].to_numpy(), table["outcome"].to_numpy()
     x = x - x.mean(axis=0) if centre else x
-    folds = random_folds(len(table), n_folds, np.random.default_rng(seed))
-    fit = select_modifiers(x[None], y[None], treated, trial, folds[None], model)
+    return _Patients(x[None], y[None], treated, trial, list(studies), names)
 
-    terms = fit.design.terms(list(studies), names)
-    if (training := len(table) - np.bincount(folds).max()) <= len(terms):
-        refuse([f"{len(terms)} coefficients cannot be fitted to a training set of {training} rows"])
+
+def _refuse_aliased(terms: list[str], aliased: np.ndarray) -> None:
     cause = "is aliased: study, treatment and the other covariates determine it"
-    refuse([f"{term} {cause}" for term in np.array(terms)[fit.aliased[0]]])
-    return Modifiers(_selection(fit, names, covariates), _curve(fit))
+    refuse([f"{term} {cause}" for term in np.array(terms)[aliased]])
 
 
 def _name_problems(ipd: pd.DataFrame, covariates: Sequence[str]) -> list[str]:

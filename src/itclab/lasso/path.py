@@ -38,19 +38,36 @@ def lasso_path(gram: np.ndarray, xy: np.ndarray, lambdas: np.ndarray) -> np.ndar
     lines: list[np.ndarray] = []
     going = np.arange(batch)
     while going.size:
-        if len(lines) > MOST_KNOTS_A_COLUMN * columns:
-            raise FitError("the lasso path cycles among tied columns")
+        _stop_if_cycling(len(lines), columns)
         line = np.zeros((2, batch, columns))
         line[:, going], events = _segment(gram[going], xy[going], signs[going])
         lines.append(line)
-        events = events.reshape(going.size, -1)
-        kind, column = np.divmod(events.argmax(axis=1), columns)
-        signs[going, column] = kind - 1
-        knot[going] = np.minimum(knot[going], events.max(axis=1))
+        at, column, sign = _next_knot(events)
+        signs[going, column] = sign
+        knot[going] = np.minimum(knot[going], at)
         segment[going] += lambdas[going] < knot[going, None]
         going = going[knot[going] > smallest[going]]
     at_zero, slope = np.stack(lines, axis=2)[:, np.arange(batch)[:, None], segment]
     return at_zero - lambdas[..., None] * slope
+
+
+def entry_ranks(gram: np.ndarray, xy: np.ndarray, most: int) -> np.ndarray:
+    """Return the order, from 1, in which columns first enter the path of `lasso_path`.
+
+    The result is (batch, columns). It is infinite for a column that is not among the first `most`.
+    """
+    signs, ranks = np.zeros(xy.shape), np.full(xy.shape, np.inf)
+    entered = np.zeros(len(xy), dtype=int)
+    going, knots = np.arange(len(xy)), 0
+    while going.size:
+        _stop_if_cycling(knots := knots + 1, xy.shape[1])
+        at, column, sign = _next_knot(_segment(gram[going], xy[going], signs[going])[1])
+        signs[going, column] = sign
+        new = (at > 0) & np.isinf(ranks[going, column])
+        entered[going] += new
+        ranks[going[new], column[new]] = entered[going[new]]
+        going = going[(at > 0) & (entered[going] < most)]
+    return ranks
 
 
 def solve_subset(gram: np.ndarray, right: np.ndarray, kept: np.ndarray) -> np.ndarray:
@@ -74,3 +91,15 @@ def _segment(gram: np.ndarray, xy: np.ndarray, signs: np.ndarray) -> tuple[np.nd
     speed = np.stack([1 + drift, -signs * slope, 1 - drift], axis=1)
     possible = np.stack([~active, active, ~active], axis=1) & (speed > PARALLEL)
     return line, np.divide(distance, speed, out=np.zeros_like(speed), where=possible)
+
+
+def _next_knot(events: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the lambda of each member's next event, its column, and that column's new sign."""
+    flat = events.reshape(len(events), -1)
+    kind, column = np.divmod(flat.argmax(axis=1), events.shape[-1])
+    return flat.max(axis=1), column, kind - 1
+
+
+def _stop_if_cycling(knots: int, columns: int) -> None:
+    if knots > MOST_KNOTS_A_COLUMN * columns:
+        raise FitError("the lasso path cycles among tied columns")

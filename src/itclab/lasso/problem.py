@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from itclab.lasso.design import aliased_columns
-from itclab.lasso.path import isolate, lasso_path, solve_subset
+from itclab.lasso.path import entry_ranks, isolate, lasso_path, solve_subset
 
 # glmnet's defaults: the grid as shares of its first lambda, and the rule that ends a path early.
 GRID = np.geomspace(1, 1e-4, 100)
@@ -83,8 +83,7 @@ class Problem:
 
     def path(self) -> Path:
         """Return the solutions from the least lambda that selects nothing."""
-        weights = self.weights[:, None]
-        gram, xy = self.gram / (weights * weights.mT), self.xy / self.weights
+        gram, xy = self._standardised()
         # The floor leaves a grid when there is nothing to explain.
         lambdas = np.abs(xy).max(axis=1, keepdims=True).clip(min=1e-150) * GRID
         scaled = lasso_path(gram, xy, lambdas)
@@ -93,7 +92,11 @@ class Problem:
         ends = np.diff(gain, prepend=0) < LEAST_GAIN * explained
         ends |= explained > MOST_EXPLAINED * self._variance
         ends[:, : FEWEST_POINTS - 1], ends[:, -1] = False, True
-        return Path(lambdas, scaled / weights, ends.argmax(axis=1) + 1)
+        return Path(lambdas, scaled / self.weights[:, None], ends.argmax(axis=1) + 1)
+
+    def entry_ranks(self, most: int) -> np.ndarray:
+        """Return the order in which the first `most` columns enter, and infinity for the rest."""
+        return entry_ranks(*self._standardised(), most)
 
     def refit(self, selected: np.ndarray) -> np.ndarray:
         """Return the penalised columns' least-squares coefficients, using those selected."""
@@ -112,3 +115,8 @@ class Problem:
         moments = to_residuals.mT @ held_out @ to_residuals / held_out[:, :1, :1]
         change = coefficients @ moments[:, :-1, :-1] - 2 * moments[:, -1:, :-1]
         return moments[:, -1:, -1] + np.vecdot(coefficients, change)
+
+    def _standardised(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return `gram` and `xy` on the scale where every column has the same penalty."""
+        weights = self.weights[:, None]
+        return self.gram / (weights * weights.mT), self.xy / self.weights

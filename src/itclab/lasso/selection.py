@@ -87,7 +87,7 @@ def select_modifiers(
         ``pooled`` has one treatment effect, and ``within`` has one in each trial.
     """
     problems = [] if model in MODELS else [f"model must be {' or '.join(MODELS)}, but is {model}"]
-    refuse(problems + _problems(x, y, treated, trial, folds))
+    refuse(problems + data_problems(x, y, treated, trial) + _fold_problems(folds, x.shape[:2]))
     design = Design(treated.astype(int), np.unique_inverse(trial)[1], x.shape[-1], model)
     chunks = (slice(start, start + CHUNK) for start in range(0, len(x), CHUNK))
     parts = [_cross_validate(design, x[chunk], y[chunk], folds[chunk]) for chunk in chunks]
@@ -141,21 +141,28 @@ def _cross_validate(design: Design, x: np.ndarray, y: np.ndarray, folds: np.ndar
     )
 
 
-def _problems(
-    x: np.ndarray, y: np.ndarray, treated: np.ndarray, trial: np.ndarray, folds: np.ndarray
+def data_problems(
+    x: np.ndarray, y: np.ndarray, treated: np.ndarray, trial: np.ndarray
 ) -> list[str]:
+    """List what is wrong with a batch of data sets, given as to `select_modifiers`."""
     if x.ndim != 3 or not x.size:
         return [f"x must be batch by rows by covariates, and not empty, but has shape {x.shape}"]
-    if not (y.shape == folds.shape == x.shape[:2] and treated.shape == trial.shape == y.shape[1:]):
-        return [f"y and folds must have shape {x.shape[:2]}, and treated and trial {x.shape[1:2]}"]
-    labels = np.arange(max(int(folds.max()) + 1, 2))
+    if not (y.shape == x.shape[:2] and treated.shape == trial.shape == y.shape[1:]):
+        return [f"y must have shape {x.shape[:2]}, and treated and trial {x.shape[1:2]}"]
     requirements = {
         "x and y must be finite": np.isfinite(x.sum() + y.sum()),
         "treated must hold 0 and 1, and nothing else": np.array_equal(np.unique(treated), [0, 1]),
-        "every data set must use the same two or more folds, numbered from 0": (
-            folds.dtype.kind in "iu"
-            and folds.min() == 0
-            and all((folds == label).any(axis=1).all() for label in labels)
-        ),
     }
     return [requirement for requirement, met in requirements.items() if not met]
+
+
+def _fold_problems(folds: np.ndarray, shape: tuple[int, ...]) -> list[str]:
+    if folds.shape != shape or not folds.size:
+        return [f"folds must have shape {shape}, and not be empty"]
+    labels = np.arange(max(int(folds.max()) + 1, 2))
+    valid = (
+        folds.dtype.kind in "iu"
+        and folds.min() == 0
+        and all((folds == label).any(axis=1).all() for label in labels)
+    )
+    return [] if valid else ["every data set must use the same two or more folds, numbered from 0"]

@@ -18,8 +18,8 @@ FACTORS = DataFactors(trials=3, modifiers=3, confounding=0.3)
 SETS = st.sets(st.integers(0, 9))
 
 
-def run(design, numbers):
-    scenario = Scenario(FACTORS, AnalysisFactors())
+def run(design, numbers, **analysis):
+    scenario = Scenario(FACTORS, AnalysisFactors(**analysis))
     return pd.DataFrame(simulate(replicate, "modifier_discovery", 1, design, scenario, numbers))
 
 
@@ -82,3 +82,11 @@ def test_with_little_noise_the_within_trial_error_is_the_shift(design):
     assert (within.power == 1).all()
     assert within["shift"].abs().max() > 0.1
     assert within.target_error.to_numpy() == pytest.approx(within["shift"].to_numpy(), abs=0.015)
+
+
+def test_with_little_noise_stability_selection_finds_just_the_modifiers(design):
+    rows = run(design.model_copy(update={"residual_sd": 0.05}), [1, 2], selector="subsampling")
+    assert len(rows) == 2 * len(design.subsampling.sizes) * len(design.subsampling.thresholds)
+    exact = rows[rows["size"] == FACTORS.modifiers]
+    assert (exact[["power", "stability", "false_modifiers"]] == [1, 1, 0]).all(axis=None)
+    assert (rows.query("size == 2 and threshold == 0.9").power <= 2 / 3).all()

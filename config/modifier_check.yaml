@@ -18,19 +18,30 @@ arms:
       # SD of the normal prior on each prognostic effect and interaction.
       prior_sd: 2.5
     # Networks a cell.
-    replicates: {quick: 2, published: 50, extended: 1000}
+    replicates: {quick: 2, published: 50, extended: 500}
 
   # A violation just short of material. It takes no part in the weighted summaries.
   boundary:
     data: {drift: 0.15, studies: [6, 12], spread: [0.25, 0.6], heterogeneity: [0, 0.15]}
     analysis: {prior_sd: 2.5}
-    replicates: {quick: 1, published: 50, extended: 1000}
+    replicates: {quick: 1, published: 50, extended: 500}
 
   # The least informative registered networks again, under a tighter prior.
   prior:
     data: {drift: [0, 0.3, 0.6, 1.2], studies: 6, spread: 0.25, heterogeneity: [0, 0.15]}
     analysis: {prior_sd: 1}
-    replicates: {quick: 1, published: 30, extended: 1000}
+    replicates: {quick: 1, published: 30, extended: 500}
+
+  # Every registered network under that prior. It shares the fits of the arm above.
+  full_prior:
+    extension: true
+    data:
+      drift: [0, 0.3, 0.6, 1.2]
+      studies: [6, 12]
+      spread: [0.25, 0.6]
+      heterogeneity: [0, 0.15]
+    analysis: {prior_sd: 1}
+    replicates: {quick: 0, published: 0, extended: 500}
 
   # Does the verdict depend on the integration rule?
   quadrature:
@@ -44,7 +55,7 @@ arms:
       models: x1
     # A label of its own gives this arm new networks.
     stream: quadrature
-    replicates: {quick: 1, published: 12, extended: 250}
+    replicates: {quick: 1, published: 12, extended: 500}
 
 # Replicates packed into one job. This changes the start-up cost, never a result.
 replicates_per_job: {quick: 1, published: 50, extended: 1000}

@@ -31,7 +31,7 @@ def gate(results: Results, networks: pd.DataFrame, design: Design, summary: Summ
         record(results, "pass_rate", passed, rule=rule)
 
     floor = networks.material_common_0
-    record(results, "noise_floor", _after_pass(networks, floor, primary))
+    record(results, "noise_floor", after_pass(networks, floor, primary))
     for s in design.displacements:
         material, oracle = (networks[f"material_{fit}_{s:g}"] for fit in ("common", "oracle"))
         for name, values in {
@@ -41,8 +41,8 @@ def gate(results: Results, networks: pd.DataFrame, design: Design, summary: Summ
             "excess_over_oracle": material - oracle,
             "excess_over_floor": material - floor,
         }.items():
-            record(results, name, _after_pass(networks, values, primary), displacement=s)
-        bound = _registered_risk(networks, primary, s).upper_bound()
+            record(results, name, after_pass(networks, values, primary), displacement=s)
+        bound = registered_risk(networks, primary, s).upper_bound()
         results.add("pass_risk_bound", bound, displacement=s)
         if s == design.primary_displacement:
             record_claim(results, "gate", [summary.claims.pass_risk - bound])
@@ -50,14 +50,14 @@ def gate(results: Results, networks: pd.DataFrame, design: Design, summary: Summ
 
     # The other half of M1 is an identity: no rule reads the target.
     farthest = networks[f"material_common_{max(design.displacements):g}"]
-    rise = _after_pass(networks, farthest - floor, primary)
+    rise = after_pass(networks, farthest - floor, primary)
     record_claim(results, "M1", [rise.value - summary.claims.risk_rise])
 
 
 def gate_error(results: Results, networks: pd.DataFrame, design: Design, summary: Summary) -> None:
     """Add the standard error that the registered bound uses."""
     for s in design.displacements:
-        risk = _registered_risk(networks, dic_rule(summary.primary_dic_cut), s)
+        risk = registered_risk(networks, dic_rule(summary.primary_dic_cut), s)
         results.add("pass_risk_se", risk.se, displacement=s)
 
 
@@ -95,15 +95,16 @@ def _variants(results: Results, networks: pd.DataFrame, summary: Summary, s: flo
         *((levels, group, primary) for levels, group in groups(networks, ["drift"])),
     ]
     for factors, subset, rule in variants:
-        risk = _after_pass(subset, subset[f"material_common_{s:g}"], rule)
+        risk = after_pass(subset, subset[f"material_common_{s:g}"], rule)
         record(results, "pass_risk", risk, **factors, displacement=s)
 
 
-def _after_pass(networks: pd.DataFrame, values: ArrayLike, rule: str) -> Estimate:
+def after_pass(networks: pd.DataFrame, values: ArrayLike, rule: str) -> Estimate:
+    """Give the deployment-weighted mean of the values among the networks that pass."""
     return conditional_mean(values, 1 - networks[f"{rule}_either"], **mixture(networks))
 
 
-def _registered_risk(networks: pd.DataFrame, rule: str, s: float) -> Estimate:
+def registered_risk(networks: pd.DataFrame, rule: str, s: float) -> Estimate:
     """Give the risk after a pass with the original's error, which fixes each cell's passes."""
     passed = networks[f"{rule}_either"].to_numpy() == 0
     material, cell, weight = (

@@ -10,13 +10,16 @@ from itclab.errors import refuse
 from itclab.study.results import Results
 from scripts.modifier_check import detection, gate, holdout, machinery, resolution, strategies
 from scripts.modifier_check.checks import CELL, check_networks, with_weights
+from scripts.modifier_check.full_prior import ARM, full_prior
 from scripts.modifier_check.settings import Design, Summary
 from scripts.modifier_check.tables import tables
 from scripts.modifier_check.truth import material_drift, true_risk_difference
 
 
 def summarise(rows: pd.DataFrame, design: Design, summary: Summary) -> Results:
-    """Run every analysis. The boundary, prior and quadrature arms are optional."""
+    """Run every analysis. The arms other than the registered one are optional."""
+    # Set apart first, so that no published key counts the extension's fits.
+    extension, rows = rows[rows.arm == ARM], rows[rows.arm != ARM]
     _check_arms(rows)
     networks = check_networks(rows, design, summary)
     arm = dict(list(networks.groupby("arm")))
@@ -43,6 +46,8 @@ def summarise(rows: pd.DataFrame, design: Design, summary: Summary) -> Results:
         changes = machinery.quadrature_changes(arm["quadrature"], summary)
         analysis = partial(machinery.quadrature, summary=summary)
         results.add_bootstrapped(analysis, changes, ["versus", *CELL])
+    if len(extension):
+        full_prior(results, extension, registered, design, summary)
     results.tables |= tables(results, networks, design, summary)
     return results
 

@@ -24,6 +24,7 @@ def tables(
     """Lay out every table. One of an arm that the design lacks has no rows."""
     grid = _Grid(results)
     layouts = _detection(networks, summary) | _consequences(design) | _machinery(summary)
+    layouts |= _extension()
     built = {name: grid.table(*layout) for name, layout in layouts.items()}
     settings = pd.json_normalize(design.model_dump() | summary.model_dump(mode="json")).iloc[0]
     built["settings"] = settings.map(_setting).rename_axis("setting").reset_index(name="value")
@@ -174,6 +175,22 @@ def _machinery(summary: Summary) -> dict[str, tuple]:
                 "In the worst cell": ("nonconverged_rate", 2, {"end": "max"}),
                 "Worst R-hat": ("worst_rhat", 3, {}),
                 "Least ESS": ("worst_ess", 0, {}),
+            },
+        ),
+    }
+
+
+def _extension() -> dict[str, tuple]:
+    return {
+        "full_prior_alarms": (
+            ["rule", "drift"],
+            {"Rate": ("full_prior_fire_rate", 3, {}), "Change": ("full_prior_fire_change", 3, {})},
+        ),
+        "full_prior_errors": (
+            ["strategy"],
+            {
+                "Absolute error": ("full_prior_abs_error", 4, {}),
+                "Change": ("full_prior_abs_error_change", 4, {}),
             },
         ),
     }

@@ -26,7 +26,8 @@ def synthetic_rows(scale="quick", seed=0):
     rng = np.random.default_rng(seed)
     frames = []
     for name, arm in CONFIG["arms"].items():
-        n = arm["replicates"][scale]
+        if not (n := arm["replicates"][scale]):
+            continue
         for data, analysis in product(levels(arm["data"]), levels(arm["analysis"])):
             factors = DataFactors(**data).model_dump() | AnalysisFactors(**analysis).model_dump()
             scenario = {"arm": name, **factors, "replicate": np.arange(1, n + 1)}

@@ -232,3 +232,31 @@ def test_the_paper_words_its_findings_by_the_results(make_rows, design, summary,
 def test_a_design_that_would_be_misread_is_refused(change, message, make_rows, design, summary):
     with pytest.raises(InputError, match=message):
         summarise(change(make_rows()), design, summary)
+
+
+def test_extended_refits_every_registered_cell_under_the_tighter_prior(make_rows):
+    networks = make_rows("extended").query("model == 'common'")
+    assert set(networks.groupby(["arm", *CELL, "integration"]).size()) == {500}
+    arm = dict(list(networks.groupby("arm")))
+    assert (
+        arm["full_prior"][CELL].to_numpy().tolist() == arm["registered"][CELL].to_numpy().tolist()
+    )
+    assert set(arm["full_prior"].prior_sd) == set(arm["prior"].prior_sd)
+
+
+def test_the_full_prior_arm_is_paired_and_changes_no_other_key(
+    rows, results, registered, design, summary, tmp_path
+):
+    tight = rows.query("arm == 'registered'").assign(arm="full_prior", prior_sd=1.0)
+    tight = tight.assign(dic=tight.dic - 100 * (tight.model == "split_x1") * (tight.drift == 0.3))
+    both = summarise(pd.concat([rows, tight[::-1]], ignore_index=True), design, summary)
+    found, alone = both.quantities, results.quantities
+    np.testing.assert_equal({key: found[key] for key in alone}, alone)
+    assert all(key.startswith("full_prior_") for key in found.keys() - alone.keys())
+    before = registered.query("drift == 0.3").x1.mean()
+    assert found["full_prior_fire_change[rule=dic5;drift=0.3]"].value == pytest.approx(1 - before)
+    assert found["full_prior_fire_change[rule=dic5;drift=0.6]"] == (0, 0)
+    assert found["full_prior_abs_error_change[strategy=relaxed]"] == (0, 0)
+    expected = np.average((registered.common - registered.truth).abs(), weights=registered.weight)
+    assert found["full_prior_abs_error[strategy=common]"].value == pytest.approx(expected)
+    write_paper(both, tmp_path)

@@ -1,6 +1,7 @@
 """The extension: stability selection against the same bar. Its keys start with ``stable_``."""
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -50,7 +51,7 @@ def add_stability_selection(
             results.add("stable_power_gain", gain.value, gain.se, **rule, **levels)
 
 
-def _add_cells(results: Results, scores: pd.DataFrame, rule: dict[str, float]) -> pd.DataFrame:
+def _add_cells(results: Results, scores: pd.DataFrame, rule: dict[str, Any]) -> pd.DataFrame:
     means = []
     for levels, cell in groups(scores, CELL):
         for name, estimate in selection_measures(cell).items():
@@ -61,18 +62,20 @@ def _add_cells(results: Results, scores: pd.DataFrame, rule: dict[str, float]) -
     for levels, group in groups(pooled, ["measure", "modifiers"]):
         name = levels.pop("measure")
         for end in ("min", "max"):
-            results.add(f"stable_{name}_{end}", *extreme(group, end), **rule, **levels)
+            value, se = extreme(group, end)
+            results.add(f"stable_{name}_{end}", value, se, **rule, **levels)
     return cells
 
 
 def _add_verdict(
-    results: Results, cells: pd.DataFrame, rule: dict[str, float], summary: Summary
+    results: Results, cells: pd.DataFrame, rule: dict[str, Any], summary: Summary
 ) -> None:
     better = np.where(cells.measure == "false_modifiers", -1, 1) * cells.se
-    verdict, *moved = (
-        usable(*(value for value, _ in worst_cells(cells.assign(value=values))), summary)
-        for values in (cells.value, cells.value - Z * better, cells.value + Z * better)
+    worst = (
+        worst_cells(cells.assign(value=v))
+        for v in (cells.value, cells.value - Z * better, cells.value + Z * better)
     )
+    verdict, *moved = (usable(stability, false, summary) for (stability, _), (false, _) in worst)
     power, _ = extreme(cells[cells.measure == "power"], "min")
     results.add("stable_usable", verdict, **rule)
     results.add("stable_verdict_clear", moved[0] == moved[1], **rule)

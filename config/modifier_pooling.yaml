@@ -62,7 +62,8 @@ design:
   pooling: {exchangeable_tight: 0.25, exchangeable: 0.5, exchangeable_wide: 1}
   # `check` frees a covariate's interaction if that lowers DIC by more than this.
   dic_cut: 5
-  draws: 2000
+  # Posterior draws a fit.
+  draws: 1000
 
 # What only the summaries read: changing a value reruns no fit.
 summary:

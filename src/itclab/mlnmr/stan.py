@@ -16,7 +16,6 @@ from typing import Any
 import cmdstanpy
 import numpy as np
 import orjson
-import pandas as pd
 from cmdstanpy.utils import do_command
 from filelock import FileLock
 from platformdirs import user_cache_path
@@ -106,7 +105,7 @@ def gradients(data: StanData, points: np.ndarray) -> np.ndarray:
         arguments = ["log_prob", f"unconstrained_params={given}", "data", f"file={path}"]
         arguments += ["output", f"file={output}", "sig_figs=17"]
         do_command([str(program().exe_file), *arguments], fd_out=None)
-        return pd.read_csv(output, comment="#").to_numpy()[:, 1:]
+        return np.loadtxt(output, delimiter=",", comments=("#", "lp__"), ndmin=2)[:, 1:]
 
 
 def total_densities(data: StanData, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

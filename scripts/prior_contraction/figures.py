@@ -1,4 +1,4 @@
-"""Coverage against contraction, in each arm."""
+"""Coverage against contraction, in each arm, and sampled posteriors against the approximation."""
 
 from typing import get_args
 
@@ -6,8 +6,9 @@ import matplotlib.pyplot as plt
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 
-from itclab.plots.style import DOUBLE_COLUMN, GREY, MARKERS, PALETTE
+from itclab.plots.style import DOUBLE_COLUMN, GREY, LIGHT_GREY, MARKERS, PALETTE, key, legend
 from itclab.study.reader import Reader
 from scripts.prior_contraction.settings import State
 
@@ -16,12 +17,16 @@ PANELS = {
     "tight_prior": "Tight prior",
     "biased_route": "Wide prior, biased route",
 }
+MEASURES = {"coverage": "Coverage", "bias": "Bias", "posterior_sd": "Posterior SD"}
+# The colour and marker of each verdict.
+LOOKS = {"holds": (PALETTE[0], "o"), "unresolved": (GREY, "^"), "departs": (PALETTE[1], "s")}
 
 
 def figures(reader: Reader) -> dict[str, Figure]:
-    """Draw a figure for each arm."""
+    """Draw a figure for each arm, and one for the extension."""
     arms = reader.table("scenarios").groupby("arm")
-    return {f"coverage_{name}": _coverage(arm, reader.provenance["config"]) for name, arm in arms}
+    drawn = {f"coverage_{name}": _coverage(arm, reader.provenance["config"]) for name, arm in arms}
+    return drawn | {"agreement": _agreement(reader.table("agreement"))}
 
 
 def _coverage(arm: pd.DataFrame, config: dict) -> Figure:
@@ -47,3 +52,23 @@ def _limits(axes: Axes, level: float, summary: dict) -> None:
     axes.axhspan(level - band, level + band, color=GREY, alpha=0.25, linewidth=0)
     axes.axhline(summary["failing_below"], color=GREY, linestyle="--", linewidth=0.8)
     axes.axvline(summary["contraction_alarm"], color=GREY, linestyle=":", linewidth=0.8)
+
+
+def _agreement(table: pd.DataFrame) -> Figure:
+    figure, panels = plt.subplots(1, 3, figsize=(DOUBLE_COLUMN, 3.6), sharey=True)
+    for axes, (measure, title) in zip(panels, MEASURES.items(), strict=True):
+        rows = table[table.measure == measure].reset_index()
+        least = rows.approximate - rows.tolerance
+        axes.barh(rows.index, 2 * rows.tolerance, 0.7, least, color=LIGHT_GREY, linewidth=0)
+        axes.vlines(rows.approximate, rows.index - 0.35, rows.index + 0.35, "black", linewidth=0.8)
+        for verdict, (colour, marker) in LOOKS.items():
+            points = rows[rows.verdict == verdict]
+            axes.hlines(points.index, points.lower, points.upper, colour)
+            axes.plot(points.simulated, points.index, marker, color=colour, markersize=3.5)
+        axes.set(xlabel=title, ylim=(len(rows) - 0.5, -0.5))
+        axes.set_yticks(rows.index, rows.scenario)
+        axes.use_sticky_edges = False
+        axes.grid(False, axis="y")
+    keys = {"Approximate": key("black", "|", markersize=9), "Tolerance": Patch(color=LIGHT_GREY)}
+    legend(figure, keys | {name.capitalize(): key(*look, "-") for name, look in LOOKS.items()})
+    return figure

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from itclab.study.results import Results
+from scripts.prior_contraction.agreement import FIT_COLUMNS, add_agreement
 from scripts.prior_contraction.scenarios import CAUSES, RULES, classify
 from scripts.prior_contraction.settings import Design, Summary
 
@@ -18,7 +19,8 @@ MATCHED = ["spread", "sd_ratio", "n", "prior_sd"]
 def summarise(rows: pd.DataFrame, design: Design, summary: Summary) -> Results:
     """Give every quantity for each arm, and the table of all scenarios."""
     results = Results()
-    results.tables["scenarios"] = scenarios = classify(rows, design, summary)
+    exact = rows[~rows.simulated].drop(columns=["simulated", *FIT_COLUMNS], errors="ignore")
+    results.tables["scenarios"] = scenarios = classify(exact, design, summary)
     for name, arm in scenarios.groupby("arm"):
         add = partial(results.add, arm=name)
         _counts(add, arm)
@@ -29,6 +31,8 @@ def summarise(rows: pd.DataFrame, design: Design, summary: Summary) -> Results:
         _pairs(add, arm, summary.close_contraction)
         _confounding(add, arm)
         _tight_prior(add, arm)
+    if rows.simulated.any():
+        add_agreement(results, rows[rows.simulated], exact, design, summary)
     return results
 
 

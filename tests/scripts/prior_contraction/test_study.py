@@ -1,16 +1,11 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from pydantic import ValidationError
 
-from itclab.study.config import Run
-from itclab.study.plan import read_study
 from itclab.study.published import read_published
 from itclab.study.replication import compare
-from itclab.study.simulate import simulate
-from scripts.prior_contraction import replicate
 from scripts.prior_contraction.network import TARGET, trials
 from scripts.prior_contraction.settings import DataFactors
 from scripts.prior_contraction.summarise import summarise
@@ -19,20 +14,8 @@ ROOT = Path(__file__).parents[3]
 
 
 @pytest.fixture(scope="module")
-def study():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(ROOT)
-        return read_study("prior_contraction", Run(scale="quick", seed=1))
-
-
-@pytest.fixture(scope="module")
-def results(study):
-    rows = [
-        scenario.levels | row
-        for scenario in study.scenarios.values()
-        for row in simulate(replicate, study.name, 1, study.design, scenario, [1])
-    ]
-    return summarise(pd.DataFrame(rows), study.design, study.summary)
+def results(study, exact):
+    return summarise(exact, study.design, study.summary)
 
 
 def test_every_published_value_is_reproduced(results):
@@ -48,7 +31,7 @@ def test_accurate_coverage_changes_the_rank_correlation(results):
 
 def test_identification_agrees_with_the_pseudo_inverse(study, results):
     for row in results.tables["scenarios"].query("arm == 'e2'").to_dict("records"):
-        factors = DataFactors(**{name: row[name] for name in DataFactors.model_fields})
+        factors = DataFactors(**{name: row[name] for name in row.keys() & DataFactors.model_fields})
         matrix = trials(study.design, factors).information(study.design.nodes)
         residual = matrix @ np.linalg.pinv(matrix, 1.5e-8) @ TARGET - TARGET
         assert row["rank_screen"] == (np.abs(residual).sum() < 1e-6)

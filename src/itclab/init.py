@@ -13,7 +13,7 @@ FILES = ("Snakefile", ".gitignore")
 FOLDERS = ("config", "manuscripts", "scripts", "stan", "workflow")
 
 COMMANDS = """\
-snakemake --cores all prior_contraction    # one paper, in results/quick/
+snakemake --cores all STUDY                # the paper of config/STUDY.yaml, in results/quick/
 snakemake --cores all                      # every paper
 itclab analyse config/analyses/binary/analysis.yaml --out results/example
 itclab new-study my_study                  # start a study of your own

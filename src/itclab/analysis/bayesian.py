@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from itclab.analysis.load import Target
+from itclab.analysis.problem import Target
 from itclab.analysis.results import Results
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError

@@ -16,8 +16,6 @@ from itclab.data.population import Population
 from itclab.errors import InputError, refuse
 from itclab.validation import read_yaml, validate
 
-__all__ = ["Problem", "Target", "load", "prepare", "read_settings", "table_files"]
-
 
 def load(path: Path | str) -> Problem:
     """Read and check an analysis's YAML and the tables that it names.

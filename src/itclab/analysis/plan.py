@@ -1,8 +1,9 @@
 """The populations to which MAIC and STC carry the individual data."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from itclab.analysis.problem import Problem
 from itclab.data.arms import Arm
 from itclab.data.population import Population
 from itclab.errors import InputError
@@ -11,9 +12,6 @@ from itclab.methods.overlap import check_overlap
 from itclab.methods.trials import Pair
 from itclab.methods.unanchored import own_arms
 from itclab.numerics.families import link_of
-
-if TYPE_CHECKING:
-    from itclab.analysis.load import Problem
 
 
 class Destination(NamedTuple):
@@ -34,7 +32,7 @@ class Destination(NamedTuple):
     weighted: list[tuple[Arm, ...]]
 
 
-def destinations(problem: "Problem") -> list[Destination]:
+def destinations(problem: Problem) -> list[Destination]:
     """List the declared targets, then the largest study of each treatment that they leave out."""
     network = problem.network
     found = [
@@ -57,7 +55,7 @@ def destinations(problem: "Problem") -> list[Destination]:
     return found
 
 
-def maic_problems(problem: "Problem") -> list[str]:
+def maic_problems(problem: Problem) -> list[str]:
     """Say where no weights exist: in a declared target, or in every comparator's trial."""
     places = destinations(problem)
     failures = {place.name: _obstacles(problem, place) for place in places}
@@ -70,7 +68,7 @@ def maic_problems(problem: "Problem") -> list[str]:
     ]
 
 
-def _obstacles(problem: "Problem", place: Destination) -> tuple[str, ...]:
+def _obstacles(problem: Problem, place: Destination) -> tuple[str, ...]:
     try:
         check_overlap(
             problem.network, [Pair(arms[0], arms[-1]) for arms in place.weighted], place.population
@@ -81,7 +79,7 @@ def _obstacles(problem: "Problem", place: Destination) -> tuple[str, ...]:
 
 
 def _destination(
-    problem: "Problem", name: str, population: Population, declared: bool, study: str | None
+    problem: Problem, name: str, population: Population, declared: bool, study: str | None
 ) -> Destination:
     network = problem.network
     if study and network.arms_of(study)[0].x is not None:

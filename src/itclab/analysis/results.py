@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from itclab.analysis.load import Problem
+from itclab.analysis.problem import Problem
 from itclab.errors import FitError, InputError
 from itclab.mlnmr.fit import Fit
 

@@ -6,8 +6,8 @@ from itclab.analysis.bayesian import run_mlnmr, run_nma
 from itclab.analysis.checks import check_adjustment, check_fits, check_hazards
 from itclab.analysis.describe import describe
 from itclab.analysis.frequentist import run_adjusted, run_bridge, run_bucher
-from itclab.analysis.load import Problem
 from itclab.analysis.plan import destinations
+from itclab.analysis.problem import Problem
 from itclab.analysis.results import Results
 
 Progress = Callable[[str], None]

@@ -5,30 +5,24 @@ from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Self, cast, get_args
+from typing import Self, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components
 
-from itclab.data import tables
 from itclab.data.arms import (
     Arm,
-    aggregate_arms,
-    individual_arms,
     pooled_moments,
-    reconstructed_arms,
 )
 from itclab.data.components import Components
-from itclab.data.contrasts import StudyContrasts, contrast_table
 from itclab.data.copula import checked_correlation, pooled_correlation
 from itclab.data.integration import Integration, Points, Rule, integration_rule, thinned
 from itclab.data.margins import Margin
 from itclab.data.population import Population
+from itclab.data.sources import Sources
 from itclab.errors import InputError, refuse
-
-LABELS = ["study", "treatment"]
 
 
 class Network:
@@ -90,25 +84,13 @@ class Network:
         self.margins = cast(dict[str, Margin], dict(covariates or {}))
         self.covariates = tuple(self.margins)
         self.binary = np.array([margin == "bernoulli" for margin in self.margins.values()], bool)
-        refuse(list(self._setting_problems()))
+        sources = Sources(ipd, agd, agd_covariates, contrasts).checked(outcome, self.margins)
+        self.ipd, self.agd, self.agd_covariates, self.contrasts = sources
         if correlation is not None:
             self.correlation = checked_correlation(correlation, len(self.covariates))
 
         problems: list[str] = []
-        self.ipd = self.agd = self.agd_covariates = self.contrasts = None
-        if ipd is not None:
-            self.ipd = tables.patient_table(ipd, "ipd", outcome, self.margins, problems)
-        if agd_covariates is not None and (agd is None or outcome != "survival"):
-            problems.append("agd_covariates describes the arms of agd, for a survival outcome only")
-        elif agd is not None and outcome == "survival":
-            self._read_reconstructed(agd, agd_covariates, problems)
-        elif agd is not None:
-            self.agd = tables.arm_table(agd, "agd", outcome, self.margins, problems)
-        if contrasts is not None:
-            self.contrasts = contrast_table(contrasts, problems)
-        refuse(problems)
-
-        arms = self._arms(problems)
+        arms = sources.arms(outcome, self.margins, problems)
         if not arms:
             raise InputError("the network has no data: give ipd, agd or contrasts")
         self.studies = tuple(sorted({arm.study for arm in arms}))
@@ -117,7 +99,7 @@ class Network:
         # Models measure effects from the best connected treatment, whatever is shown as reference.
         self.anchor = next(iter(order))
         self.arms = tuple(sorted(arms, key=lambda arm: (arm.study, order[arm.treatment])))
-        self.classes = self._classes(problems)
+        self.classes = sources.classes(problems)
         refuse([*problems, *self._study_problems(), *self._label_problems()])
         if components:
             self.composition = components.matrix(self.treatments)
@@ -173,6 +155,11 @@ class Network:
         names = np.array(self.treatments, dtype=object)
         return sorted((tuple(names[piece == i]) for i in range(count)), key=len, reverse=True)
 
+    @property
+    def pieces(self) -> str:
+        """The sub-networks, in words."""
+        return "; ".join(", ".join(piece) for piece in self.subnetworks)
+
     def arms_of(self, study: str) -> list[Arm]:
         """Return a study's arms, the best connected treatment first."""
         if study not in self._arms_by_study:
@@ -220,73 +207,6 @@ class Network:
             arms[arm.study].append(arm)
         return arms
 
-    def _read_reconstructed(
-        self, agd: pd.DataFrame, summaries: pd.DataFrame | None, problems: list[str]
-    ) -> None:
-        self.agd = rows = tables.patient_table(agd, "agd", "survival", {}, problems)
-        name = "agd_covariates"
-        if summaries is None:
-            if not self.margins:
-                return
-            wanted = [*LABELS, *tables.summary_columns(self.margins)]
-            name, summaries = "agd", agd.filter(wanted).drop_duplicates()
-        self.agd_covariates = arms = tables.arm_table(
-            summaries, name, "survival", self.margins, problems
-        )
-        if not problems:
-            followed, described = (
-                set(table[LABELS].drop_duplicates().itertuples(index=False))
-                for table in (rows, arms)
-            )
-            problems += [
-                f"study {study}, treatment {treatment} is in only one of agd and agd_covariates"
-                for study, treatment in sorted(followed ^ described)
-            ]
-
-    def _arms(self, problems: list[str]) -> list[Arm]:
-        arms: list[Arm] = []
-        if self.ipd is not None:
-            arms += individual_arms(self.ipd, self.outcome, self.covariates)
-        if self.agd is not None and self.outcome == "survival":
-            arms += reconstructed_arms(self.agd, self.agd_covariates, self.margins)
-        elif self.agd is not None:
-            arms += aggregate_arms(self.agd, self.outcome, self.margins)
-        observed: dict[str, set[str]] = {}
-        for arm in arms:
-            observed.setdefault(arm.study, set()).add(arm.treatment)
-        for given in [] if self.contrasts is None else StudyContrasts.of(self.contrasts):
-            own = sorted(observed.get(given.study, []))
-            if not own:
-                arms += given.arms(len(self.covariates))
-            elif own != given.treatments:
-                problems.append(
-                    f"study {given.study} has the arms {', '.join(own)}, but its contrasts "
-                    f"compare {', '.join(given.treatments)}"
-                )
-        return arms
-
-    def _classes(self, problems: list[str]) -> dict[str, str]:
-        """Return the class of each treatment to which any table gives one."""
-        classes: dict[str, str] = {}
-        for table in (self.ipd, self.agd, self.agd_covariates, self.contrasts):
-            if table is not None and "class" in table:
-                for treatment, name in table[["treatment", "class"]].drop_duplicates().to_numpy():
-                    if (first := classes.setdefault(treatment, name)) != name:
-                        problems.append(
-                            f"treatment {treatment} has two classes: {first} and {name}"
-                        )
-        return classes
-
-    def _setting_problems(self) -> Iterator[str]:
-        if self.outcome not in tables.PATIENT_OUTCOMES:
-            yield f"outcome must be one of {', '.join(tables.PATIENT_OUTCOMES)}, not {self.outcome}"
-            return
-        for name, margin in self.margins.items():
-            if margin not in get_args(Margin):
-                yield f"{name}'s margin must be one of {', '.join(get_args(Margin))}, not {margin}"
-            if name in (*LABELS, "class", *tables.PATIENT_OUTCOMES[self.outcome].columns):
-                yield f"a covariate cannot be called {name}, which is a column of its own"
-
     def _study_problems(self) -> Iterator[str]:
         for study, arms in self._arms_by_study.items():
             if len({arm.x is None for arm in arms}) > 1:
@@ -314,11 +234,6 @@ class Network:
                     )
                     if kind == "treatment" and len(self.subnetworks) > 1:
                         yield f"the network is in pieces: {self.pieces}"
-
-    @property
-    def pieces(self) -> str:
-        """The sub-networks, in words."""
-        return "; ".join(", ".join(piece) for piece in self.subnetworks)
 
 
 def _by_connections(arms: list[Arm]) -> list[str]:

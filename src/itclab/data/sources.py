@@ -1,0 +1,109 @@
+"""A network's tables, checked, and the arms that they describe."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, Self, get_args
+
+import pandas as pd
+
+from itclab.data import tables
+from itclab.data.arms import Arm, aggregate_arms, individual_arms, reconstructed_arms
+from itclab.data.contrasts import StudyContrasts, contrast_table
+from itclab.data.margins import Margin
+from itclab.errors import refuse
+
+LABELS = ["study", "treatment"]
+
+
+class Sources(NamedTuple):
+    """The tables that `Network` describes. Each may be absent."""
+
+    ipd: pd.DataFrame | None
+    agd: pd.DataFrame | None
+    agd_covariates: pd.DataFrame | None
+    contrasts: pd.DataFrame | None
+
+    def checked(self, outcome: str, margins: Mapping[str, Margin]) -> Self:
+        """Return their labels and numbers, or refuse them with every fault of their rows."""
+        refuse(list(_setting_problems(outcome, margins)))
+        ipd, agd, summaries, contrasts = self
+        problems: list[str] = []
+        if ipd is not None:
+            ipd = tables.patient_table(ipd, "ipd", outcome, margins, problems)
+        if summaries is not None and (agd is None or outcome != "survival"):
+            problems.append("agd_covariates describes the arms of agd, for a survival outcome only")
+        elif agd is not None and outcome == "survival":
+            agd, summaries = _reconstructed(agd, summaries, margins, problems)
+        elif agd is not None:
+            agd = tables.arm_table(agd, "agd", outcome, margins, problems)
+        if contrasts is not None:
+            contrasts = contrast_table(contrasts, problems)
+        refuse(problems)
+        return type(self)(ipd, agd, summaries, contrasts)
+
+    def arms(self, outcome: str, margins: Mapping[str, Margin], problems: list[str]) -> list[Arm]:
+        """Return every arm. A study's contrasts stand in for arms only if it has none."""
+        arms: list[Arm] = []
+        if self.ipd is not None:
+            arms += individual_arms(self.ipd, outcome, list(margins))
+        if self.agd is not None and outcome == "survival":
+            arms += reconstructed_arms(self.agd, self.agd_covariates, margins)
+        elif self.agd is not None:
+            arms += aggregate_arms(self.agd, outcome, margins)
+        observed: dict[str, set[str]] = {}
+        for arm in arms:
+            observed.setdefault(arm.study, set()).add(arm.treatment)
+        for given in [] if self.contrasts is None else StudyContrasts.of(self.contrasts):
+            own = sorted(observed.get(given.study, []))
+            if not own:
+                arms += given.arms(len(margins))
+            elif own != given.treatments:
+                problems.append(
+                    f"study {given.study} has the arms {', '.join(own)}, but its contrasts "
+                    f"compare {', '.join(given.treatments)}"
+                )
+        return arms
+
+    def classes(self, problems: list[str]) -> dict[str, str]:
+        """Return the class of each treatment to which any table gives one."""
+        classes: dict[str, str] = {}
+        for table in (table for table in self if table is not None and "class" in table):
+            for treatment, name in table[["treatment", "class"]].drop_duplicates().to_numpy():
+                if (first := classes.setdefault(treatment, name)) != name:
+                    problems.append(f"treatment {treatment} has two classes: {first} and {name}")
+        return classes
+
+
+def _reconstructed(
+    agd: pd.DataFrame,
+    summaries: pd.DataFrame | None,
+    margins: Mapping[str, Margin],
+    problems: list[str],
+) -> tuple[pd.DataFrame, pd.DataFrame | None]:
+    """Check the rows of survival arms, and their summaries, which those rows may repeat."""
+    rows, name = tables.patient_table(agd, "agd", "survival", {}, problems), "agd_covariates"
+    if summaries is None:
+        if not margins:
+            return rows, None
+        wanted = [*LABELS, *tables.summary_columns(margins)]
+        name, summaries = "agd", agd.filter(wanted).drop_duplicates()
+    arms = tables.arm_table(summaries, name, "survival", margins, problems)
+    if not problems:
+        followed, described = (
+            set(table[LABELS].drop_duplicates().itertuples(index=False)) for table in (rows, arms)
+        )
+        problems += [
+            f"study {study}, treatment {treatment} is in only one of agd and agd_covariates"
+            for study, treatment in sorted(followed ^ described)
+        ]
+    return rows, arms
+
+
+def _setting_problems(outcome: str, margins: Mapping[str, Margin]) -> Iterator[str]:
+    if outcome not in tables.PATIENT_OUTCOMES:
+        yield f"outcome must be one of {', '.join(tables.PATIENT_OUTCOMES)}, not {outcome}"
+        return
+    for name, margin in margins.items():
+        if margin not in get_args(Margin):
+            yield f"{name}'s margin must be one of {', '.join(get_args(Margin))}, not {margin}"
+        if name in (*LABELS, "class", *tables.PATIENT_OUTCOMES[outcome].columns):
+            yield f"a covariate cannot be called {name}, which is a column of its own"

@@ -1,0 +1,76 @@
+"""Imports run one way: rules, scripts, library; and within the library, downwards."""
+
+import ast
+from graphlib import TopologicalSorter
+
+import pytest
+
+from itclab.resources import REPOSITORY
+
+# A part may import only those on earlier lines. docs/architecture.md describes them.
+LAYERS = [
+    {"errors", "settings", "resources", "atomic", "markdown"},
+    {"validation", "tools", "numerics", "init"},
+    {"render", "data"},
+    {"methods", "lasso"},
+    {"mlnmr", "performance"},
+    {"information", "plots"},
+    {"study", "analysis"},
+    {"template"},
+    {"cli"},
+]
+LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
+LIBRARY = REPOSITORY / "src/itclab"
+
+
+def imports(file):
+    for node in ast.walk(ast.parse(file.read_bytes())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, f"{file} has a relative import"
+            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def module(file):
+    return ".".join(file.relative_to(LIBRARY.parent).with_suffix("").parts)
+
+
+MODULES = {module(file): set(imports(file)) for file in LIBRARY.rglob("[!_]*.py")}
+MODULES["itclab.study.__main__"] = set(imports(LIBRARY / "study/__main__.py"))
+
+
+def test_the_library_imports_only_downwards():
+    upwards = [
+        f"{name} imports {other}"
+        for name, others in MODULES.items()
+        for other in others & MODULES.keys()
+        if (own := name.split(".")[1]) != (part := other.split(".")[1])
+        and LEVEL[part] >= LEVEL[own]
+    ]
+    assert not upwards
+    assert {name.split(".")[1] for name in MODULES} == set(LEVEL)
+
+
+def test_no_modules_import_each_other():
+    graph = {name: others & MODULES.keys() for name, others in MODULES.items()}
+    assert set(TopologicalSorter(graph).static_order()) == set(MODULES)
+
+
+@pytest.mark.parametrize(
+    ("folder", "forbidden"),
+    [
+        ("src", {"scripts", "benchmarks", "tests", "snakemake"}),
+        ("scripts", {"benchmarks", "tests", "snakemake"}),
+    ],
+)
+def test_nothing_imports_what_stands_above_it(folder, forbidden):
+    files = (REPOSITORY / folder).rglob("*.py")
+    assert not [(f, name) for f in files for name in imports(f) if name.split(".")[0] in forbidden]
+
+
+def test_the_library_names_no_study():
+    studies = {file.stem for file in (REPOSITORY / "config").glob("*.yaml")} - {"config"}
+    texts = {file: file.read_text() for file in LIBRARY.rglob("*.py")}
+    assert not [(file, study) for file, text in texts.items() for study in studies if study in text]

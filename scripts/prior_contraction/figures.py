@@ -57,6 +57,7 @@ def _limits(axes: Axes, level: float, summary: dict) -> None:
 def _agreement(table: pd.DataFrame) -> Figure:
     figure, panels = plt.subplots(1, 3, figsize=(DOUBLE_COLUMN, 3.6), sharey=True)
     for axes, (measure, title) in zip(panels, MEASURES.items(), strict=True):
+        axes.use_sticky_edges = False
         rows = table[table.measure == measure].reset_index()
         least = rows.approximate - rows.tolerance
         axes.barh(rows.index, 2 * rows.tolerance, 0.7, least, color=LIGHT_GREY, linewidth=0)
@@ -67,8 +68,9 @@ def _agreement(table: pd.DataFrame) -> Figure:
             axes.plot(points.simulated, points.index, marker, color=colour, markersize=3.5)
         axes.set(xlabel=title, ylim=(len(rows) - 0.5, -0.5))
         axes.set_yticks(rows.index, rows.scenario)
-        axes.use_sticky_edges = False
         axes.grid(False, axis="y")
+    panels[-1].set_xscale("log")
+    panels[-1].xaxis.set_major_formatter("{x:g}")
     keys = {"Approximate": key("black", "|", markersize=9), "Tolerance": Patch(color=LIGHT_GREY)}
     legend(figure, keys | {name.capitalize(): key(*look, "-") for name, look in LOOKS.items()})
     return figure

@@ -5,10 +5,12 @@ import pytest
 from scipy import special, stats
 
 from itclab.data.network import Network
+from itclab.errors import FitError
 from itclab.mlnmr.design import Design
 from itclab.mlnmr.settings import Model, Priors
 from itclab.mlnmr.stan import total_densities
 from itclab.mlnmr.stan_data import stan_data
+from itclab.mlnmr.whitening import Whitening
 from tests.simulate import tables
 
 INVERSE = {"logit": special.expit, "probit": special.ndtr, "cloglog": stats.gumbel_l.cdf}
@@ -52,3 +54,16 @@ def test_binary_likelihood(link, two_parameter, margin):
     np.testing.assert_allclose(log_likelihood, expected, atol=2e-3)
     normal = stats.norm.logpdf(draws, 0, design.prior_scale).sum(axis=1)
     assert np.diff(log_prior) == pytest.approx(np.diff(normal), abs=1e-3)
+
+
+def test_a_candidate_far_in_a_scales_tail_stops_nothing():
+    design = Design(Network("binary", **tables(n=15)), Model(treatment_effects="random"))
+    data = stan_data(design)
+    whitening = Whitening.of(design, data)
+    z = np.zeros((2, whitening.size))
+    z[1, -1] = -5000
+    draws, log_jacobian = whitening.transform(z)
+    assert np.diff(sum(total_densities(data, draws)) + log_jacobian) < -100
+    draws[1, -1] = 0
+    with pytest.raises(FitError):
+        total_densities(data, draws)

@@ -51,7 +51,8 @@ class Whitening:
         n = len(self.coef_centre)
         fixed, varying, standard = np.split(z, [n - len(self.scale_of), n], axis=1)
         unbounded = np.log(np.e - 1) + self.scale_spread * standard
-        sds = self.scale_median * np.logaddexp(0, unbounded)
+        # Stan refuses a scale that has underflowed to zero. Such a draw has no weight anyway.
+        sds = self.scale_median * np.logaddexp(0, np.maximum(unbounded, -100))
         variance = 1 / (self.varying_information + sds[:, self.scale_of] ** -2.0)
         varying = variance * self.varying_score + np.sqrt(variance) * varying
         coefficients = self.coef_centre + np.hstack([fixed, varying]) @ self.rotation.T

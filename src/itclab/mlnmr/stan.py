@@ -124,9 +124,10 @@ def total_densities(data: StanData, draws: np.ndarray) -> tuple[np.ndarray, np.n
         )
         with next(path.parent.glob("*stdout*")).open() as console:
             printed = [np.fromstring(line[1:-2], sep=",") for line in console if line[0] == "["]
-        if not printed:
-            raise FitError("Stan could not evaluate its density at every draw")
-        totals = run.stan_variable("first")[0] + np.concatenate(printed).reshape(-1, 2)
+        first = run.stan_variable("first")[0]
+    if not printed:
+        raise FitError("Stan could not evaluate its density at every draw")
+    totals = first + np.concatenate(printed).reshape(-1, 2)
     return totals[:, 0], totals[:, 1]
 
 

@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from arviz_stats.base import array_stats
 from scipy.special import ndtr
 
 from itclab.errors import InputError
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.pointwise import fitted_values, log_likelihoods, precisions
+from itclab.numerics.pareto import psis_loo
 
 
 class Dic(NamedTuple):
@@ -98,14 +98,9 @@ def compare(
 
 
 def _terms(log_likelihood: np.ndarray) -> np.ndarray:
-    log_weights, pareto_k = array_stats.psislw(log_likelihood)
-    best = log_likelihood.max(axis=1)
-    likelihood, variance = (
-        np.exp(log_likelihood - best[:, None]),
-        log_likelihood.var(axis=1, ddof=1),
-    )
-    lpd = best + np.log(likelihood.mean(axis=1))
-    loo = best + np.log(np.vecdot(np.exp(log_weights), likelihood))
+    loo, pareto_k = psis_loo(log_likelihood)
+    best, variance = log_likelihood.max(axis=1), log_likelihood.var(axis=1, ddof=1)
+    lpd = best + np.log(np.exp(log_likelihood - best[:, None]).mean(axis=1))
     return np.array(
         [-2 * log_likelihood.mean(axis=1), 2 * variance, loo, pareto_k, lpd - variance, lpd]
     )

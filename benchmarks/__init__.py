@@ -1,1 +1,1 @@
-"""Speed and accuracy checks that are too slow for the tests. Run each with `python -m`."""
+"""Speed and accuracy checks that are too slow for the tests: `python -m benchmarks`."""

@@ -20,14 +20,16 @@ DESIGN = Design(**STUDY["design"])
 
 
 def fresh_networks(
-    each: int, rng: np.random.Generator
+    each: int, rng: np.random.Generator, scale: int = 1
 ) -> Iterator[tuple[DataFactors, pd.DataFrame, pd.DataFrame]]:
     """Yield so many networks of each size and spread, with drift and heterogeneity at random."""
+    sizes = ("individual_arm_size", "aggregate_arm_size")
+    design = DESIGN.model_copy(update={size: scale * getattr(DESIGN, size) for size in sizes})
     levels = STUDY["arms"]["registered"]["data"]
     for studies, spread, _ in product(levels["studies"], levels["spread"], range(each)):
         drawn = {name: rng.choice(levels[name]) for name in ("drift", "heterogeneity")}
         factors = DataFactors(studies=studies, spread=spread, **drawn)
-        yield factors, *simulate_network(DESIGN, factors, rng)
+        yield factors, *simulate_network(design, factors, rng)
 
 
 def product_fit(ipd: pd.DataFrame, agd: pd.DataFrame, model: str, seed: int) -> Fit:

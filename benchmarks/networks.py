@@ -1,5 +1,8 @@
 """Networks of any outcome and size, drawn afresh."""
 
+from itertools import combinations
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -41,6 +44,35 @@ def fresh_tables(
         summaries |= {"exposure": ("exposure", "sum")} if outcome == "count" else {}
         published = {"agd": arms.agg(events=("outcome", "sum"), **summaries)}
     return {"ipd": rows[individual], **published}
+
+
+def fresh_network(
+    outcome: str,
+    rng: np.random.Generator,
+    studies: int = 6,
+    patients: int = 200,
+    covariates: int = 2,
+) -> dict[str, Any]:
+    """Return the arguments of a `Network` of `fresh_tables`."""
+    margins = {f"x{i + 1}": "normal" for i in range(covariates)}
+    tables = fresh_tables(outcome, rng, studies, patients, covariates)
+    return {"outcome": outcome, "covariates": margins, **tables}
+
+
+def fresh_contrasts(studies: int, rng: np.random.Generator) -> pd.DataFrame:
+    """Return two-arm trials among placebo, eight components and the pairs of those."""
+    effects = dict(zip("ABCDEFGH", rng.normal(0, 0.4, 8), strict=True))
+    effects |= {f"{a}+{b}": effects[a] + effects[b] for a, b in combinations(effects, 2)}
+    labels = rng.choice(list(effects), studies)
+    labels[:8] = list(effects)[:8]
+    # A combination is compared with its first component, so the network is connected.
+    controls = [label[0] if "+" in label else "PBO" for label in labels]
+    truth = [effects[a] - effects.get(b, 0) for a, b in zip(labels, controls, strict=True)]
+    se = rng.uniform(0.1, 0.3, studies)
+    return pd.DataFrame(
+        {"study": [f"S{i}" for i in range(studies)], "treatment": labels, "comparator": controls}
+        | {"estimate": rng.normal(truth, np.hypot(se, 0.15)), "se": se}
+    )
 
 
 def _outcomes(outcome: str, eta: np.ndarray, rng: np.random.Generator) -> dict[str, np.ndarray]:

@@ -1,12 +1,13 @@
 """The four estimators for one replicate, written plainly with statsmodels and SciPy."""
 
 import numpy as np
-from scipy.optimize import brentq, minimize
+from scipy.optimize import brentq
 from scipy.special import expit, logit, roots_hermitenorm
 from statsmodels.discrete.discrete_model import Logit
 from statsmodels.regression.linear_model import WLS
 from statsmodels.tools.numdiff import approx_fprime
 
+from benchmarks.baselines.maic import plain_weights
 from scripts.target_scoring.replicate import Trials
 from scripts.target_scoring.settings import DataFactors, Design
 
@@ -25,7 +26,7 @@ def plain_estimates(
 
     second_moment = design.bc_mean**2 + design.covariate_sd**2
     moments = np.column_stack([x - design.bc_mean, x**2 - second_moment])
-    weights = _maic_weights(moments)
+    weights = plain_weights(moments)
     crude = y.reshape(2, n).mean(axis=1)
     weighted = np.average(y.reshape(2, n), axis=1, weights=weights.reshape(2, n))
     fit = Logit(y, np.column_stack([on_a, on_a * x, ~on_a, ~on_a * x])).fit(disp=False)
@@ -45,14 +46,6 @@ def plain_estimates(
         *np.diag(jacobian @ covariance @ jacobian.T),
     ]
     return np.array([estimates, np.sqrt(variances)])
-
-
-def _maic_weights(moments: np.ndarray) -> np.ndarray:
-    def mean_weight(tilt: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = np.exp(moments @ tilt)
-        return weights.mean(), weights @ moments / len(weights)
-
-    return np.exp(moments @ minimize(mean_weight, np.zeros(2), jac=True, method="BFGS", tol=1e-7).x)
 
 
 def _maic_variance(

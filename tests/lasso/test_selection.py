@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from benchmarks.lasso_speed import plain_selection
+from benchmarks.baselines.lasso import plain_selection
 from itclab.errors import InputError
 from itclab.lasso.design import MODELS
 from itclab.lasso.selection import PENALTIES, random_folds, select_modifiers

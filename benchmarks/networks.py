@@ -60,11 +60,11 @@ def fresh_network(
 
 
 def fresh_contrasts(studies: int, rng: np.random.Generator) -> pd.DataFrame:
-    """Return two-arm trials among placebo, eight components and the pairs of those."""
-    effects = dict(zip("ABCDEFGH", rng.normal(0, 0.4, 8), strict=True))
+    """Return two-arm trials among placebo, four components and the pairs of those."""
+    effects = dict(zip("ABCD", rng.normal(0, 0.4, 4), strict=True))
     effects |= {f"{a}+{b}": effects[a] + effects[b] for a, b in combinations(effects, 2)}
     labels = rng.choice(list(effects), studies)
-    labels[:8] = list(effects)[:8]
+    labels[:4] = list("ABCD")
     # A combination is compared with its first component, so the network is connected.
     controls = [label[0] if "+" in label else "PBO" for label in labels]
     truth = [effects[a] - effects.get(b, 0) for a, b in zip(labels, controls, strict=True)]

@@ -14,7 +14,7 @@ from itclab.methods.bridge import fit_bridge
 
 def additive(scale: int, rng: np.random.Generator) -> Iterator[Row]:
     """Compare the components' effects, their standard errors and tau."""
-    contrasts = fresh_contrasts(30 * scale, rng)
+    contrasts = fresh_contrasts(20 * scale, rng)
 
     def work() -> list[float]:
         network = Network("binary", contrasts=contrasts, components=Components(inactive="PBO"))

@@ -25,11 +25,7 @@ def propose(whitening: Whitening, data: StanData, n: int, rng: np.random.Generat
     coefficients, log_density = t_draws(n_coef, n, 20 + 3 * n_coef, rng)
     scales, log_scales = t_draws(len(whitening.scale_median), n, SCALE_DF, rng)
     z = mean + np.vstack([coefficients, scales]).T @ root.T
-    with np.errstate(divide="ignore", over="ignore"):
-        draws, log_jacobian = whitening.transform(z)
-    # Steep gradients can carry the fit so far that a scale underflows to 0, which Stan rejects.
-    if not (draws[:, n_coef:] > 0).all():
-        raise FitError("the normal approximation strayed from the posterior")
+    draws, log_jacobian = whitening.transform(z)
     centre, _ = whitening.transform(mean[None])
     return Proposal(centre[0], draws, log_density + log_scales - log_jacobian)
 

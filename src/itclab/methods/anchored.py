@@ -271,6 +271,7 @@ def _path(route: Route, used: list[Pair]) -> str:
 
 
 def effect_table(rows: list[tuple[str, str, Effect, str]], level: float) -> pd.DataFrame:
+    """Return each pair's effect and note as a table, in both directions."""
     both_ways = [*rows, *((b, a, NOTHING.minus(effect), note) for a, b, effect, note in rows)]
     return pd.DataFrame(
         [

@@ -34,7 +34,7 @@ def startup(scale: int, rng: np.random.Generator) -> Iterator[Row]:
     """Time the help, and the imports that a fit needs."""
     yield Row("Start-up", "`itclab --help`", *command(*ITCLAB, "--help"))
     row = Row("Start-up", "importing ML-NMR", *command(PYTHON, "-c", "import itclab.mlnmr.fit"))
-    libraries = "import arviz_stats.base, cmdstanpy, pandas, pandera.pandas, scipy.stats"
+    libraries = "import arviz_stats.base, cmdstanpy, pandas, scipy.stats"
     row.peers.append(Peer("its libraries alone", command(PYTHON, "-c", libraries)[0]))
     yield row
 

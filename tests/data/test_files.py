@@ -4,10 +4,11 @@ import io
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
+from itclab.data import files
 from itclab.data.files import read_table
 from itclab.data.limits import LIMITS
 from itclab.errors import InputError
@@ -138,3 +139,12 @@ def test_any_labels_and_numbers_come_back_exactly(tmp_path_factory, rows, separa
         csv.writer(file, delimiter=separator).writerows([("study", "mean"), *typed])
     expected = pd.DataFrame(rows, columns=["study", "mean"])
     assert read_table(path, COLUMNS).to_dict("list") == expected.to_dict("list")
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(st.lists(st.lists(st.text('a1 ."\n,', max_size=3), min_size=2, max_size=2), max_size=3))
+def test_the_quick_reader_agrees_with_the_careful_one_or_steps_aside(rows):
+    text = "\n".join(["title", "x,y", "b,2", *map(",".join, rows)])
+    if (quick := files._regular(text, ",", 2)) is not None:
+        careful = files._frame(files._split(text, ",", "file"), 2, "file")
+        assert quick.to_dict("split") == careful.to_dict("split")

@@ -1,6 +1,7 @@
 """A user's headers and cells, turned into our column names, labels and numbers."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from unicodedata import normalize
 
 import numpy as np
@@ -50,18 +51,19 @@ def tidy_table(
     sources, problems = _sources(headers, name, columns or list(filter(None, headers)))
     refuse(problems)
     tidy = table.iloc[:, list(sources.values())].set_axis(list(sources), axis=1)
-    text = {
-        column: _plain(tidy[column])
-        for column in tidy
-        if column not in LABELS and not pd.api.types.is_numeric_dtype(tidy[column])
-    }
+    typed = [c for c in tidy if c not in LABELS and not pd.api.types.is_numeric_dtype(tidy[c])]
+    if not points_may_group and all(isinstance(tidy[c].dtype, pd.StringDtype) for c in typed):
+        with suppress(ValueError):  # unless every cell is a plain number
+            tidy[typed], typed = tidy[typed].astype("float64[pyarrow]").astype(float), []
+    text = {column: _plain(tidy[column]) for column in typed}
     doubts = _doubtful(text, points_may_group)
     refuse([line for doubt in doubts for line in _describe(name, tidy, *doubt)])
     for column, cells in text.items():
         tidy[column] = _numbers(cells, tidy[column])
     for column in tidy.filter(LABELS).select_dtypes(exclude="number"):
         # Take off the apostrophe that kept a label from being a formula.
-        tidy[column] = tidy[column].replace(f"^'({FORMULA})", r"\1", regex=True)
+        if tidy[column].astype("str").str.startswith("'").any():
+            tidy[column] = tidy[column].replace(f"^'({FORMULA})", r"\1", regex=True)
     tidy.attrs = {"file": name, "headers": [str(each).strip() for each in table.columns]}
     return tidy
 

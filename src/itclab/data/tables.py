@@ -2,33 +2,39 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
-import pandera.pandas as pa
 
 from itclab.data.cells import ROWS_LISTED, place
 from itclab.data.margins import Margin, impossibility
 
 
-def _rule(test: Callable[[pd.Series], pd.Series], requirement: str) -> pa.Column:
-    check = pa.Check(lambda x: np.isfinite(x) & test(x), error=requirement, ignore_na=False)
-    return pa.Column(float, check, nullable=True)
+class Rule(NamedTuple):
+    """What must hold of each cell in a column."""
+
+    holds: Callable[[np.ndarray], np.ndarray]
+    requirement: str
 
 
-NUMBER = _rule(lambda x: x.notna(), "must be a number")
-BINARY = _rule(lambda x: (x == 0) | (x == 1), "must be 0 or 1")
-POSITIVE = _rule(lambda x: x > 0, "must be a number above 0")
-NOT_NEGATIVE = _rule(lambda x: x >= 0, "must be a number, 0 or more")
-STATUS = _rule(
-    lambda x: x.isin(range(4)),
+def _whole(x: np.ndarray) -> np.ndarray:
+    return np.isfinite(x) & (x == x.round())
+
+
+NUMBER = Rule(np.isfinite, "must be a number")
+BINARY = Rule(lambda x: (x == 0) | (x == 1), "must be 0 or 1")
+POSITIVE = Rule(lambda x: np.isfinite(x) & (x > 0), "must be a number above 0")
+NOT_NEGATIVE = Rule(lambda x: np.isfinite(x) & (x >= 0), "must be a number, 0 or more")
+STATUS = Rule(
+    lambda x: np.isin(x, range(4)),
     "must be 0 (censored), 1 (event), 2 (left-censored) or 3 (interval-censored)",
 )
-ANYTHING = pa.Column(float, nullable=True)
-COUNT = _rule(lambda x: (x >= 0) & (x == x.round()), "must be a whole number, 0 or more")
-SIZE = _rule(lambda x: (x >= 1) & (x == x.round()), "must be a whole number, 1 or more")
-LABEL = pa.Column(checks=pa.Check(lambda x: x != "", error="must not be empty"))
+ANYTHING = Rule(lambda x: np.ones(len(x), bool), "")
+COUNT = Rule(lambda x: _whole(x) & (x >= 0), "must be a whole number, 0 or more")
+SIZE = Rule(lambda x: _whole(x) & (x >= 1), "must be a whole number, 1 or more")
+LABEL = Rule(lambda x: x != "", "must not be empty")
 
 
 @dataclass(frozen=True)
@@ -47,12 +53,12 @@ class Layout:
         Further columns of text.
     """
 
-    columns: dict[str, pa.Column]
+    columns: dict[str, Rule]
     relations: dict[str, Callable[[pd.DataFrame], pd.Series]] = field(default_factory=dict)
     defaults: dict[str, float] = field(default_factory=dict)
     labels: tuple[str, ...] = ()
 
-    def plus(self, columns: dict[str, pa.Column]) -> "Layout":
+    def plus(self, columns: dict[str, Rule]) -> "Layout":
         """Return the layout with more numeric columns."""
         return replace(self, columns=self.columns | columns)
 
@@ -139,12 +145,9 @@ def checked_table(
         {column: as_labels(table[column]) for column in labels}
         | {column: pd.to_numeric(table[column], errors="coerce") for column in layout.columns}
     ).astype(dict.fromkeys(layout.columns, float))
-    try:
-        pa.DataFrameSchema(columns).validate(clean.reset_index(drop=True), lazy=True, inplace=True)
-    except pa.errors.SchemaErrors as error:
-        for (column, rule), cases in error.failure_cases.groupby(["column", "check"], sort=False):
-            rows = np.sort(cases["index"].to_numpy(dtype=int))
-            problems += _describe(name, clean, rows, f"{column} {rule}", table[column])
+    for column, rule in columns.items():
+        rows = np.flatnonzero(~np.asarray(rule.holds(clean[column].values)))
+        problems += _describe(name, clean, rows, f"{column} {rule.requirement}", table[column])
     for requirement, broken in layout.relations.items():
         problems += _describe(name, clean, np.flatnonzero(broken(clean)), requirement)
     return clean

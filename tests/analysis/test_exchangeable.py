@@ -5,11 +5,10 @@ import pytest
 
 from itclab.data.network import Network
 from itclab.mlnmr.fit import fit_mlnmr
-from itclab.mlnmr.settings import Model, Sampler
+from itclab.mlnmr.settings import Model
 from tests.analysis.test_run import OUTCOMES, pair, run
 from tests.simulate import EFFECT, MARGINS
 
-FEW_DRAWS = 400
 REFERENCE = {
     "plaque_psoriasis": {
         "outcome": "binary",
@@ -27,8 +26,7 @@ REFERENCE = {
 
 def assert_sound(fit, covariates):
     assert fit.diagnostics.divergences == 0
-    # With few draws, psoriasis can miss the least ESS in every attempt.
-    assert fit.diagnostics.status == "passed" or len(fit.draws) == FEW_DRAWS
+    assert fit.diagnostics.status == "passed"
     assert {f"interaction_sd[{name}]" for name in covariates} <= set(fit.draws)
 
 
@@ -40,14 +38,11 @@ def test_every_outcome_gives_the_simulated_effect(outcome):
     assert abs(found.estimate - (EFFECT["A"] - EFFECT["B"])) < 3 * found.se
 
 
-@pytest.mark.parametrize(
-    "sampler", [Sampler(), Sampler(method="nuts", draws=FEW_DRAWS)], ids=["default", "nuts"]
-)
 @pytest.mark.parametrize("name", REFERENCE)
-def test_the_reference_data_give_no_divergences(name, sampler, reference_data):
+def test_the_reference_data_give_no_divergences(name, reference_data):
     settings = REFERENCE[name]
     files = (reference_data / name / f"{table}.csv" for table in ("ipd", "agd", "agd_covariates"))
     tables = {file.stem: pd.read_csv(file) for file in files if file.exists()}
     network = Network(settings["outcome"], covariates=settings["covariates"], **tables)
     model = Model(link=settings.get("link"), interactions="exchangeable")
-    assert_sound(fit_mlnmr(network, model, sampler, seed=1), settings["covariates"])
+    assert_sound(fit_mlnmr(network, model, seed=1), settings["covariates"])

@@ -8,7 +8,7 @@ from itclab.data.network import Network
 from itclab.errors import FitError
 from itclab.mlnmr.design import Design
 from itclab.mlnmr.settings import Model, Priors
-from itclab.mlnmr.stan import total_densities
+from itclab.mlnmr.stan import gradients, total_densities
 from itclab.mlnmr.stan_data import stan_data
 from itclab.mlnmr.whitening import Whitening
 from tests.simulate import tables
@@ -67,3 +67,5 @@ def test_a_candidate_far_in_a_scales_tail_stops_nothing():
     draws[1, -1] = 0
     with pytest.raises(FitError):
         total_densities(data, draws)
+    with pytest.raises(FitError, match="must be positive"):
+        gradients(whitening.sampling(data), z)

@@ -31,7 +31,10 @@ StanData = Mapping[str, Any]
 logging.getLogger("cmdstanpy").disabled = True
 
 # What Stan says when the posterior, not the machine, has defeated it.
-_NO_ANSWER = re.compile(r"Initialization failed|Posterior is improper|No acceptably small step")
+_NO_ANSWER = re.compile(
+    r"Initialization failed|Posterior is improper|No acceptably small step"
+    r"|Exception: \w+: [^\n]* but must be [\w ]+"
+)
 # cmdstanpy lists each chain's exit status: minus the signal that ended it, or -1 if it never ran.
 _KILLED = re.compile(r"retcodes=\[[^]]*-(\d\d|[2-9])")
 
@@ -104,7 +107,8 @@ def gradients(data: StanData, points: np.ndarray) -> np.ndarray:
         # cmdstanpy's own log_prob takes one point a process.
         arguments = ["log_prob", f"unconstrained_params={given}", "data", f"file={path}"]
         arguments += ["output", f"file={output}", "sig_figs=17"]
-        do_command([str(program().exe_file), *arguments], fd_out=None)
+        with path.with_name("stdout.txt").open("w") as console:
+            do_command([str(program().exe_file), *arguments], fd_out=console)
         return np.loadtxt(output, delimiter=",", comments=("#", "lp__"), ndmin=2)[:, 1:]
 
 

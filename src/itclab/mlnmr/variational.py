@@ -15,6 +15,7 @@ from itclab.numerics.mixture import t_draws
 
 ROUNDS = 3
 SETTLED = 0.3  # the squared length of a move, in SDs, after which another round gains little
+ASTRAY = 4  # the mean square of a move, in SDs, that only a few wild gradients can cause
 SCALE_DF = 3  # a scale's posterior has a long tail where few studies inform it
 
 
@@ -46,6 +47,8 @@ def _fitted_normal(
         values, vectors = np.linalg.eigh((curvature + curvature.T) / 2)
         covariance = vectors / np.clip(values, 0.5, 10) @ vectors.T
         move = covariance @ slopes.mean(axis=0)
+        if move @ move > ASTRAY * size:
+            raise FitError("the posterior is too steep for a normal approximation")
         mean = mean + root @ move
         # An upper triangle keeps the scales, which come last, to their own heavy tails.
         root = np.linalg.cholesky((root @ covariance @ root.T)[::-1, ::-1])[::-1, ::-1]

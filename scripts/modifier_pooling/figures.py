@@ -53,7 +53,7 @@ def _by_drift(reader: Reader, level: float) -> Figure:
         column[0].set_title(title, loc="left")
         column[-1].set_xlabel("Drift")
     for ax, studies in zip(grid[:, 0], designs, strict=True):
-        ax.set_ylabel(f"Trials with individual data: {studies:g}")
+        ax.set_ylabel(f"Trials with\nindividual data: {studies:g}")
     figure.legend(
         *grid[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=len(SHOWN)
     )

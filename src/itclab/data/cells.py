@@ -1,5 +1,6 @@
 """A user's headers and cells, turned into our column names, labels and numbers."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from unicodedata import normalize
@@ -12,6 +13,7 @@ from itclab.errors import refuse
 
 LABELS = ("study", "treatment", "comparator", "class")
 ROWS_LISTED = 8
+GUARDED = f"^'({'|'.join(map(re.escape, FORMULA))})"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", ".")
 NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?"
 DECIMAL = r"[+-]?[0-9]*[{}][0-9]+(e[+-]?[0-9]+)?"
@@ -63,7 +65,7 @@ def tidy_table(
     for column in tidy.filter(LABELS).select_dtypes(exclude="number"):
         # Take off the apostrophe that kept a label from being a formula.
         if tidy[column].astype("str").str.startswith("'").any():
-            tidy[column] = tidy[column].replace(f"^'({FORMULA})", r"\1", regex=True)
+            tidy[column] = tidy[column].replace(GUARDED, r"\1", regex=True)
     tidy.attrs = {"file": name, "headers": [str(each).strip() for each in table.columns]}
     return tidy
 

@@ -13,7 +13,7 @@ arms:
       individual_studies: [1, 2]
     analysis: {treatment_effects: fixed}
     # Networks a cell. A few cells stand in for these two arms at `quick`.
-    replicates: {quick: 0, published: 12, extended: 500}
+    replicates: {quick: 0, published: 18, extended: 500}
 
   random:
     data:
@@ -23,7 +23,7 @@ arms:
       heterogeneity: 0.15
       individual_studies: [1, 2]
     analysis: {treatment_effects: random}
-    replicates: {quick: 0, published: 12, extended: 500}
+    replicates: {quick: 0, published: 18, extended: 500}
 
   pilot:
     data:

@@ -24,3 +24,9 @@ def refuse(problems: list[str]) -> None:
     """Raise one error that lists the problems, if there are any."""
     if problems:
         raise InputError(*problems)
+
+
+def check_level(level: float) -> None:
+    """Refuse an interval's level that is not between 0 and 1."""
+    if not 0 < level < 1:
+        raise InputError(f"level must be between 0 and 1, not {level}")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from itclab.errors import InputError
+from itclab.errors import check_level
 from itclab.information.diagnostics import posterior_covariance, variance_of
 
 
@@ -41,8 +41,7 @@ def exact_coverage(
     level : float
         The interval's probability.
     """
-    if not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, not {level}")
+    check_level(level)
     covariance = posterior_covariance(information, prior_sd)
     gain = np.matvec(covariance, contrast)
     bias = departure - np.vecdot(gain, coefficients / prior_sd**2)

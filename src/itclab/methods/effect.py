@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from itclab.errors import InputError
+from itclab.errors import check_level
 from itclab.numerics.links import LINKS
 
 
@@ -23,8 +23,7 @@ class Effect(NamedTuple):
 
     def interval(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
         """Return the normal confidence limits."""
-        if not 0 < level < 1:
-            raise InputError(f"level must be between 0 and 1, not {level}")
+        check_level(level)
         half_width = ndtri((1 + level) / 2) * self.se
         return self.estimate - half_width, self.estimate + half_width
 

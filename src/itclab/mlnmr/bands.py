@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from itclab.data.network import Network
 from itclab.data.population import Population
-from itclab.errors import InputError
+from itclab.errors import InputError, check_level
 from itclab.methods.kaplan_meier import kaplan_meier
 from itclab.mlnmr.curves import fitted_curves, restricted_means, survival_curves
 from itclab.mlnmr.fit import Fit
@@ -99,8 +99,7 @@ def _times(fit: Fit, study: str) -> np.ndarray:
 def _bands(
     draws: np.ndarray, treatments: list[str], times: np.ndarray, level: float
 ) -> pd.DataFrame:
-    if not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, not {level}")
+    check_level(level)
     limits = np.quantile(draws, [0.5, (1 - level) / 2, (1 + level) / 2], axis=2)
     index = pd.MultiIndex.from_product([treatments, times], names=["treatment", "time"])
     return pd.DataFrame(

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from itclab.data.integration import inaccuracies
 from itclab.data.population import Population
-from itclab.errors import InputError
+from itclab.errors import InputError, check_level
 from itclab.mlnmr.curves import Curves, restricted_means, survival_curves
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.predict import Baseline, component_draws, linear_predictors, mean_outcomes
@@ -159,8 +159,7 @@ def _contrasts(
 
 
 def _summaries(draws: np.ndarray, level: float, ratio: bool) -> pd.DataFrame:
-    if not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, not {level}")
+    check_level(level)
     lower, upper = np.quantile(np.sort(draws), [(1 - level) / 2, (1 + level) / 2], axis=1)
     columns = {"estimate": draws.mean(axis=1), "se": draws.std(axis=1, ddof=1)}
     columns |= {"lower": lower, "upper": upper, "prob_above_zero": (draws > 0).mean(axis=1)}

@@ -98,9 +98,9 @@ def fit_mlnmr(
 ) -> Fit:
     """Fit a multilevel network meta-regression.
 
-    Importance sampling is tried first. If its
-    weights are too uneven, NUTS is run with more and more care until its diagnostics pass. If they
-    never do, the last run is returned with ``diagnostics.status == "failed"``.
+    Importance sampling is tried first. If its weights are too uneven, NUTS is run with more and
+    more care until its diagnostics pass. If they never do, the last run is returned with
+    ``diagnostics.status == "failed"``.
 
     Parameters
     ----------

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from itclab.data.arms import EVENT, RIGHT_CENSORED, Arm, FollowUp
-from itclab.errors import InputError
+from itclab.errors import InputError, check_level
 from itclab.methods.kaplan_meier import kaplan_meier
 from itclab.mlnmr.design import NORMAL_DF, Design
 from itclab.mlnmr.diagnostics import Diagnostics
@@ -49,8 +49,7 @@ def prior_predictive(
         ``upper``, and whether that interval ``covers`` it. ``overflow`` is the share of replicates
         with a Poisson mean of 2³⁰ or more, whose statistics count as infinite.
     """
-    if not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, not {level}")
+    check_level(level)
     if draws < 2:
         raise InputError(f"draws must be 2 or more, not {draws}")
     if all(arm.relative for arm in design.network.arms):

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from itclab.data.network import Network
-from itclab.errors import InputError
+from itclab.errors import InputError, check_level
 from itclab.mlnmr.criteria import dic, residual_dic
 from itclab.mlnmr.evidence import Evidence
 from itclab.mlnmr.fit import Fit, fit_mlnmr
@@ -67,8 +67,7 @@ def check_sharing(
     """
     if margin is not None and not 0 < margin < np.inf:
         raise InputError(f"margin must be a positive number, not {margin}")
-    if not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, not {level}")
+    check_level(level)
     network, model = fit.network, fit.design.model
     if model.interactions == "independent" or not network.covariates:
         return pd.DataFrame(columns=COLUMNS)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from itclab.errors import InputError
+from itclab.errors import InputError, check_level
 from itclab.performance.accuracy import bias, rmse
 from itclab.performance.estimate import Estimate
 from itclab.performance.rates import indicator, rate
@@ -28,8 +28,7 @@ def model_se(standard_errors: ArrayLike) -> Estimate:
 
 def coverage(errors: ArrayLike, standard_errors: ArrayLike, level: float = 0.95) -> Estimate:
     """Estimate how often the normal interval holds the truth, from estimates less the truth."""
-    if not 0 < level < 1:
-        raise InputError(f"level must be between 0 and 1, not {level}")
+    check_level(level)
     errors, standard_errors = (np.asarray(v, dtype=float) for v in (errors, standard_errors))
     if errors.shape != standard_errors.shape:
         raise InputError("there must be one standard error for each estimate")

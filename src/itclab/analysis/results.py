@@ -33,10 +33,15 @@ class Results:
     _parts: dict[str, list[pd.DataFrame]] = field(default_factory=dict, repr=False)
 
     @property
+    def treatment_effects(self) -> str:
+        """The model of every method: fixed or random."""
+        return self.problem.network.treatment_effects(self.problem.settings.treatment_effects)
+
+    @property
     def effects(self) -> pd.DataFrame:
         """A row for every ordered pair of treatments that a method compares."""
         effects = self._joined("effects").reindex(columns=[*LABELS, *NUMBERS, "note"])
-        return effects.fillna({"target": "", "note": ""})
+        return effects.fillna({"target": "", "note": ""}).assign(model=self.treatment_effects)
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:

@@ -31,6 +31,12 @@ class DeclaredTarget(Settings):
         return dict(self.__pydantic_extra__)
 
 
+class Stc(Settings):
+    """The kind of effect that STC gives: by G-computation, or at the population's means."""
+
+    estimand: Literal["marginal", "conditional"] = "marginal"
+
+
 class Analysis(Settings):
     """The settings of an analysis. ``docs/reference.md`` explains each key."""
 
@@ -53,6 +59,8 @@ class Analysis(Settings):
     methods: Annotated[tuple[Method, ...], Field(min_length=1)]
     targets: dict[str, DeclaredTarget] = Field(default_factory=dict)
     anchored: bool = True
+    anchor: str | None = None
+    stc: Stc = Stc()
     allow_unadjusted_edges: bool = False
     interactions: Literal["independent", "class", "exchangeable"] = "independent"
     treatment_effects: Literal["fixed", "random"] | None = None

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Self, cast
+from typing import Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,9 @@ from itclab.data.margins import Margin
 from itclab.data.population import Population
 from itclab.data.sources import Sources
 from itclab.errors import InputError, refuse
+from itclab.numerics.spaces import split_space
+
+EVENTLESS = "has no events in any arm, or nothing but events"
 
 
 class Network:
@@ -122,6 +125,57 @@ class Network:
         )
         return bare
 
+    def informative(self) -> Self:
+        """Return the network without its `eventless` studies. Its treatments all stay."""
+        if not self.eventless:
+            return self
+        kept = copy(self)
+        for name in ("_arms_by_study", "subnetworks", "bridging", "replicated"):
+            vars(kept).pop(name, None)
+        kept.correlation, kept.covariate_units = self.correlation, self.covariate_units
+        kept.studies = tuple(study for study in self.studies if study not in self.eventless)
+        kept.arms = tuple(arm for arm in self.arms if arm.study in kept.studies)
+        if not kept.arms:
+            raise InputError(f"no trial compares treatments: each {EVENTLESS}")
+        return kept
+
+    @cached_property
+    def eventless(self) -> tuple[str, ...]:
+        """The trials in which no patient had the event or, if it is binary, every patient did.
+
+        They say nothing of a ratio, and every anchored method leaves them out.
+        """
+        limits = {"binary": (0, 1), "continuous": ()}.get(self.outcome, (0,))
+        return tuple(
+            study
+            for study, arms in self._arms_by_study.items()
+            if len(arms) > 1
+            and not arms[0].relative
+            and any(all((arm.response == limit).all() for arm in arms) for limit in limits)
+        )
+
+    @cached_property
+    def replicated(self) -> tuple[str, ...]:
+        """The trials that inform a comparison which other trials inform too, as a loop does."""
+        composition = self.composition.to_numpy()
+        studies = [study for study in self.studies if study not in self.eventless]
+        spans = []
+        for study in studies:
+            rows = composition[[self.index(arm.treatment) for arm in self.arms_of(study)]]
+            spans.append(split_space(rows - rows[0])[0])
+        if not (owners := np.repeat(studies, [len(span) for span in spans])).size:
+            return ()
+        # A contrast that no other trial bears on is fitted exactly, so has a leverage of 1.
+        leverage = np.sum(split_space(np.vstack(spans).T)[0] ** 2, axis=0)
+        return tuple(dict.fromkeys(owners[leverage < 1 - 1e-6].tolist()))
+
+    def treatment_effects(self, chosen: str | None = None) -> Literal["fixed", "random"]:
+        """Return the chosen model or else the default: random if any trial is `replicated`."""
+        if chosen not in (None, "fixed", "random"):
+            raise InputError(f"treatment_effects must be fixed or random, not {chosen}")
+        random = chosen == "random" if chosen else self.replicated
+        return "random" if random else "fixed"
+
     @cached_property
     def bridging(self) -> list[str]:
         """The components that occur in more than one sub-network."""
@@ -163,6 +217,8 @@ class Network:
     def arms_of(self, study: str) -> list[Arm]:
         """Return a study's arms, the best connected treatment first."""
         if study not in self._arms_by_study:
+            if study in self.eventless:
+                raise InputError(f"study {study} {EVENTLESS}, so it is left out")
             raise InputError(
                 f"there is no study {study}; the studies are {', '.join(self.studies)}"
             )

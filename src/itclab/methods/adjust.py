@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
+from itclab.data.arms import Arm
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
 from itclab.methods import gates
 from itclab.methods.effect import Effect
-from itclab.methods.maic import imbalances
+from itclab.methods.maic import imbalances, weighted_contrast
 from itclab.methods.overlap import balance_table, check_overlap, matched_moments
 from itclab.methods.stc import OutcomeModel
 from itclab.methods.trials import Pair
@@ -74,6 +75,61 @@ def weight_diagnostics(weights: np.ndarray, balance: pd.DataFrame) -> dict[str, 
         "top_5_percent_share": descending[: -(-n // 20)].sum(),
         "worst_imbalance": balance.difference_after.abs().max(),
     }
+
+
+def maic_effect(
+    network: Network,
+    pair: Pair,
+    population: Population,
+    link: str,
+    *,
+    resamples: int = 500,
+    seed: int | None = None,
+) -> tuple[Effect, str]:
+    """Return one trial's marginal effect in a population by weighting, and any remark on it.
+
+    Raises
+    ------
+    FitError
+        If a gate fails.
+    """
+    if network.outcome == "survival":
+        if seed is None:
+            raise InputError("MAIC for survival needs a seed, for its bootstrap")
+        fit = maic_contrast(network, pair, population, resamples=resamples, seed=seed)
+        failed = sum(fit.failures.values())
+        return fit.effect, f"{failed} of {resamples} resamples failed" if failed else ""
+    mean, sd = matched_moments(network, population)
+    effect = weighted_contrast(*pair.patients(), mean, sd, link, pair.exposure(link))
+    if np.isnan(effect.estimate):
+        gates.require(pair.study, "no weights were found, or an arm's outcome does not vary")
+    return gated(pair, effect, link), ""
+
+
+def stc_effect(
+    network: Network,
+    pair: Pair,
+    population: Population,
+    link: str,
+    estimand: str | None = None,
+    *,
+    follow_up: Sequence[Arm] | None = None,
+) -> tuple[Effect, str]:
+    """Return one trial's effect in a population by regression, and any remark on it.
+
+    `estimand` is ``marginal`` or ``conditional``. `follow_up` holds the two published arms whose
+    hazard ratio this one will be compared with: the comparator's, then the common anchor's.
+
+    Raises
+    ------
+    FitError
+        If a gate fails.
+    """
+    population.check(network.margins)
+    model = outcome_model(network, pair, link)
+    if estimand == "conditional" or network.outcome == "survival":
+        return gated(pair, model.conditional(population.means(network.covariates)), link), ""
+    return gated(pair, model.marginal(network.rule(population)), link), ""
 
 
 def stc_contrast(

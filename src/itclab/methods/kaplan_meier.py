@@ -1,10 +1,10 @@
-"""The Kaplan-Meier curve, with late entry and weights."""
+"""The Kaplan-Meier curve, with late entry and weights, and its reverse."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from itclab.data.arms import EVENT, FollowUp
+from itclab.data.arms import EVENT, INTERVAL_CENSORED, RIGHT_CENSORED, FollowUp
 from itclab.errors import InputError
 
 INEXACT_TIMES = (
@@ -35,3 +35,35 @@ def kaplan_meier(follow_up: FollowUp, weights: ArrayLike | None = None) -> pd.Da
     at_risk = np.maximum(at_risk, events)  # against rounding
     survival = np.cumprod(1 - events / np.where(events > 0, at_risk, 1))
     return pd.DataFrame({"time": times, "at_risk": at_risk, "events": events, "survival": survival})
+
+
+def under_observation(follow_up: FollowUp, grid: np.ndarray) -> np.ndarray:
+    """Return the chance that a survivor has entered and is not censored, in each interval.
+
+    This is the reverse Kaplan-Meier curve, found as the share at risk over the survival curve, and
+    is zero after the last time. A late entrant also stands for those who died before entry, so
+    with late entry it can pass 1.
+
+    Parameters
+    ----------
+    follow_up : FollowUp
+        One arm's. A left- or interval-censored event is placed midway through its interval.
+    grid : array (times,)
+        Increasing.
+
+    Returns
+    -------
+    array (times - 1,)
+        The average over each interval of the grid.
+    """
+    time, status, entry, start = follow_up
+    earliest = np.where(status == INTERVAL_CENSORED, start, entry)
+    time = np.where(status > EVENT, (earliest + time) / 2, time)
+    knots = np.unique(np.append(entry, time))
+    at_risk = np.searchsorted(np.sort(entry), knots) - np.searchsorted(np.sort(time), knots)
+    events = np.bincount(np.searchsorted(knots, time), status != RIGHT_CENSORED, len(knots))
+    # If all who are at risk die before others enter, the curve carries on from where it was.
+    survival = np.cumprod(1 - np.where(events < at_risk, events, 0) / np.maximum(at_risk, 1))
+    chance = at_risk[1:] / (len(time) * survival[:-1])
+    integral = np.cumulative_sum(chance * np.diff(knots), include_initial=True)
+    return np.diff(np.interp(grid, knots, integral)) / np.diff(grid)

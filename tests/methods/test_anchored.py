@@ -64,7 +64,8 @@ def test_two_stage_stc_in_the_published_population_is_g_computation():
 
 
 def test_several_trials_are_pooled():
-    both = effect(stc(network(triangle(individual=("S1", "S2"))), "S3"), "A", "PBO")
+    data = network(triangle(individual=("S1", "S2")))
+    both = effect(stc(data, "S3", treatment_effects="fixed"), "A", "PBO")
     each = [effect(stc(network(triangle(individual=[s])), "S3"), "A", "PBO") for s in ("S1", "S2")]
     assert both.se**-2 == pytest.approx(sum(one.se**-2 for one in each), rel=0.01)
     assert both.note == "from S1, S2"

@@ -8,7 +8,7 @@ import pytest
 from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.methods.anchored import bucher, maic, stc, two_stage_stc
-from tests.methods.outcomes import OUTCOMES, effect, network, tables, trial
+from tests.methods.outcomes import OUTCOMES, TARGET, effect, network, tables, trial
 
 METHODS = [bucher, partial(maic, target="BC", resamples=60, seed=1), partial(stc, target="BC")]
 
@@ -38,7 +38,8 @@ def test_patients_and_their_summaries_give_one_contrast(outcome):
     else:
         ratio = b["events"] / b["exposure"] / (c["events"] / c["exposure"])
         expected = np.log(ratio), np.sqrt(1 / b["events"] + 1 / c["events"])
-    for found in patients, effect(bucher(network(outcome)), "B", "C"):
+    published = Network(outcome, agd=tables(outcome)["agd"])
+    for found in patients, effect(bucher(published), "B", "C"):
         assert (found.estimate, found.se) == pytest.approx(expected)
 
 
@@ -75,11 +76,11 @@ def test_inexact_times_are_refused_with_the_study(table, study, method):
         method(network("survival", **given))
 
 
-def test_survival_stc_is_conditional_and_survival_maic_needs_a_seed():
+def test_survival_stc_is_conditional_on_request_and_survival_maic_needs_a_seed():
     data = network("survival")
-    assert stc(data, "BC").note.str.contains("conditional").all()
-    with pytest.raises(InputError, match="conditional only"):
-        stc(data, "BC", "marginal")
+    assert not stc(data, "BC").note.str.contains("conditional").any()
+    assert "unlike a published effect" in effect(stc(data, "BC", "conditional")).note
+    assert "as it gives no SDs" in effect(stc(data, TARGET), "A", "C").note
     with pytest.raises(InputError, match="needs a seed"):
         maic(data, "BC")
 

@@ -1,16 +1,21 @@
 """Bucher's comparison, the bridge, MAIC and STC, as an analysis runs them."""
 
+from collections.abc import Callable
+from functools import partial
 from math import perm
 from typing import Any, Literal
 
 import pandas as pd
 
-from itclab.analysis.plan import Destination
-from itclab.analysis.results import Results
+from itclab.analysis.plan import Destination, destinations
+from itclab.analysis.results import LABELS, NUMBERS, Results
 from itclab.errors import InputError
 from itclab.methods import anchored, component, unanchored
 from itclab.methods.bridge import Bridge, fit_bridge
+from itclab.methods.carried import Carried
 from itclab.methods.weighting import weighting_report
+from itclab.numerics.families import link_of
+from itclab.numerics.spaces import TOLERANCE
 
 ELSEWHERE = (
     "only trials with individual data can be carried to this population, so a treatment that "
@@ -20,16 +25,24 @@ TOO_FAR = "treatments that share neither a trial nor a comparator are not compar
 NO_ANCHOR = (
     "this study's treatments are left out, as no trial with individual data is anchored to it"
 )
+IDLE_ANCHOR = "no comparison goes through the anchor {}"
 
 
 def run_bucher(results: Results) -> None:
     """Compare treatments directly, or through one common comparator."""
-    settings = results.problem.settings
+    network, settings = results.problem.network, results.problem.settings
+
+    def under(model: str) -> pd.DataFrame:
+        return anchored.bucher(
+            network, settings.link, settings.level, treatment_effects=model, anchor=settings.anchor
+        )
+
     with results.estimating("bucher", "", "marginal") as found:
-        found.append(anchored.bucher(results.problem.network, settings.link, settings.level))
+        found.append(_each_model(results, under, "bucher", "", "marginal"))
         if found[0].empty:
             raise InputError("no trial compares two treatments")
-        if len(found[0]) < perm(len(results.problem.network.treatments), 2):
+        _check_anchor(results, found[0], "bucher", "")
+        if len(found[0]) < perm(len(network.treatments), 2):
             results.remark("bucher", "", "comparisons", TOO_FAR)
 
 
@@ -39,8 +52,8 @@ def run_bridge(results: Results) -> None:
     with results.estimating("bridge", "", "marginal") as found:
         if not network.anchored and any(len(network.arms_of(s)) < 2 for s in network.studies):
             raise InputError("a study with one arm has no contrast to pool")
-        bridge = fit_bridge(network, settings.treatment_effects or "random", link=settings.link)
-        found.append(_bridged(results, bridge, "bridge", ""))
+        bridge = fit_bridge(network, results.treatment_effects, link=settings.link)
+        found.append(_bridged(results, bridge, "bridge", "", "marginal"))
 
 
 def run_adjusted(results: Results, method: Literal["maic", "stc"], place: Destination) -> None:
@@ -63,19 +76,40 @@ def run_adjusted(results: Results, method: Literal["maic", "stc"], place: Destin
 
 def _anchored(results: Results, method: str, place: Destination) -> None:
     network, settings = results.problem.network, results.problem.settings
-    target, options = place.study or place.population, _options(results, method)
+    target = place.study or place.population
     if place.weighted and not place.study and any(arm.x is None for arm in network.arms):
         own = results.problem.targets[place.name].study
         published = own and network.arms_of(own)[0].x is None
         results.remark(method, place.name, "population", NO_ANCHOR if published else ELSEWHERE)
-    if method == "maic":
-        with results.estimating(method, place.name, "marginal") as found:
-            found.append(anchored.maic(network, target, level=settings.level, **options))
-        return
-    estimands: list[Literal["marginal", "conditional"]] = ["marginal", "conditional"]
-    for estimand in estimands[network.outcome == "survival" :]:
-        with results.estimating(method, place.name, estimand) as found:
-            found.append(anchored.stc(network, target, estimand, settings.link, settings.level))
+
+    def carried(estimand: str) -> Carried:
+        if method == "stc":
+            return anchored.by_regression(network, target, estimand, settings.link, settings.anchor)
+        options = _options(results, method)
+        return anchored.by_weighting(network, target, anchor=settings.anchor, **options)
+
+    chosen = settings.stc.estimand if method == "stc" else "marginal"
+    with results.estimating(method, place.name, chosen) as found:
+        under = partial(carried(chosen).effects, level=settings.level)
+        found.append(_each_model(results, under, method, place.name, chosen))
+        if settings.anchor and (
+            place.study or not any(d.study for d in destinations(results.problem))
+        ):
+            _check_anchor(results, found[0], method, place.name)
+    if method == "stc" and chosen == "marginal" and place.weighted:
+        with results.attempting(method, place.name, "conditional link"):
+            under = partial(carried("conditional").effects, level=settings.level)
+            _add_conditional(results, lambda model: _unmixed(under(model)), place.name)
+
+
+def _unmixed(effects: pd.DataFrame) -> pd.DataFrame:
+    return effects[~effects.note.str.contains(anchored.MIXED_ESTIMANDS, regex=False)]
+
+
+def _add_conditional(results: Results, under: Callable[[str], pd.DataFrame], target: str) -> None:
+    """Add, beside STC's marginal effects, conditional ones that subtract no marginal effect."""
+    with results.estimating("stc", target, "conditional") as found:
+        found.append(_each_model(results, under, "stc", target, "conditional"))
 
 
 def _unanchored(results: Results, method: str, place: Destination) -> None:
@@ -97,20 +131,30 @@ def _unanchored(results: Results, method: str, place: Destination) -> None:
 def _pooled(results: Results, method: str, place: Destination) -> None:
     network, settings = results.problem.network, results.problem.settings
     pool = component.component_maic if method == "maic" else component.component_stc
-    options: dict[str, Any] = _options(results, method) | {
-        "treatment_effects": settings.treatment_effects or "random"
-    }
-    with results.estimating(
-        method, place.name, "marginal" if method == "maic" else "conditional"
-    ) as found:
-        bridge = pool(network, place.population, settings.allow_unadjusted_edges, **options)
-        effects = _bridged(results, bridge, method, place.name)
-        shares = effects.unadjusted_share.map(
-            "{:.0%} of its influence is from unadjusted trials".format
-        )
-        found.append(
-            effects.assign(note=effects.note.mask(effects.unadjusted_share >= 0.005, shares))
-        )
+    options = _options(results, method) | {"treatment_effects": results.treatment_effects}
+    fit = partial(pool, network, place.population, settings.allow_unadjusted_edges, **options)
+    estimand = "marginal" if method == "maic" else _component_estimand(results)
+    with results.estimating(method, place.name, estimand) as found:
+        bridge = fit() if method == "maic" else fit(estimand=estimand)
+        found.append(_bridged(results, bridge, method, place.name, estimand))
+    if method == "stc" and estimand == "marginal" and settings.allow_unadjusted_edges:
+        with results.attempting(method, place.name, "conditional link"):
+            conditional = fit()
+
+            def under(model: str) -> pd.DataFrame:
+                effects = conditional.refitted(model).effects(level=settings.level)
+                return effects[effects.unadjusted_share < TOLERANCE]
+
+            _add_conditional(results, under, place.name)
+
+
+def _component_estimand(results: Results) -> str:
+    """Prefer conditional effects, which add over components, unless marginal ones are pooled."""
+    network, settings = results.problem.network, results.problem.settings
+    if "estimand" in settings.stc.model_fields_set:
+        return settings.stc.estimand
+    mixed = component.mixes_estimands(network, link_of(network.outcome, settings.link).name)
+    return "marginal" if mixed else "conditional"
 
 
 def _options(results: Results, method: str) -> dict[str, Any]:
@@ -119,7 +163,32 @@ def _options(results: Results, method: str) -> dict[str, Any]:
     return {"link": settings.link} | (bootstrap if method == "maic" else {})
 
 
-def _bridged(results: Results, bridge: Bridge, method: str, target: str) -> pd.DataFrame:
+def _each_model(
+    results: Results, under: Callable[[str], pd.DataFrame], method: str, target: str, estimand: str
+) -> pd.DataFrame:
+    """Return the chosen model's effects, and table the other's if the two can differ."""
+    labels = {"method": method, "target": target, "estimand": estimand}
+    model = results.treatment_effects
+    effects = under(model)
+    if effects.attrs.get("df"):
+        results.add("pooled_heterogeneity", pd.DataFrame([effects.attrs]), **labels)
+    if model == "random" or results.problem.network.replicated:
+        with results.attempting(method, target, "the other model"):
+            other = under("fixed" if model == "random" else "random")
+            other = other.assign(**labels, measure="link")
+            results.add("other_model_effects", other.reindex(columns=[*LABELS, *NUMBERS, "note"]))
+    return effects
+
+
+def _check_anchor(results: Results, effects: pd.DataFrame, method: str, target: str) -> None:
+    anchor, paths = results.problem.settings.anchor, effects.note.str.split(";").str[0]
+    if anchor is not None and not paths.str.endswith(f"through {anchor}").any():
+        results.remark(method, target, "warning", IDLE_ANCHOR.format(anchor))
+
+
+def _bridged(
+    results: Results, bridge: Bridge, method: str, target: str, estimand: str
+) -> pd.DataFrame:
     level = results.problem.settings.level
     results.add("bridge_statistics", bridge.statistics.to_frame().T, method=method, target=target)
     results.add("bridge_edges", bridge.edges, method=method, target=target)
@@ -127,4 +196,9 @@ def _bridged(results: Results, bridge: Bridge, method: str, target: str) -> pd.D
         results.add("components", bridge.component_effects(level), method=method, target=target)
     for warning in bridge.warnings:
         results.remark(method, target, "warning", warning)
-    return bridge.effects(level=level)
+
+    def under(model: str) -> pd.DataFrame:
+        fit = bridge if model == results.treatment_effects else bridge.refitted(model)
+        return fit.effects(level=level)
+
+    return _each_model(results, under, method, target, estimand)

@@ -7,11 +7,9 @@ from itclab.analysis.problem import Problem
 from itclab.data.arms import Arm
 from itclab.data.population import Population
 from itclab.errors import InputError
-from itclab.methods.anchored import own_trials, routes
-from itclab.methods.overlap import check_overlap
-from itclab.methods.trials import Pair
+from itclab.methods.overlap import check_overlap, unmatched
+from itclab.methods.routes import own_trials, routes
 from itclab.methods.unanchored import own_arms
-from itclab.numerics.families import link_of
 
 
 class Destination(NamedTuple):
@@ -56,26 +54,16 @@ def destinations(problem: Problem) -> list[Destination]:
 
 
 def maic_problems(problem: Problem) -> list[str]:
-    """Say where no weights exist: in a declared target, or in every comparator's trial."""
-    places = destinations(problem)
-    failures = {place.name: _obstacles(problem, place) for place in places}
-    hopeless = all(failures[place.name] for place in places if place.study)
-    return [
-        f"target {place.name}: {obstacle}"
-        for place in places
-        for obstacle in failures[place.name]
-        if place.declared or hopeless
-    ]
-
-
-def _obstacles(problem: Problem, place: Destination) -> tuple[str, ...]:
-    try:
-        check_overlap(
-            problem.network, [Pair(arms[0], arms[-1]) for arms in place.weighted], place.population
-        )
-    except InputError as error:
-        return error.problems
-    return ()
+    """Say why no weights exist, if no trial can be matched to any of the populations."""
+    network, places, problems = problem.network, destinations(problem), []
+    if any(not unmatched(network, arms, p.population) for p in places for arms in p.weighted):
+        return []
+    for place in places:
+        try:
+            check_overlap(network, place.weighted, place.population)
+        except InputError as error:
+            problems += [f"target {place.name}: {obstacle}" for obstacle in error.problems]
+    return problems
 
 
 def _destination(
@@ -90,10 +78,9 @@ def _destination(
                 each = own_arms(network, study)
                 return Destination(name, population, declared, study, [(arm,) for arm in each])
         return Destination(name, population, declared, None, [])
-    link = link_of(network.outcome, problem.settings.link).name
     for place in [study, None] if study and not network.components else [None]:
         with suppress(InputError):  # that no route leads there
-            trials = own_trials(routes(network, place or population, link))
+            trials = own_trials(routes(network, place or population))
             return Destination(
                 name, population, declared, place, [(p.treated, p.control) for p in trials]
             )

@@ -7,6 +7,7 @@ from itclab.analysis.settings import ADJUSTED, Analysis, DeclaredTarget
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
+from itclab.methods.legs import anchor_problem
 from itclab.mlnmr.design import option_problems
 from itclab.mlnmr.hazard import bases
 from itclab.numerics.families import link_of
@@ -27,8 +28,18 @@ def setting_problems(settings: Analysis) -> Iterator[str]:
         unused = getattr(settings, key) == Analysis.model_fields[key].default
         if settings.outcome != "survival" and not unused:
             yield f"{key}: this key is for a survival outcome only"
+    yield from _unused(settings)
     for name, target in settings.targets.items():
         yield from _target_problems(f"targets.{name}", target, settings)
+
+
+def _unused(settings: Analysis) -> Iterator[str]:
+    """Find keys that none of the chosen methods would heed."""
+    methods, plain = set(settings.methods), settings.anchored and not settings.components
+    if settings.anchor is not None and not methods & {"bucher", *(["maic", "stc"] * plain)}:
+        yield "anchor: this key is for bucher, and for anchored maic and stc without components"
+    if settings.stc.estimand == "conditional" and not ("stc" in methods and settings.anchored):
+        yield "stc.estimand: a conditional effect needs the method stc, and an anchored analysis"
 
 
 def _target_problems(key: str, target: DeclaredTarget, settings: Analysis) -> Iterator[str]:
@@ -49,9 +60,9 @@ def name_problems(
     settings: Analysis, studies: Sequence[str], treatments: Sequence[str]
 ) -> Iterator[str]:
     """Find studies and treatments that no table has."""
-    if settings.reference is not None and settings.reference not in treatments:
-        hint = unknown("treatment", settings.reference, treatments)
-        yield f"reference is {settings.reference}: {hint}"
+    for key, treatment in (("reference", settings.reference), ("anchor", settings.anchor)):
+        if treatment is not None and treatment not in treatments:
+            yield f"{key} is {treatment}: {unknown('treatment', treatment, treatments)}"
     for name, target in settings.targets.items():
         for key, study in (("study", target.study), ("baseline", target.baseline)):
             if study is not None and study not in studies:
@@ -63,6 +74,8 @@ def network_problems(
 ) -> Iterator[str]:
     """Find what this network cannot supply."""
     yield from (f"interactions: {each}" for each in option_problems(network, settings.model))
+    if settings.anchor in network.treatments and (why := anchor_problem(network, settings.anchor)):
+        yield f"anchor is {settings.anchor}: {why}"
     try:
         if settings.baseline.cuts:
             bases(network, settings.baseline)

@@ -3,26 +3,31 @@
 Without components it is an ordinary frequentist network meta-analysis.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from copy import copy
 from functools import cached_property
+from math import comb
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import cdist
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc
 
 from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.methods.connectivity import comparisons, connectivity
-from itclab.methods.edges import Edges, study_edges
+from itclab.methods.edges import Edges, eventless_remark, remarks_on, study_edges
 from itclab.methods.effect import Effect
+from itclab.methods.heterogeneity import Heterogeneity
+from itclab.methods.pooling import blocks_of, linearised
 from itclab.numerics.families import link_of
-from itclab.numerics.gls import BlockFit
 from itclab.numerics.spaces import TOLERANCE
 
 NOT_IDENTIFIED = "not identified by within-trial comparisons"
 SAME_COMPONENTS = "zero by assumption: the active components are the same"
 NO_INFLUENCE = "this study has individual data, but no influence on the contrast"
+LINEARISED = "few events, so this is its likelihood's working estimate at the pooled fit"
 SATURATED = "no degrees of freedom are left, so Q tests nothing and tau cannot be estimated"
 
 
@@ -35,7 +40,8 @@ class Bridge:
         The SD of a contrast between studies.
     edges : DataFrame
         The contrasts that were pooled: ``study``, ``treatment``, ``comparator``, ``estimate``,
-        ``se``, ``ipd``, ``source`` (given, derived or adjusted) and ``note``.
+        ``se``, ``ipd``, ``source`` (given, derived or adjusted) and ``note``. A sparse trial that
+        others bear on has its working estimate, which says how far it pulls the pooled fit.
     connectivity : Connectivity
     warnings : list of str
         The corrections made and the gates waived.
@@ -44,30 +50,40 @@ class Bridge:
     def __init__(
         self,
         network: Network,
-        edges: Mapping[str, Edges],
+        link: str,
+        edges: Sequence[Edges],
         tau: float | None,
         warnings: Sequence[str] = (),
+        left_out: Sequence[str] = (),
     ) -> None:
         self.network, self.connectivity = network, connectivity(network)
         if self.connectivity.rank == 0:
             raise InputError(
                 "no contrast is estimable: no study's arms differ in active components"
             )
-        self.edges = _edge_table(network, edges)
-        self._y = self.edges.estimate.to_numpy()
-        self._covariances = [edges[study].covariance for study in network.studies]
-        x = comparisons(network) @ network.composition.to_numpy()
-        self._fit = self._common = BlockFit.of(x, self._y, self._covariances)
-        shapes = [(1 + np.eye(len(v))) / 2 for v in self._covariances]
-        self.tau = self._common.excess_variance(shapes) ** 0.5 if tau is None else float(tau)
-        if self.tau > 0:
-            total = [v + self.tau**2 * p for v, p in zip(self._covariances, shapes, strict=True)]
-            self._fit = BlockFit.of(x, self._y, total)
-        self.warnings = [
-            *warnings,
-            *(f"study {study}: {own.note}" for study, own in edges.items() if own.note),
-            *([SATURATED] if self._common.df == 0 else []),
-        ]
+        self._left_out = [*left_out, *eventless_remark(network.eventless)]
+        self._link, self._own, self._waived = link, edges, warnings
+        self._pool(tau)
+
+    def refitted(self, treatment_effects: str) -> Self:
+        """Return the same trials pooled with fixed or random effects, without adjusting again."""
+        other = copy(self)
+        vars(other).pop("statistics", None)
+        other._pool(preset_tau(self.network, treatment_effects, None))
+        return other
+
+    def _pool(self, tau: float | None) -> None:
+        x = comparisons(self.network) @ self.network.composition.to_numpy()
+        self._pooled = edges = linearised(x, self._own, tau)
+        self._blocks, self.edges = blocks_of(x, edges), _edge_table(self._own, edges)
+        if tau is None:
+            self._heterogeneity = Heterogeneity.estimated(x, edges, self._link)
+        else:
+            self._heterogeneity = Heterogeneity.known(float(tau))
+        self.tau, self._y = self._heterogeneity.tau, self.edges.estimate.to_numpy()
+        self._fit = self._blocks.fit(self.tau)
+        saturated = [SATURATED] if self._blocks.df == 0 else []
+        self.warnings = [*self._waived, *self._left_out, *remarks_on(edges), *saturated]
 
     def effects(self, reference: str | None = None, level: float = 0.95) -> pd.DataFrame:
         """Return each ``treatment`` against the reference, or every ordered pair.
@@ -77,7 +93,8 @@ class Bridge:
         DataFrame
             Link-scale ``estimate``, ``se``, ``lower``, ``upper``, ``z`` and ``p_value``, and
             ``unadjusted_share``, the share of influence from unadjusted edges. All are empty
-            unless ``estimable``, with the reason in ``note``.
+            unless ``estimable``, with the reason in ``note``. The standard error and ``z`` take
+            tau as known; the interval and p-value allow for its having been estimated.
         """
         names = np.array(self.network.treatments, dtype=object)
         wanted = ~np.eye(len(names), dtype=bool)
@@ -128,14 +145,14 @@ class Bridge:
         Their ``difference`` tests additivity. The last two are empty unless the network is
         connected: nothing tests that a component acts alike on both sides of a gap.
         """
-        network, (q, df) = self.network, (self._common.q, self._common.df)
+        network, (q, df) = self.network, (self._blocks.q, self._blocks.df)
         q_standard = df_standard = np.nan
         if self.connectivity.connected:
-            standard = BlockFit.of(comparisons(network), self._y, self._covariances)
+            standard = blocks_of(comparisons(network), self._pooled)
             q_standard, df_standard = standard.q, standard.df
         sizes = {
             "studies": len(network.studies),
-            "contrasts": sum(len(v) * (len(v) + 1) // 2 for v in self._covariances),
+            "contrasts": sum(comb(len(own.arms), 2) for own in self._pooled),
             "treatments": len(network.treatments),
             "components": network.composition.shape[1],
             "rank": self.connectivity.rank,
@@ -156,38 +173,48 @@ class Bridge:
         influences, roots = rows @ self._fit.hat, rows @ self._fit.root
         levels, same = influences @ self._y, (rows[i] == rows[j]).all(axis=1)
         effect = Effect(*np.where(same, 0, [levels[i] - levels[j], cdist(roots, roots)[i, j]]))
-        adjusted, unadjusted = (flow[i, j] for flow in self._flows(influences))
+        between_roots = rows @ self._fit.between_root
+        between = np.where(same, 0, cdist(between_roots, between_roots, "sqeuclidean")[i, j])
+        is_adjusted = np.array([own.source == "adjusted" for own in self._pooled])
+        adjusted, unadjusted = (
+            self._flow(influences, x)[i, j] for x in (is_adjusted, ~is_adjusted)
+        )
         tested = estimable & ~same
-        z = effect.estimate / np.where(tested, effect.se, np.nan)
-        share = unadjusted / np.where(tested, adjusted + unadjusted, np.nan)
-        lower, upper = effect.interval(level)
+        total = np.where(tested, adjusted + unadjusted, np.nan)
+        lower, upper = self._heterogeneity.interval(effect, between, level)
         table = pd.DataFrame(effect._asdict()).assign(
-            lower=lower, upper=upper, z=z, p_value=2 * ndtr(-np.abs(z)), unadjusted_share=share
+            lower=lower,
+            upper=upper,
+            z=effect.estimate / np.where(tested, effect.se, np.nan),
+            p_value=self._heterogeneity.p_value(effect, between),
+            unadjusted_share=(share := unadjusted / total),
         )
         table.loc[~estimable] = np.nan
-        notes = np.select([~estimable, same], [NOT_IDENTIFIED, SAME_COMPONENTS], "").astype(object)
-        if (self.edges.source == "adjusted").any():
+        reason = "; ".join([NOT_IDENTIFIED, *self._left_out])
+        notes = np.select([~estimable, same], [reason, SAME_COMPONENTS], "").astype(object)
+        if is_adjusted.any():
             mixed = share > TOLERANCE
             notes[mixed] = [_share_in_words(value) for value in share[mixed]]
+        for remark in dict.fromkeys(remark for own in self._pooled for remark in own.remarks):
+            concerned = np.array([remark in own.remarks for own in self._pooled])
+            rests = self._flow(influences, concerned)[i, j] / total > TOLERANCE
+            notes[rests] = [f"{note}; {remark}".removeprefix("; ") for note in notes[rests]]
         return table.assign(estimable=estimable, note=notes)
 
-    def _flows(self, influences: np.ndarray) -> list[np.ndarray]:
-        """Total the absolute influence on each pair of rows of adjusted, then of other, studies.
+    def _flow(self, influences: np.ndarray, studies: np.ndarray) -> np.ndarray:
+        """Total the absolute influence of the marked studies on each pair of rows.
 
         It is totalled over arms, so that a multi-arm trial's does not depend on which comes first.
         """
-        sizes = np.array([len(v) for v in self._covariances])
-        firsts = sizes.cumsum() - sizes
-        by_arm = np.hstack([influences, np.add.reduceat(influences, firsts, axis=1)])
-        adjusted = (self.edges.source == "adjusted").to_numpy()
-        adjusted = np.append(adjusted, adjusted[firsts])
-        parts = by_arm[:, adjusted], by_arm[:, ~adjusted]
-        return [cdist(part, part, "cityblock") for part in parts]
+        sizes = np.array([len(own.estimates) for own in self._pooled])
+        firsts = np.add.reduceat(influences, sizes.cumsum() - sizes, axis=1)
+        by_arm = np.hstack([influences[:, np.repeat(studies, sizes)], firsts[:, studies]])
+        return cdist(by_arm, by_arm, "cityblock")
 
 
 def fit_bridge(
     network: Network,
-    treatment_effects: str = "random",
+    treatment_effects: str | None = None,
     tau: float | None = None,
     link: str | None = None,
 ) -> Bridge:
@@ -195,9 +222,12 @@ def fit_bridge(
 
     Parameters
     ----------
-    treatment_effects : {"random", "fixed"}
+    network : Network
+    treatment_effects : {"random", "fixed"}, optional
+        By default, random if some comparison is informed twice, or if `tau` is given.
     tau : float, optional
-        For random effects. By default it is the generalised DerSimonian-Laird estimate.
+        For random effects; the intervals are then normal. By default it is the generalised
+        DerSimonian-Laird estimate, and the intervals allow for its uncertainty.
     link : str, optional
         For contrasts derived from arms; given ones must be on the same scale.
 
@@ -206,26 +236,27 @@ def fit_bridge(
     >>> network = Network("binary", contrasts=contrasts, components=Components(inactive="Placebo"))
     >>> fit_bridge(network).effects("Placebo")
     """
-    tau = preset_tau(treatment_effects, tau)
-    return Bridge(network, study_edges(network, link_of(network.outcome, link).name, {}), tau)
+    tau, link = preset_tau(network, treatment_effects, tau), link_of(network.outcome, link).name
+    network = network.informative()
+    return Bridge(network, link, study_edges(network, link, {}), tau)
 
 
-def preset_tau(treatment_effects: str, tau: float | None) -> float | None:
+def preset_tau(network: Network, treatment_effects: str | None, tau: float | None) -> float | None:
     """Return the tau that these settings fix, or None if it is to be estimated."""
-    if treatment_effects not in ("fixed", "random"):
-        raise InputError(f"treatment_effects must be fixed or random, not {treatment_effects}")
+    model = network.treatment_effects(treatment_effects)
     if tau is not None and not 0 <= tau < np.inf:
         raise InputError(f"tau must be a number of at least 0, not {tau}")
     if treatment_effects == "fixed" and tau:
         raise InputError(f"fixed treatment effects have no tau, but it is set to {tau}")
-    return 0.0 if treatment_effects == "fixed" else tau
+    return 0.0 if tau is None and model == "fixed" else tau
 
 
-def _edge_table(network: Network, edges: Mapping[str, Edges]) -> pd.DataFrame:
+def _edge_table(unpooled: Sequence[Edges], pooled: Sequence[Edges]) -> pd.DataFrame:
     rows = []
-    for study in network.studies:
-        (first, *later), own = network.arms_of(study), edges[study]
-        about = first.x is not None, own.source, own.note
+    for before, own in zip(unpooled, pooled, strict=True):
+        study, (first, *later) = own.study, own.arms
+        remarks = own.remarks if own is before else (LINEARISED, *own.remarks)
+        about = first.x is not None, own.source, "; ".join(remarks)
         rows += [
             (study, arm.treatment, first.treatment, estimate, variance**0.5, *about)
             for arm, estimate, variance in zip(

@@ -5,11 +5,16 @@ from collections.abc import Mapping, Sequence
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError, refuse
-from itclab.methods.adjust import Maic, maic_contrast, stc_contrast
+from itclab.methods.adjust import Maic, maic_contrast, stc_contrast, stc_effect
+from itclab.methods.anchored import Estimand, check_estimand
 from itclab.methods.bridge import Bridge, preset_tau
 from itclab.methods.edges import study_edges
-from itclab.methods.trials import Pair
+from itclab.methods.overlap import check_any_overlap, unmatched
+from itclab.methods.trials import Pair, named
 from itclab.numerics.families import link_of
+
+NOT_ADDITIVE = "marginal effects ({}) do not add over components on the {} link"
+MIXED = "conditional effects are pooled with the unadjusted trials' marginal ones"
 
 
 class MaicBridge(Bridge):
@@ -23,12 +28,13 @@ def component_stc(
     target: Population,
     allow_unadjusted_edges: bool = False,
     *,
-    treatment_effects: str = "random",
+    treatment_effects: str | None = None,
     tau: float | None = None,
     link: str | None = None,
     modifiers: Sequence[str] | None = None,
+    estimand: Estimand = "conditional",
 ) -> Bridge:
-    """Pool conditional effects at the target's means, from a regression in each trial.
+    """Pool effects in the target, from a regression in each trial.
 
     Parameters
     ----------
@@ -38,17 +44,28 @@ def component_stc(
         As in `fit_bridge`.
     modifiers : sequence of str, optional
         The covariates that interact with treatment: by default, all.
+    estimand : {"conditional", "marginal"}
+        Conditional effects, at the target's means, add over components. Off the identity link,
+        only marginal ones are of the same kind as unadjusted edges, and they need the opt-in.
 
     Raises
     ------
     FitError
         If a gate fails.
     """
-    tau, link = preset_tau(treatment_effects, tau), link_of(network.outcome, link).name
+    check_estimand(estimand)
+    tau, link = preset_tau(network, treatment_effects, tau), link_of(network.outcome, link).name
+    network, marginal = network.informative(), estimand == "marginal"
     trials = _individual_trials(network, target)
-    warnings = _gate(_objections(network, trials), allow_unadjusted_edges)
-    effects = {pair.study: stc_contrast(network, pair, target, link, modifiers) for pair in trials}
-    return Bridge(network, study_edges(network, link, effects), tau, warnings)
+    warnings = _gate(_objections(network, trials, link, "STC" * marginal), allow_unadjusted_edges)
+    if marginal:
+        if modifiers is not None:
+            raise InputError("marginal component STC takes every covariate for a modifier")
+        effects = {p.study: stc_effect(network, p, target, link, estimand)[0] for p in trials}
+    else:
+        effects = {p.study: stc_contrast(network, p, target, link, modifiers) for p in trials}
+        warnings += [MIXED] if mixes_estimands(network, link) else []
+    return Bridge(network, link, study_edges(network, link, effects), tau, warnings)
 
 
 def component_maic(
@@ -56,7 +73,7 @@ def component_maic(
     target: Population,
     allow_unadjusted_edges: bool = False,
     *,
-    treatment_effects: str = "random",
+    treatment_effects: str | None = None,
     tau: float | None = None,
     link: str | None = None,
     resamples: int = 500,
@@ -64,31 +81,39 @@ def component_maic(
 ) -> MaicBridge:
     """Pool marginal effects in the target, from weighting each trial's patients.
 
+    A trial that no weights can match is left out, with a warning in the result.
+
     Parameters
     ----------
     allow_unadjusted_edges : bool
         As in `component_stc`. It is also needed off the identity link, where marginal effects do
         not add over components.
-    resamples : int
+    treatment_effects, tau, link
+        As in `fit_bridge`.
+    resamples, seed : int
         For each trial's bootstrap standard error.
     """
-    tau, link = preset_tau(treatment_effects, tau), link_of(network.outcome, link).name
+    tau, link = preset_tau(network, treatment_effects, tau), link_of(network.outcome, link).name
+    network = network.informative()
     trials = _individual_trials(network, target)
-    objections = _objections(network, trials)
-    if link != "identity":
-        objections.append(
-            f"MAIC's marginal effects ({_studies([pair.study for pair in trials])}) do not add "
-            f"over components on the {link} link"
-        )
-    warnings = _gate(objections, allow_unadjusted_edges)
+    warnings = _gate(_objections(network, trials, link, "MAIC"), allow_unadjusted_edges)
+    check_any_overlap(network, trials, target)
+    reasons = {p.study: why for p in trials if (why := unmatched(network, p.arms, target))}
+    left_out = [f"study {study} is left out: {'; '.join(why)}" for study, why in reasons.items()]
+    network, trials = network.without(reasons), [p for p in trials if p.study not in reasons]
     weighting = {
         pair.study: maic_contrast(network, pair, target, link, resamples=resamples, seed=seed)
         for pair in trials
     }
     effects = {study: maic.effect for study, maic in weighting.items()}
-    bridge = MaicBridge(network, study_edges(network, link, effects), tau, warnings)
+    bridge = MaicBridge(network, link, study_edges(network, link, effects), tau, warnings, left_out)
     bridge.weighting = weighting
     return bridge
+
+
+def mixes_estimands(network: Network, link: str) -> bool:
+    """Say whether conditional effects would be pooled with marginal ones that differ from them."""
+    return link != "identity" and any(arm.x is None for arm in network.arms)
 
 
 def _individual_trials(network: Network, target: Population) -> list[Pair]:
@@ -111,15 +136,18 @@ def _individual_trials(network: Network, target: Population) -> list[Pair]:
     return trials
 
 
-def _objections(network: Network, trials: Sequence[Pair]) -> list[str]:
+def _objections(network: Network, trials: Sequence[Pair], link: str, marginal: str) -> list[str]:
+    """List what needs the opt-in. `marginal` names the method, if its effects are marginal."""
     adjusted, objections = {pair.study for pair in trials}, []
     if unadjusted := sorted(set(network.studies) - adjusted):
-        objections.append(f"edges without individual data ({_studies(unadjusted)}) stay unadjusted")
+        objections.append(f"edges without individual data ({named(unadjusted)}) stay unadjusted")
     # A misspelt study would enter twice: adjusted under one name, as published under the other.
     if network.contrasts is not None and (added := sorted(adjusted - {*network.contrasts.study})):
         objections.append(
-            f"individual data ({_studies(added)}) replace no row of the contrasts, so add new edges"
+            f"individual data ({named(added)}) replace no row of the contrasts, so add new edges"
         )
+    if marginal and link != "identity":
+        objections.append(f"{marginal}'s {NOT_ADDITIVE.format(named(sorted(adjusted)), link)}")
     return objections
 
 
@@ -127,7 +155,3 @@ def _gate(objections: list[str], waived: bool) -> list[str]:
     if objections and not waived:
         raise FitError(f"{'; '.join(objections)}; set allow_unadjusted_edges to accept this")
     return objections
-
-
-def _studies(names: Sequence[str]) -> str:
-    return f"{'study' if len(names) == 1 else 'studies'} {', '.join(names)}"

@@ -1,10 +1,12 @@
 """What a network's trials can tell apart, if components add."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from itclab.data.arms import Arm
 from itclab.data.network import Network
 from itclab.numerics.spaces import differences_in_span, split_space
 
@@ -60,12 +62,15 @@ def connectivity(network: Network) -> Connectivity:
     )
 
 
-def comparisons(network: Network) -> np.ndarray:
-    """Return, over the treatments, a row for each later arm of each study minus its first arm."""
+def comparisons(network: Network, trials: Iterable[Sequence[Arm]] | None = None) -> np.ndarray:
+    """Return, over the treatments, a row for each later arm of each trial minus its first arm.
+
+    By default the trials are all of the network's studies.
+    """
     unit = dict(zip(network.treatments, np.eye(len(network.treatments)), strict=True))
     rows = [
         unit[arm.treatment] - unit[first.treatment]
-        for first, *later in map(network.arms_of, network.studies)
+        for first, *later in trials or map(network.arms_of, network.studies)
         for arm in later
     ]
     return np.reshape(rows, (-1, len(unit)))

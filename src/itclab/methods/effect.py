@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from itclab.errors import check_level
+from itclab.numerics.families import FAMILIES, family_of
 from itclab.numerics.links import LINKS
 
 
@@ -28,11 +29,38 @@ class Effect(NamedTuple):
         return self.estimate - half_width, self.estimate + half_width
 
 
+NOTHING = Effect(np.zeros(()), np.zeros(()))
+MISSING = Effect(np.array(np.nan), np.array(np.nan))
+
+
 def pooled(effects: Sequence[Effect]) -> Effect:
     """Average independent estimates of one effect, weighted by inverse variance."""
     estimates, se = np.array(effects).swapaxes(0, 1)
     precision = (se**-2).sum(axis=0)
     return Effect((estimates / se**2).sum(axis=0) / precision, precision**-0.5)
+
+
+def arm_level(events: ArrayLike, size: ArrayLike, link: str, halves: ArrayLike = 0) -> Effect:
+    """Return an arm's risk or rate on the link scale, after adding `halves` as `with_halves` does.
+
+    `size` is a number of patients or, for the log link, a time at risk.
+    """
+    events, size = with_halves(events, size, link, halves)
+    mean = events / size
+    eta = LINKS[link].forward(mean)
+    se = np.sqrt(FAMILIES[family_of(link)].variance(mean) / size)
+    return Effect(eta, se / LINKS[link].slope(eta, mean))
+
+
+def with_halves(
+    events: ArrayLike, size: ArrayLike, link: str, halves: ArrayLike
+) -> tuple[np.ndarray, np.ndarray]:
+    """Add this many half events and, for a risk, as many half non-events.
+
+    This is the only continuity correction. For one trial on the logit or log link, it gives
+    Firth's (1993) penalised estimate.
+    """
+    return np.add(events, np.divide(halves, 2)), np.add(size, np.multiply(halves, link != "log"))
 
 
 def count_contrast(
@@ -44,18 +72,5 @@ def count_contrast(
 ) -> Effect:
     """Contrast two arms' shares of events. If a cell is empty, all four gain half a patient."""
     r1, n1, r0, n0 = np.broadcast_arrays(events, n, control_events, control_n)
-    half = 0.5 * ((r1 == 0) | (r1 == n1) | (r0 == 0) | (r0 == n0))
-
-    def arm(r: np.ndarray, size: np.ndarray) -> Effect:
-        risk = (r + half) / (size + 2 * half)
-        eta = LINKS[link].forward(risk)
-        se = np.sqrt(risk * (1 - risk) / (size + 2 * half))
-        return Effect(eta, se / LINKS[link].slope(eta, risk))
-
-    return arm(r1, n1).minus(arm(r0, n0))
-
-
-def rate_contrast(events: np.ndarray, exposure: np.ndarray) -> Effect:
-    """Return the log ratio of two rates, the treated arm's first."""
-    log_rates = np.log(events / exposure)
-    return Effect(log_rates[0] - log_rates[1], np.sqrt(np.sum(1 / events)))
+    empty = (r1 == 0) | (r1 == n1) | (r0 == 0) | (r0 == n0)
+    return arm_level(r1, n1, link, empty).minus(arm_level(r0, n0, link, empty))

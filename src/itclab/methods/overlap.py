@@ -35,15 +35,27 @@ def check_overlap(
     InputError
         Naming each study, and the covariates that stand in the way.
     """
-    mean, sd = matched_moments(network, target)
     groups = [trial.arms if isinstance(trial, Pair) else trial for trial in trials]
     problems = [
-        f"study {arms[0].study}: no MAIC weights exist, because {obstacle}; "
-        "change the target or drop maic"
+        f"study {arms[0].study}: {reason}; change the target or drop maic"
         for arms in groups
-        for obstacle in _obstacles(covariates_of(arms), mean, sd, network.covariates)
+        for reason in unmatched(network, arms, target)
     ]
     refuse(list(dict.fromkeys(problems)))
+
+
+def unmatched(network: Network, arms: Sequence[Arm], target: Population) -> list[str]:
+    """Return the reasons why no weights match these arms to the target: none, if some do."""
+    obstacles = _obstacles(
+        covariates_of(arms), *matched_moments(network, target), network.covariates
+    )
+    return [f"no MAIC weights exist, because {obstacle}" for obstacle in obstacles]
+
+
+def check_any_overlap(network: Network, trials: Sequence[Pair], target: Population) -> None:
+    """Refuse a target as `check_overlap` does, but only if none of the trials can match it."""
+    if all(unmatched(network, pair.arms, target) for pair in trials):
+        check_overlap(network, trials, target)
 
 
 def balance_table(

@@ -1,34 +1,27 @@
 """Two arms of one study: the unit that every indirect comparison is built from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
 import numpy as np
 
 from itclab.data.arms import EVENT, Arm, FollowUp
-from itclab.data.contrasts import StudyContrasts
 from itclab.data.network import Network
 from itclab.errors import InputError
-from itclab.methods.effect import Effect, count_contrast, rate_contrast
+from itclab.methods.effect import Effect
 from itclab.methods.kaplan_meier import INEXACT_TIMES
 from itclab.numerics.cox import fit_cox
 from itclab.numerics.families import FAMILIES, family_of
 from itclab.numerics.links import LINKS
 
-HALF_PATIENT = "a cell is empty, so all four gain half a patient"
-HALF_EVENT = "an arm has no events, so both gain half an event"
-NO_COX = "the Cox estimate is not finite, so rates are compared, each arm gaining half an event"
-LONE_PATIENT = "an arm has one patient, so it takes the other's variance"
-
 
 @dataclass(frozen=True)
 class Pair:
-    """A treated arm and its control. `given` is their contrast, if the study gives only that."""
+    """A treated arm and its control."""
 
     treated: Arm
     control: Arm
-    given: Effect | None = None
 
     @property
     def study(self) -> str:
@@ -48,36 +41,7 @@ class Pair:
     @property
     def follow_up(self) -> FollowUp | None:
         """Both arms' survival times, the treated first. Inexact times are refused."""
-        if not (self.treated.follow_up and self.control.follow_up):
-            return None
-        both = FollowUp(*np.hstack([self.treated.follow_up, self.control.follow_up]))
-        if (both.status > EVENT).any():
-            raise InputError(f"study {self.study}: Cox regression needs {INEXACT_TIMES}")
-        return both
-
-    def unadjusted(self, link: str) -> Effect:
-        """Return the marginal effect in the study's own population; for survival, by Cox."""
-        return self.corrected(link)[0]
-
-    def corrected(self, link: str) -> tuple[Effect, str]:
-        """Return `unadjusted`, and the correction that keeps it finite, if it needs one."""
-        response, size, arms = self._rows()
-        if self.treated.relative:
-            own = Effect(response[0] - response[1], np.sqrt(np.sum(1 / size)))
-            return self.given or own, ""
-        if link == "identity":
-            return self._mean_difference()
-        events, sizes = np.round(arms @ (response * size)), arms @ size
-        if self.follow_up:
-            cox = self.weighted(np.ones(len(size)), link)
-            if np.isfinite(cox.estimate):
-                return cox, ""
-            return rate_contrast(events + 0.5, sizes), NO_COX
-        empty = self.lacks_events(np.ones(len(size)), link)
-        if link == "log":
-            return rate_contrast(events + 0.5 * empty, sizes), HALF_EVENT if empty else ""
-        effect = count_contrast(events[0], sizes[0], events[1], sizes[1], link)
-        return effect, HALF_PATIENT if empty else ""
+        return follow_up_of(self.arms)
 
     def weighted(self, weights: np.ndarray, link: str) -> Effect:
         """Fit treatment alone, for each set of weights (..., patients).
@@ -121,15 +85,21 @@ class Pair:
         arms = np.repeat(np.eye(2), [len(first.size), len(second.size)], axis=1)
         return np.append(first.response, second.response), np.append(first.size, second.size), arms
 
-    def _mean_difference(self) -> tuple[Effect, str]:
-        arms, spreads = self.arms, [1.0]
-        if self.treated.x is not None:
-            spreads = [arm.response.var(ddof=1) for arm in arms if arm.n > 1]
-            if not any(spreads):
-                raise InputError(f"study {self.study}: the outcome does not vary within its arms")
-        variance = np.sum(np.divide(spreads, [arm.size.sum() for arm in arms]))
-        effect = Effect(arms[0].response.mean() - arms[1].response.mean(), np.sqrt(variance))
-        return effect, LONE_PATIENT if self.treated.x is not None and len(spreads) == 1 else ""
+
+def follow_up_of(arms: Sequence[Arm]) -> FollowUp | None:
+    """Return these arms' survival times, arm after arm. Inexact times are refused."""
+    times = [arm.follow_up for arm in arms if arm.follow_up]
+    if len(times) < len(arms):
+        return None
+    joined = FollowUp(*np.hstack(times))
+    if (joined.status > EVENT).any():
+        raise InputError(f"study {arms[0].study}: Cox regression needs {INEXACT_TIMES}")
+    return joined
+
+
+def named(studies: Sequence[str]) -> str:
+    """Name some studies in a message."""
+    return f"{'study' if len(studies) == 1 else 'studies'} {', '.join(studies)}"
 
 
 def covariates_of(arms: Sequence[Arm]) -> np.ndarray:
@@ -143,18 +113,7 @@ def covariates_of(arms: Sequence[Arm]) -> np.ndarray:
 def pairs(network: Network) -> dict[tuple[str, str], list[Pair]]:
     """Return the direct comparisons of each treatment with each other one."""
     found: dict[tuple[str, str], list[Pair]] = {}
-    for pair in _all_pairs(network):
-        found.setdefault((pair.treated.treatment, pair.control.treatment), []).append(pair)
-    return found
-
-
-def _all_pairs(network: Network) -> Iterator[Pair]:
-    tables = [] if network.contrasts is None else StudyContrasts.of(network.contrasts)
-    given = {
-        (table.study, a, b): Effect(table.estimates[i, j], np.sqrt(table.variances[i, j]))
-        for table in tables
-        for (i, a), (j, b) in permutations(enumerate(table.treatments), 2)
-    }
     for study in network.studies:
         for a, b in permutations(network.arms_of(study), 2):
-            yield Pair(a, b, given[study, a.treatment, b.treatment] if a.relative else None)
+            found.setdefault((a.treatment, b.treatment), []).append(Pair(a, b))
+    return found

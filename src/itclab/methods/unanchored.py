@@ -12,8 +12,8 @@ from itclab.data.network import Network
 from itclab.errors import FitError, InputError
 from itclab.methods import gates
 from itclab.methods.adjust import bootstrap, gated, weighted_fits
-from itclab.methods.anchored import MISSING, effect_table
-from itclab.methods.effect import Effect
+from itclab.methods.comparison import effect_table
+from itclab.methods.effect import MISSING, Effect
 from itclab.methods.expected_events import standardised_ratios
 from itclab.methods.maic import imbalances, weighted_contrast
 from itclab.methods.overlap import check_overlap, matched_moments

@@ -1,11 +1,14 @@
-"""Generalised least squares for independent blocks of rows, with a design of any rank."""
+"""Generalised least squares for independent trials' contrasts, with a design of any rank.
+
+A trial's contrasts have their sampling covariance plus tau² P, where P has 1 on its diagonal and
+½ off it. One rotation makes both parts diagonal, so the fit at any tau is weighted least squares.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from itclab.numerics.spaces import split_space
 
@@ -20,49 +23,93 @@ class BlockFit:
         Turns the responses into the coefficients.
     root : (columns, rank) array
         Times its transpose, the coefficients' covariance.
-    q : float
-        The weighted sum of squared residuals.
-    whitener : sparse (rows, rows) array
-        Makes the responses independent, with unit variance.
-    basis : (rows, rank) array
-        Orthonormal columns that span the whitened design.
+    between_root : (columns, rows) array
+        Times its transpose, what each unit of tau² adds to that covariance.
     """
 
     hat: np.ndarray
     root: np.ndarray
-    q: float
-    whitener: sparse.csr_array
-    basis: np.ndarray
+    between_root: np.ndarray
 
-    @classmethod
-    def of(cls, x: np.ndarray, y: np.ndarray, covariances: Sequence[np.ndarray]) -> Self:
-        """Fit responses whose consecutive blocks have these covariances."""
-        whitener = _block_diagonal([np.linalg.inv(np.linalg.cholesky(v)) for v in covariances])
+
+class Blocks:
+    """Responses `y` with design `x`, whose consecutive blocks have these sampling covariances.
+
+    Attributes
+    ----------
+    variances : array
+        The sampling variances of the rotated responses.
+    df : int
+        The number of rows less the design's rank.
+    """
+
+    def __init__(self, x: np.ndarray, y: np.ndarray, covariances: Sequence[np.ndarray]) -> None:
+        sizes = np.array([len(block) for block in covariances])
+        self.variances, self._rotations = np.empty(len(y)), []
+        for size in np.unique(sizes):
+            members = np.flatnonzero(sizes == size)
+            rows = (sizes.cumsum() - size)[members, None] + np.arange(size)
+            whitener = np.linalg.inv(np.linalg.cholesky((1 + np.eye(size)) / 2))
+            blocks = np.array([covariances[i] for i in members])
+            self.variances[rows], vectors = np.linalg.eigh(whitener @ blocks @ whitener.T)
+            self._rotations.append((rows, vectors.mT @ whitener))
         # The rank is decided before weighting, so that units and precisions cannot change it.
-        span = split_space(x)[0].T
-        basis, triangle = np.linalg.qr(whitener @ (x @ span))
-        root, white = span @ np.linalg.inv(triangle), whitener @ y
-        residuals = white - basis @ (basis.T @ white)
-        return cls(root @ (basis.T @ whitener), root, float(residuals @ residuals), whitener, basis)
+        self._span = split_space(x)[0].T
+        self._rows = np.column_stack([x @ self._span, y])
+        for rows, rotation in self._rotations:
+            self._rows[rows] = rotation @ self._rows[rows]
+        self.df = len(y) - self._span.shape[1]
+
+    def fit(self, tau: float) -> BlockFit:
+        """Fit with this SD between trials."""
+        sds, basis, triangle, _ = self._decomposed(tau)
+        root = self._span @ np.linalg.inv(triangle)
+        rotated = root @ basis.T / sds
+        hat = np.empty_like(rotated)
+        for rows, rotation in self._rotations:
+            hat[:, rows] = np.vecmat(rotated[:, rows], rotation)
+        return BlockFit(hat, root, rotated)
+
+    def predictions(self, tau: float) -> np.ndarray:
+        """Return the best linear prediction of each trial's own true contrasts."""
+        sds, _, _, residuals = self._decomposed(tau)
+        predicted = self._rows[:, -1] - self.variances * residuals / sds
+        for rows, rotation in self._rotations:
+            predicted[rows] = np.matvec(np.linalg.inv(rotation), predicted[rows])
+        return predicted
 
     @property
-    def df(self) -> int:
-        """The degrees of freedom of `q`."""
-        return self.basis.shape[0] - self.basis.shape[1]
+    def q(self) -> float:
+        """Cochran's Q: the weighted sum of squared residuals at a tau of 0."""
+        return float(np.sum(self._common[3] ** 2))
 
-    def excess_variance(self, shapes: Sequence[np.ndarray]) -> float:
-        """Estimate by moments the multiple of these blocks that the covariances leave out."""
+    @property
+    def moment_tau(self) -> float:
+        """DerSimonian and Laird's estimate, as Jackson, White and Riley (2012) generalise it."""
         if self.df == 0:
             return 0.0
-        white = self.whitener @ _block_diagonal(shapes) @ self.whitener.T
-        slope = white.trace() - np.sum(self.basis * (white @ self.basis))
-        return max(0.0, float((self.q - self.df) / slope))
+        slope = (1 - np.sum(self._common[1] ** 2, axis=1)) @ (1 / self.variances)
+        return float(np.sqrt(max(self.q - self.df, 0) / slope))
+
+    def restricted_log_likelihood(self, tau: float) -> float:
+        """Return tau's log likelihood, up to a constant, with the coefficients integrated out."""
+        sds = np.sqrt(self.variances + tau**2)
+        *pivots, residual = np.linalg.qr(self._rows / sds[:, None], mode="r").diagonal()
+        return -np.log(sds).sum() - np.log(np.abs(pivots)).sum() - residual**2 / 2
+
+    @cached_property
+    def _common(self) -> tuple[np.ndarray, ...]:
+        return self._decomposed(0.0)
+
+    def _decomposed(self, tau: float) -> tuple[np.ndarray, ...]:
+        """Return the rows' SDs, the weighted design's QR factors, and the weighted residuals."""
+        sds = np.sqrt(self.variances + tau**2)
+        white = self._rows / sds[:, None]
+        basis, triangle = np.linalg.qr(white[:, :-1])
+        return sds, basis, triangle, white[:, -1] - basis @ (white[:, -1] @ basis)
 
 
-def _block_diagonal(blocks: Sequence[np.ndarray]) -> sparse.csr_array:
-    """Put square blocks along a diagonal, without making a sparse array of each as SciPy does."""
-    sizes = np.array([len(block) for block in blocks])
-    widths, first_columns = np.repeat([sizes, sizes.cumsum() - sizes], sizes, axis=1)
-    starts = np.append(0, widths.cumsum())
-    columns = np.arange(starts[-1]) + np.repeat(first_columns - starts[:-1], widths)
-    return sparse.csr_array((np.concatenate(blocks, axis=None), columns, starts))
+def replicated_rows(x: np.ndarray) -> np.ndarray:
+    """Say which rows other rows bear on. The rest are fitted exactly, so have a leverage of 1."""
+    basis = np.linalg.qr(x @ split_space(x)[0].T).Q
+    return np.sum(basis**2, axis=1) < 1 - 1e-6

@@ -1,0 +1,111 @@
+"""Pool trials that MAIC or STC has carried to one population, and join them to published ones."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from itclab.data.population import Population
+from itclab.errors import FitError
+from itclab.methods.comparison import Row, effect_table
+from itclab.methods.edges import adjusted_edges, eventless_remark
+from itclab.methods.effect import MISSING, NOTHING, Effect
+from itclab.methods.heterogeneity import NONE, Heterogeneity
+from itclab.methods.legs import Evidence, Leg
+from itclab.methods.routes import Route, routes
+from itclab.methods.trials import Pair
+
+# From one of our trials, and any published pair that it is to meet, to its effect and a remark.
+Carry = Callable[[Pair, Pair | None], tuple[Effect, str]]
+
+
+class Carried:
+    """An anchored adjusted comparison. Each trial is fitted once, whichever models pool it.
+
+    Parameters
+    ----------
+    evidence : Evidence
+    target : str or Population
+    carry : callable
+        It raises `FitError` if the trial cannot be carried.
+    tailored : bool
+        Whether `carry` depends on the published pair.
+    caveat : str
+        For the note of each row that subtracts a published effect.
+    """
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        target: str | Population,
+        carry: Carry,
+        tailored: bool = False,
+        caveat: str = "",
+    ) -> None:
+        self.evidence, self.routes = evidence, routes(evidence.network, target)
+        self._carry, self._tailored, self._caveat = carry, tailored, caveat
+        self._fits: dict[tuple[str, ...], tuple[Effect, str]] = {}
+
+    def effects(self, treatment_effects: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """Return the table of effects under the chosen model, or else the network's default."""
+        heterogeneity = self.heterogeneity(treatment_effects)
+        rows = [self._row(route, heterogeneity.tau) for route in self.routes]
+        return effect_table(rows, level, heterogeneity)
+
+    def heterogeneity(self, treatment_effects: str | None) -> Heterogeneity:
+        """Return the spread between trials that is left once ours are adjusted."""
+        random = self.evidence.network.treatment_effects(treatment_effects) == "random"
+        return self._heterogeneity if random else NONE
+
+    def via(self, route: Route) -> str | None:
+        """Return the treatment against which a route uses our trials, if the anchor allows one."""
+        if not route.published:
+            return route.comparator
+        return self.evidence.anchor(route.treatment, route.comparator, list(route.published))
+
+    @cached_property
+    def _heterogeneity(self) -> Heterogeneity:
+        network, adjusted = self.evidence.network, {}
+        for arms in map(network.arms_of, network.replicated):
+            if arms[0].x is not None:
+                effects = [self._fitted(Pair(arm, arms[0]), None)[0] for arm in arms[1:]]
+                # A trial that cannot be carried still shows, unadjusted, how much trials differ.
+                if np.isfinite(effects).all():
+                    adjusted[arms[0].study] = adjusted_edges(arms, effects)
+        return self.evidence.heterogeneity(adjusted)
+
+    def _row(self, route: Route, tau: float) -> Row:
+        evidence, (a, b) = self.evidence, (route.treatment, route.comparator)
+        if (via := self.via(route)) is None:
+            return evidence.unanchored(a, b, list(route.published))
+        published = route.published.get(via)
+        fits = {pair.study: self._fitted(pair, published) for pair in route.own[via]}
+        used = {study: effect for study, (effect, _) in fits.items() if np.isfinite(effect.se)}
+        remarks = [
+            f"study {study}{' is left out' if used and study not in used else ''}: {text}"
+            for study, (_, text) in fits.items()
+            if text
+        ]
+        ours = [pair.study for pair in evidence.trials[a, via] if pair.treated.x is not None]
+        remarks += eventless_remark([study for study in ours if study not in fits])
+        leg, path = Leg.of(list(used.values()), tau, remarks), f"from {', '.join(used or fits)}"
+        if published is None:
+            return leg.row(a, b, path)
+        leg = leg.minus(evidence.pool([published], tau))
+        return leg._replace(remarks=(*leg.remarks, self._caveat)).row(
+            a, b, f"{path}, through {via}"
+        )
+
+    def _fitted(self, pair: Pair, published: Pair | None) -> tuple[Effect, str]:
+        published = published if self._tailored else None
+        whose = pair.study, published.treated.treatment if published else ""
+        a, b = pair.treated.treatment, pair.control.treatment
+        if reverse := self._fits.get((*whose, b, a)):
+            return NOTHING.minus(reverse[0]), reverse[1]
+        if (key := (*whose, a, b)) not in self._fits:
+            try:
+                self._fits[key] = self._carry(pair, published)
+            except FitError as error:
+                self._fits[key] = MISSING, str(error).removeprefix(f"study {pair.study}: ")
+        return self._fits[key]

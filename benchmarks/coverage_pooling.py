@@ -1,6 +1,6 @@
 """Coverage, width and bias of Bucher's comparison and the bridge, with their default settings.
 
-Run ``python -m benchmarks.coverage_pooling [replicates] [part of a scenario's name]``.
+Run ``python -m benchmarks.coverage_pooling [replicates] [part of a scenario's name] [method]``.
 """
 
 import sys
@@ -121,7 +121,7 @@ METHODS: dict[str, Callable[[Network, Scenario], pd.DataFrame]] = {
 
 
 def performance(
-    scenario: Scenario, replicates: int, seed: int, methods: tuple[str, ...] = tuple(METHODS)
+    scenario: Scenario, replicates: int, seed: int, methods: tuple[str, ...] = ()
 ) -> pd.DataFrame:
     """Return ``coverage``, median ``width`` and ``bias``, over the ``n`` networks with events."""
     rng, rows = np.random.default_rng(seed), []
@@ -131,7 +131,7 @@ def performance(
             network.informative()
         except InputError:
             continue
-        for method in methods:
+        for method in methods or METHODS:
             for row in METHODS[method](network, scenario).itertuples():
                 if (
                     row.treatment == "A"
@@ -152,15 +152,15 @@ def performance(
     )
 
 
-def main(replicates: str = "1000", wanted: str = "") -> None:
+def main(replicates: str = "1000", wanted: str = "", *methods: str) -> None:
     """Print a line for each scenario. A against C is direct, and A against B indirect."""
     for seed, scenario in enumerate(scenarios()):
         if wanted in scenario.name:
             cells = [
                 f"{' '.join(row.Index)}: {row.coverage:6.1%} {row.width:5.2f} {row.bias:+.2f}"
-                for row in performance(scenario, int(replicates), seed).itertuples()
+                for row in performance(scenario, int(replicates), seed, methods).itertuples()
             ]
-            print(f"{scenario.name:<50}", *cells, sep=" | ", flush=True)
+            print(f"{scenario.name:<72}", *cells, sep=" | ", flush=True)
 
 
 if __name__ == "__main__":

@@ -18,9 +18,8 @@ PRIORS = {
     "half-normal(0.5)": stats.halfnorm(scale=0.5),
     "half-normal(1)": stats.halfnorm(scale=1),
     "half-Cauchy(0.5)": stats.halfcauchy(scale=0.5),
-    "half-t4(0.5)": stats.t(4, scale=0.5),
     "half-t4(0.7)": stats.t(4, scale=0.7),
-    "half-t4(1)": stats.t(4, scale=1),
+    "half-t4(0.85)": stats.t(4, scale=0.85),
 }
 
 

@@ -15,7 +15,7 @@ from itclab.methods.pooling import blocks_of, replicated
 from itclab.numerics.gls import Blocks
 
 # Tau's half-t prior, on the link scale or in outcome SDs. docs/pooling.md has the simulations.
-PRIOR_SCALE, PRIOR_DF = 0.7, 4
+PRIOR_SCALE, PRIOR_DF = 0.85, 4
 NODES = 48
 NEGLIGIBLE = 16  # log density below the peak
 MAX_ITERATIONS = 100

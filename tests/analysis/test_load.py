@@ -118,7 +118,7 @@ def test_missing_covariates_are_dropped_only_on_request(analysis):
         ({"targets": "{t: {study: NA, baseline: X}}"}, "baseline is X: unknown study"),
         ({"targets": "{t: {study: NA, age_mean: 3}}"}, "not both"),
         ({"targets": "{t: {age_men: 60}}"}, "(?s)did you mean age_mean.*number for male_mean"),
-        ({"targets": "{t: {age_mean: 80, male_mean: 0.5}}"}, "no MAIC weights exist.*age"),
+        ({"arms": AGD.replace("60,5", "80,5")}, "no MAIC weights exist.*age"),
         ({"targets": None, "covariates": None}, "(?s)covariates: .*required.*targets: .*required"),
         ({"interactions": "class"}, "need a class column"),
         ({"times": 12}, "survival outcome only"),

@@ -29,9 +29,7 @@ def test_cox_contrasts_with_late_entry_match_the_heart_failure_trials(reference_
 def test_patients_and_their_summaries_give_one_contrast(outcome):
     rng = np.random.default_rng(0)
     trial(outcome, rng, "AC", "A", 300, 0)
-    patients = effect(
-        bucher(Network(outcome, ipd=trial(outcome, rng, "BC", "B", 300, 0.5))), "B", "C"
-    )
+    own = Network(outcome, ipd=trial(outcome, rng, "BC", "B", 300, 0.5))
     c, b = tables(outcome)["agd"].iloc[::-1].to_dict("records")
     if outcome == "continuous":
         expected = b["mean"] - c["mean"], np.hypot(b["se"], c["se"])
@@ -39,8 +37,13 @@ def test_patients_and_their_summaries_give_one_contrast(outcome):
         ratio = b["events"] / b["exposure"] / (c["events"] / c["exposure"])
         expected = np.log(ratio), np.sqrt(1 / b["events"] + 1 / c["events"])
     published = Network(outcome, agd=tables(outcome)["agd"])
-    for found in patients, effect(bucher(published), "B", "C"):
-        assert (found.estimate, found.se) == pytest.approx(expected)
+    patients, summaries = (effect(bucher(data), "B", "C") for data in (own, published))
+    assert (summaries.estimate, summaries.se) == pytest.approx(expected)
+    assert patients.estimate == pytest.approx(summaries.estimate)
+    # Only patients' counts can show that they vary by more than Poisson's.
+    assert (
+        patients.se > summaries.se if outcome == "count" else np.isclose(patients.se, summaries.se)
+    )
 
 
 @pytest.mark.parametrize("outcome", OUTCOMES)

@@ -1,7 +1,7 @@
 """A network of trials, checked and put in an order that does not depend on the input's."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -127,21 +127,16 @@ class Network:
 
     def informative(self) -> Self:
         """Return the network without its `eventless` studies. Its treatments all stay."""
-        kept = self.without(self.eventless)
-        if not kept.arms:
-            raise InputError(f"no trial compares treatments: each {EVENTLESS}")
-        return kept
-
-    def without(self, studies: Collection[str]) -> Self:
-        """Return the network without these studies. Its treatments all stay."""
-        if not studies:
+        if not self.eventless:
             return self
         kept = copy(self)
         for name in ("_arms_by_study", "subnetworks", "bridging", "replicated"):
             vars(kept).pop(name, None)
         kept.correlation, kept.covariate_units = self.correlation, self.covariate_units
-        kept.studies = tuple(study for study in self.studies if study not in studies)
+        kept.studies = tuple(study for study in self.studies if study not in self.eventless)
         kept.arms = tuple(arm for arm in self.arms if arm.study in kept.studies)
+        if not kept.arms:
+            raise InputError(f"no trial compares treatments: each {EVENTLESS}")
         return kept
 
     @cached_property

@@ -56,7 +56,9 @@ class Bridge:
         warnings: Sequence[str] = (),
         left_out: Sequence[str] = (),
     ) -> None:
-        self.network, self.connectivity = network, connectivity(network)
+        trials = [own.arms for own in edges]
+        self.network, self.connectivity = network, connectivity(network, trials)
+        self._comparisons = comparisons(network, trials)
         if self.connectivity.rank == 0:
             raise InputError(
                 "no contrast is estimable: no study's arms differ in active components"
@@ -73,7 +75,7 @@ class Bridge:
         return other
 
     def _pool(self, tau: float | None) -> None:
-        x = comparisons(self.network) @ self.network.composition.to_numpy()
+        x = self._comparisons @ self.network.composition.to_numpy()
         self._pooled = edges = linearised(x, self._own, tau)
         self._blocks, self.edges = blocks_of(x, edges), _edge_table(self._own, edges)
         if tau is None:
@@ -148,10 +150,10 @@ class Bridge:
         network, (q, df) = self.network, (self._blocks.q, self._blocks.df)
         q_standard = df_standard = np.nan
         if self.connectivity.connected:
-            standard = blocks_of(comparisons(network), self._pooled)
+            standard = blocks_of(self._comparisons, self._pooled)
             q_standard, df_standard = standard.q, standard.df
         sizes = {
-            "studies": len(network.studies),
+            "studies": len(self._pooled),
             "contrasts": sum(comb(len(own.arms), 2) for own in self._pooled),
             "treatments": len(network.treatments),
             "components": network.composition.shape[1],

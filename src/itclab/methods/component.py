@@ -100,13 +100,14 @@ def component_maic(
     check_any_overlap(network, trials, target)
     reasons = {p.study: why for p in trials if (why := unmatched(network, p.arms, target))}
     left_out = [f"study {study} is left out: {'; '.join(why)}" for study, why in reasons.items()]
-    network, trials = network.without(reasons), [p for p in trials if p.study not in reasons]
     weighting = {
         pair.study: maic_contrast(network, pair, target, link, resamples=resamples, seed=seed)
         for pair in trials
+        if pair.study not in reasons
     }
     effects = {study: maic.effect for study, maic in weighting.items()}
-    bridge = MaicBridge(network, link, study_edges(network, link, effects), tau, warnings, left_out)
+    edges = study_edges(network, link, effects, without=reasons)
+    bridge = MaicBridge(network, link, edges, tau, warnings, left_out)
     bridge.weighting = weighting
     return bridge
 

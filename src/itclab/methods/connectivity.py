@@ -46,10 +46,13 @@ class Connectivity:
         return bool(self.contrasts.to_numpy().all())
 
 
-def connectivity(network: Network) -> Connectivity:
-    """Summarise a network's sub-networks, and which components and contrasts are estimable."""
+def connectivity(network: Network, trials: Iterable[Sequence[Arm]] | None = None) -> Connectivity:
+    """Summarise a network's sub-networks, and which components and contrasts are estimable.
+
+    Given `trials`, only they count towards what is estimable.
+    """
     composition = network.composition
-    rows = comparisons(network) @ composition.to_numpy()
+    rows = comparisons(network, trials) @ composition.to_numpy()
     n = composition.shape[1]
     alone = differences_in_span(rows, np.vstack([np.zeros(n), np.eye(n)]))[0, 1:]
     pairs = differences_in_span(rows, composition.to_numpy())

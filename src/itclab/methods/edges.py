@@ -1,6 +1,6 @@
 """Each study's contrasts against its first arm: as given, or else derived from its arms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -153,10 +153,12 @@ class Unadjusted:
         return replace(_of_events(arms, events, HALF_EVENT), notes=(BORROWED,) if borrowed else ())
 
 
-def study_edges(network: Network, link: str, adjusted: Mapping[str, Effect]) -> list[Edges]:
-    """Return every study's edges. An adjusted effect is of a second arm against the first."""
+def study_edges(
+    network: Network, link: str, adjusted: Mapping[str, Effect], without: Collection[str] = ()
+) -> list[Edges]:
+    """Return the studies' edges. An adjusted effect is of a second arm against the first."""
     source, edges, problems = Unadjusted(network, link), [], []
-    for study in network.studies:
+    for study in (study for study in network.studies if study not in without):
         arms = network.arms_of(study)
         if len(arms) == 1:
             problems.append(f"study {study} has only one arm, so gives the bridge no contrast")

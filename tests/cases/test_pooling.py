@@ -95,10 +95,10 @@ def test_overdispersed_counts_have_robust_variances_which_published_ones_borrow(
     ipd = pd.read_csv(CASES / "overdispersion/ipd.csv")
     x = sm.add_constant(1.0 * (ipd.treatment == "A"))
     robust = sm.GLM(ipd.outcome, x, sm.families.Poisson(), exposure=ipd.exposure).fit(
-        cov_type="HC1"
+        cov_type="HC0"
     )
     own, published = rows(effects, "A", "P"), rows(effects, "B", "P")
-    assert_allclose(own.se[UNADJUSTED], robust.bse.iloc[1], rtol=1e-3)
+    assert_allclose(own.se[UNADJUSTED], robust.bse.iloc[1] * np.sqrt(300 / 299), rtol=1e-6)
     arms = ipd.groupby("treatment").outcome.agg(["mean", "var"])
     k = (arms["var"] - arms["mean"]).sum() / (arms["mean"] ** 2).sum()
     assert_allclose(published.se, np.sqrt(1 / 283 + 1 / 421 + 2 * k / 300), rtol=1e-3)

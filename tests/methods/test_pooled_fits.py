@@ -125,7 +125,7 @@ def test_trials_that_all_have_an_empty_arm_share_one_half_event(method, model):
 @pytest.mark.parametrize("link", ["logit", "probit", "cloglog"])
 @pytest.mark.parametrize("model", ["fixed", "random"])
 def test_conflicting_sparse_trials_converge_whatever_their_labels(method, link, model):
-    agd = pd.DataFrame({"study": [*"1112233445"] + ["5"], "treatment": [*"ABCACACBCAB"]})
+    agd = pd.DataFrame({"study": [*"11122334455"], "treatment": [*"ABCACACBCAB"]})
     agd = agd.assign(events=[0, 3, 40, 50, 0, 2, 9, 0, 0, 50, 7], n=50)
     other = agd.replace({"treatment": {"A": "Z", "C": "A"}, "study": {"1": "9"}})
     first, second = (

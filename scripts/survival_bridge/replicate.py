@@ -57,7 +57,7 @@ def _unadjusted(bridge: Bridge, design: Design) -> pd.DataFrame:
 
 def _bridge_tables(bridge: Bridge, design: Design) -> Tables:
     return {
-        "effects": bridge.effects(),
+        "effects": bridge.effects(interval=design.interval),
         "influence": bridge.influence(design.treatment, design.influence_comparator),
         "statistics": pd.DataFrame([bridge.statistics]),
     }

@@ -89,6 +89,7 @@ class Design(Settings):
     second_target: float
     grid: tuple[float, ...] = Field(min_length=2)
     resamples: int = Field(ge=2)
+    interval: Literal["averaged", "normal"] = "averaged"
     cuts: tuple[PositiveFloat, ...]
     functions: int = Field(ge=4)
     points: int = Field(ge=2)

@@ -66,6 +66,7 @@ def test_the_p_value_agrees_with_the_interval_and_a_preset_tau_gives_normal_ones
     estimate, se, lower, _ = numbers(fit_bridge(network, tau=fit.tau).effects())
     assert lower == pytest.approx(estimate - 1.959964 * se)
     assert fit.effects("C").lower.item() < lower
+    assert fit.effects("C", interval="normal").lower.item() == pytest.approx(lower)
 
 
 @both

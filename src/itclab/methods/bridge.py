@@ -87,8 +87,18 @@ class Bridge:
         saturated = [SATURATED] if self._blocks.df == 0 else []
         self.warnings = [*self._waived, *self._left_out, *remarks_on(edges), *saturated]
 
-    def effects(self, reference: str | None = None, level: float = 0.95) -> pd.DataFrame:
+    def effects(
+        self, reference: str | None = None, level: float = 0.95, interval: str = "averaged"
+    ) -> pd.DataFrame:
         """Return each ``treatment`` against the reference, or every ordered pair.
+
+        Parameters
+        ----------
+        reference : str, optional
+        level : float
+        interval : {"averaged", "normal"}
+            Whether the interval and p-value average over an estimated tau's uncertainty, or take
+            it as known, as netmeta's do. With few trials, normal intervals are too narrow.
 
         Returns
         -------
@@ -96,7 +106,7 @@ class Bridge:
             Link-scale ``estimate``, ``se``, ``lower``, ``upper``, ``z`` and ``p_value``, and
             ``unadjusted_share``, the share of influence from unadjusted edges. All are empty
             unless ``estimable``, with the reason in ``note``. The standard error and ``z`` take
-            tau as known; the interval and p-value allow for its having been estimated.
+            tau as known.
         """
         names = np.array(self.network.treatments, dtype=object)
         wanted = ~np.eye(len(names), dtype=bool)
@@ -104,17 +114,18 @@ class Bridge:
             wanted &= np.arange(len(names)) == self.network.index(reference)
         i, j = np.nonzero(wanted)
         estimable = self.connectivity.contrasts.to_numpy()[i, j]
-        table = self._differences(self.network.composition.to_numpy(), i, j, estimable, level)
+        rows = self.network.composition.to_numpy()
+        table = self._differences(rows, i, j, estimable, level, interval)
         return pd.DataFrame({"treatment": names[i], "comparator": names[j]}).join(table)
 
-    def component_effects(self, level: float = 0.95) -> pd.DataFrame:
-        """Return the effect of adding each ``component``, with the columns of `effects`."""
+    def component_effects(self, level: float = 0.95, interval: str = "averaged") -> pd.DataFrame:
+        """Return the effect of each ``component``, with the options and columns of `effects`."""
         if not self.network.components:
             raise InputError("component effects need a network with components")
         estimable = self.connectivity.components
         each, nothing = np.arange(len(estimable)), np.full(len(estimable), -1)
         rows = np.eye(len(each) + 1, len(each))
-        table = self._differences(rows, each, nothing, estimable.to_numpy(), level)
+        table = self._differences(rows, each, nothing, estimable.to_numpy(), level, interval)
         return pd.DataFrame({"component": estimable.index}).join(table)
 
     def influence(self, treatment: str, comparator: str) -> pd.DataFrame:
@@ -169,9 +180,18 @@ class Bridge:
         return pd.Series(sizes | tests | {"tau": self.tau, "i2": i2}, dtype=float)
 
     def _differences(
-        self, rows: np.ndarray, i: np.ndarray, j: np.ndarray, estimable: np.ndarray, level: float
+        self,
+        rows: np.ndarray,
+        i: np.ndarray,
+        j: np.ndarray,
+        estimable: np.ndarray,
+        level: float,
+        interval: str,
     ) -> pd.DataFrame:
         """Summarise rows i minus rows j, each a set of components."""
+        if interval not in ("averaged", "normal"):
+            raise InputError(f"interval must be averaged or normal, not {interval}")
+        spread = self._heterogeneity if interval == "averaged" else Heterogeneity.known(self.tau)
         influences, roots = rows @ self._fit.hat, rows @ self._fit.root
         levels, same = influences @ self._y, (rows[i] == rows[j]).all(axis=1)
         effect = Effect(*np.where(same, 0, [levels[i] - levels[j], cdist(roots, roots)[i, j]]))
@@ -183,12 +203,12 @@ class Bridge:
         )
         tested = estimable & ~same
         total = np.where(tested, adjusted + unadjusted, np.nan)
-        lower, upper = self._heterogeneity.interval(effect, between, level)
+        lower, upper = spread.interval(effect, between, level)
         table = pd.DataFrame(effect._asdict()).assign(
             lower=lower,
             upper=upper,
             z=effect.estimate / np.where(tested, effect.se, np.nan),
-            p_value=self._heterogeneity.p_value(effect, between),
+            p_value=spread.p_value(effect, between),
             unadjusted_share=(share := unadjusted / total),
         )
         table.loc[~estimable] = np.nan

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from scipy.spatial import Delaunay
 from scipy.spatial.distance import mahalanobis
 
@@ -43,6 +44,30 @@ def test_a_target_within_each_range_can_be_outside_the_trials_hull():
     assert list(rows.inside) == [True, True, False]
     # The point is √2 from the diagonal, and each covariate's SD is √2.
     assert rows.beyond[JOINTLY] == pytest.approx(1)
+
+
+def test_a_wide_target_lies_outside_though_its_means_do_not():
+    x = np.random.default_rng(1).uniform(-1, 1, (400, 2))
+    summaries = {"u_mean": 0.5, "u_sd": 1, "v_mean": 0, "v_sd": 0.45}
+    table = extrapolation(patients(x), Population(summaries, correlation=np.eye(2)))
+    rows = table.set_index(["against", "covariate"]).loc["individual data"]
+    below, above = (
+        stats.norm.cdf(x.min(0), [0.5, 0], [1, 0.45]),
+        stats.norm.sf(x.max(0), [0.5, 0], [1, 0.45]),
+    )
+    assert rows.share_above[:2].to_numpy() == pytest.approx(above, abs=0.002)
+    assert rows.share_below[:2].to_numpy() == pytest.approx(below, abs=0.002)
+    assert rows.share_beyond[JOINTLY] == pytest.approx(1 - np.prod(1 - below - above), abs=0.005)
+    assert list(rows.inside) == [False, True, False]
+    assert not rows.beyond.any()
+
+
+def test_a_target_of_people_is_counted_and_one_without_sds_is_not():
+    people = pd.DataFrame({"u": [0, 0, 0, 9], "v": 0})
+    table = extrapolation(patients(X), Population.from_rows(people))
+    assert list(table.share_beyond[:3]) == [0.25, 0, 0.25]
+    table = extrapolation(patients(X), Population({"u_mean": 0, "v_mean": 0, "v_sd": 1}))
+    assert list(table.share_beyond[:3].isna()) == [True, False, False]
 
 
 def test_a_covariate_that_never_varies():

@@ -1,12 +1,14 @@
 """How far a target population lies from the data."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
 from itclab.data.arms import pooled_moments
+from itclab.data.integration import Integration, Points
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
@@ -19,10 +21,12 @@ COLUMNS = [
 ROUNDING = 1e-6  # in SDs
 LEAST_VARIANCE = 1e-12  # stands in for none, so that a step in such a direction is vast
 VAST = 1e4
+PATIENTS = "individual data"
+MOST_BEYOND = 0.1  # of a target that counts as inside, over what chance would leave beyond
 
 
 def extrapolation(network: Network, target: Population) -> pd.DataFrame:
-    """Place the target's means among the patients, and among the trials' means.
+    """Place the target among the patients, and its means among the trials' means.
 
     Returns
     -------
@@ -35,8 +39,15 @@ def extrapolation(network: Network, target: Population) -> pd.DataFrame:
         ``distance``
             From the data's mean to the target's, in patients' SDs; jointly, Mahalanobis's. It is
             infinite if the patients do not vary in that direction.
-        ``beyond``, ``inside``
-            The distance from the range or, jointly, the convex hull; and whether that is zero.
+        ``beyond``
+            The means' distance from the range or, jointly, from the convex hull.
+        ``share_below``, ``share_above``, ``share_beyond``
+            The shares of the target's people below the patients' range, above it, and either;
+            jointly, in any covariate. They follow its margins and copula, or its rows. They are
+            empty against trials' means, and for a covariate whose SD is not given.
+        ``inside``
+            Whether ``beyond`` is zero, and ``share_beyond`` is at most 10% more than a sample
+            of this size leaves out of its own population.
         ``share_further``
             The share of patients, or trials, at least as far from the data's mean as the target.
 
@@ -55,7 +66,34 @@ def extrapolation(network: Network, target: Population) -> pd.DataFrame:
             distance, *rest = _place(scaled[:, [j]], covariance[np.ix_([j], [j])])
             rows.append((against, name, *summary, np.copysign(distance, scaled[-1, j]), *rest))
         rows.append((against, JOINTLY, *[np.nan] * 4, *_place(scaled, covariance)))
-    return pd.DataFrame(rows, columns=COLUMNS)
+    table = pd.DataFrame(rows, columns=COLUMNS)
+    table[["share_below", "share_above", "share_beyond"]] = np.nan
+    if (own := table.against == PATIENTS).any():
+        low, high = table.loc[own, ["low", "high"]].to_numpy()[:-1].T
+        shares = _shares_outside(network, target, low, high)
+        table.loc[own, ["share_below", "share_above", "share_beyond"]] = shares
+        # A new patient falls outside the range of n others with probability 2 / (n + 1).
+        n = sum(arm.n for arm in network.arms if arm.x is not None)
+        chance = 2 / (n + 1) * np.append(~network.binary, np.sum(~network.binary))
+        table.loc[own, "inside"] &= ~(shares[:, 2] > MOST_BEYOND + chance)
+    return table
+
+
+def _shares_outside(
+    network: Network, target: Population, low: np.ndarray, high: np.ndarray
+) -> np.ndarray:
+    """Return the shares below, above and outside a range: a row a covariate, and one for any."""
+    names, slack = np.array(network.covariates), ROUNDING * network.covariate_units
+    unknown = np.isnan(target.sds(names)) & ~network.binary
+    # The integration rule needs every SD. These stand in, and their covariates are not counted.
+    stand_ins = {f"{name}_sd": sd for name, sd in zip(names[unknown], slack[unknown], strict=True)}
+    whole = replace(target, summaries={**target.summaries, **stand_ins})
+    people = network.rule(whole, Integration(rule="sobol", points=4096))
+    assert isinstance(people, Points)
+    below, above = people.x < low - slack, people.x > high + slack
+    sides = np.array([below, above, below | above]) & ~unknown
+    shares = people.weights @ np.concatenate([sides, sides.any(axis=2, keepdims=True)], axis=2)
+    return np.where(np.append(unknown, unknown.all()), np.nan, shares).T
 
 
 def _references(network: Network) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
@@ -63,7 +101,7 @@ def _references(network: Network) -> Iterator[tuple[str, np.ndarray, np.ndarray,
     if patients := [arm.x for arm in network.arms if arm.x is not None]:
         x = np.vstack(patients)
         covariance = np.cov(x / network.covariate_units, rowvar=False, bias=True)
-        yield "individual data", x, x.mean(axis=0), np.atleast_2d(covariance)
+        yield PATIENTS, x, x.mean(axis=0), np.atleast_2d(covariance)
     trials = [arms for arms in map(network.arms_of, network.studies) if not arms[0].relative]
     if not trials:
         raise InputError("every study gives only contrasts, so their populations are unknown")

@@ -9,6 +9,7 @@ from itclab.analysis.results import Results
 from itclab.analysis.wording import listed, number
 from itclab.information.extrapolation import JOINTLY
 
+LEAST_SHARE = 0.01  # that is worth a mention
 CONSEQUENCES = {
     "individual data": "so any effect there is extrapolated",
     "trial means": "so no mixture of the trials resembles it",
@@ -21,21 +22,25 @@ COLUMNS = {
     "range": "Data's range",
     "distance": "From the mean",
     "beyond": "Beyond the range",
+    "outside": "People beyond it",
     "inside": "Inside",
 }
 
 
 def add(page: Page, results: Results) -> None:
-    """Add where each target's means lie, among the patients and among the trials."""
+    """Add where each target lies, among the patients and among the trials."""
     if (table := results.tables.get("extrapolation")) is None:
         return
     page.heading("How far the targets lie from the data")
     page.bullets(list(_findings(page, table)))
     span = (table.low.map(number) + " to " + table.high.map(number)).where(table.low.notna())
+    outside = table.share_beyond.map("{:.0%}".format, na_action="ignore")
     page.table(
-        table.assign(own=table.target_mean.map(number), range=span),
+        table.assign(own=table.target_mean.map(number), range=span, outside=outside),
         "Each target's means among the patients, and among the trials' means. Distances are in "
-        "patient SDs. Jointly, the distance is Mahalanobis's and the range is the convex hull.",
+        "patient SDs. Jointly, the distance is Mahalanobis's and the range is the convex hull. "
+        "The share of its people beyond the patients' range follows from its means, SDs and "
+        "margins; jointly, it counts those beyond in any covariate.",
         "tables/extrapolation.csv",
         columns=COLUMNS,
     )
@@ -46,16 +51,37 @@ def _findings(page: Page, table: pd.DataFrame) -> Iterator[str]:
     decisive = table.against.iloc[0]
     for (target, against), rows in table.groupby(["target", "against"], sort=False):
         joint, each = rows[rows.covariate == JOINTLY].iloc[0], rows[rows.covariate != JOINTLY]
-        if joint.inside:
+        people = _people_beyond(joint, each)
+        if rows.inside.all():
             distance = f"{joint.distance:.2f} SDs from their centre"
-            yield f"Target {target} lies inside the {against}, {distance}."
+            yield f"Target {target} lies inside the {against}, {distance}.{people}"
             continue
         where = listed(each.covariate[~each.inside]) or "the covariates taken together"
         far = f"{joint.beyond:.2f} SDs" if joint.beyond >= 0.005 else "just"
         text = (
             f"Target {target} lies {far} outside the {against}, in {where}, "
-            f"{CONSEQUENCES[against]}."
+            f"{CONSEQUENCES[against]}.{people}"
+            if joint.beyond
+            else f"Target {target} lies partly outside the {against}, in {where}, so effects "
+            f"there are partly extrapolated.{people}"
         )
         if against == decisive:
             page.warn(text)
         yield text
+
+
+def _people_beyond(joint: pd.Series, each: pd.DataFrame) -> str:
+    """Return a sentence on the target's people whom no patient resembles, if there are any."""
+    if not joint.share_beyond >= LEAST_SHARE:
+        return ""
+    sides = [
+        f"{share:.0%} have {row.covariate} {side} {number(limit)}"
+        for row in each.itertuples()
+        for share, side, limit in (
+            (row.share_below, "below", row.low),
+            (row.share_above, "above", row.high),
+        )
+        if share >= LEAST_SHARE
+    ]
+    detail = f": {listed(sides)}" if sides else ""
+    return f" Of its people, {joint.share_beyond:.0%} are beyond the patients' range{detail}."

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import brentq
 from scipy.special import expit, logit, roots_hermitenorm
+from scipy.stats import norm, t
 from statsmodels.discrete.discrete_model import Logit
 from statsmodels.regression.linear_model import WLS
 from statsmodels.tools.numdiff import approx_fprime
@@ -37,13 +38,15 @@ def plain_estimates(
         return np.array([estimates])
 
     bc_variance, ac_variance = (np.sum(1 / (n * p * (1 - p))) for p in (bc_risks, crude))
-    covariance = np.diag([0, 0, 0, 0, bc_variance])
-    covariance[:4, :4] = fit.cov_params()
     jacobian = approx_fprime(inputs, lambda at: np.array(_stcs(at, design, factors)), 1e-6)
+    scores = (
+        fit.model.score_obs(fit.params) / np.sqrt(1 - fit.get_influence().hat_matrix_diag)[:, None]
+    )
+    influences = jacobian[:, :4] @ fit.cov_params() @ scores.T
     variances = [
         bc_variance + ac_variance,
         bc_variance + _maic_variance(y, weights, moments, weighted),
-        *np.diag(jacobian @ covariance @ jacobian.T),
+        *(jacobian[:, 4] ** 2 * bc_variance + [u @ u * _widening(u) for u in influences]),
     ]
     return np.array([estimates, np.sqrt(variances)])
 
@@ -55,8 +58,20 @@ def _maic_variance(
     by_arm, p = weights.reshape(2, -1), risks[:, None]
     shares = by_arm / by_arm.sum(axis=1, keepdims=True)
     influence = [[1], [-1]] * shares / (1 - shares) * (y.reshape(2, -1) - p) / (p * (1 - p))
-    residuals = WLS(influence.ravel() / weights, moments, weights).fit().resid
-    return np.sum((weights * residuals) ** 2)
+    fit = WLS(influence.ravel() / weights, moments, weights).fit()
+    leverage = weights * np.sum(moments @ fit.normalized_cov_params * moments, axis=1)
+    corrected = weights * fit.resid / (1 - leverage)
+    sandwich, binomial = corrected @ corrected, shares**2 / (p * (1 - p))
+    sharing = binomial.sum() ** 2 / np.sum(binomial**2)
+    shortfall = max(binomial.sum() - sandwich, 0) * 3 / (3 + sharing)
+    return (sandwich + shortfall) * _widening(corrected)
+
+
+def _widening(influence: np.ndarray) -> float:
+    """Give the factor on a variance that makes a normal interval Student's."""
+    squares = influence**2
+    freedom = 2 * len(squares) * squares.mean() ** 2 / squares.var()
+    return (t.ppf(0.975, freedom) / norm.ppf(0.975)) ** 2
 
 
 def _stcs(inputs: np.ndarray, design: Design, factors: DataFactors) -> list[float]:

@@ -10,10 +10,12 @@ from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError
 from itclab.methods import adjust, gates
-from itclab.methods.adjust import maic_contrast, stc_contrast
+from itclab.methods.adjust import maic_contrast, maic_effect, stc_contrast
 from itclab.methods.effect import Effect
 from itclab.methods.overlap import check_overlap
+from itclab.numerics.families import link_of
 from tests.methods.outcomes import OUTCOMES, TARGET, network, own_trial, tables
+from tests.methods.sandwich import robust_se, widened
 
 
 def reference_fit(outcome, rows, columns, weights=None):
@@ -26,6 +28,9 @@ def reference_fit(outcome, rows, columns, weights=None):
         x, options = sm.add_constant(x, False), {"exposure": rows.get("exposure")}
         family = getattr(sm.families, family)()
         fit = sm.GLM(rows.outcome, x, family, var_weights=weights, **options).fit()
+        if outcome != "binary" and weights is None:
+            power = 1 if outcome == "count" else 0.5
+            return fit.params.iloc[0], robust_se(fit, np.eye(x.shape[1])[0], power)
     return np.asarray(fit.params)[0], np.asarray(fit.bse)[0]
 
 
@@ -67,12 +72,33 @@ def test_survival_maic_in_the_trials_own_population_is_cox_with_late_entry():
     assert abs(estimate - ignoring_entry) > 1e-3
 
 
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_maic_has_one_standard_error_unless_a_bootstrap_is_asked_for(outcome):
+    trial = *own_trial(network(outcome)), TARGET, link_of(outcome).name
+    fit = maic_contrast(*trial)
+    assert fit.effect == maic_effect(*trial)[0]
+    assert (fit.diagnostics["resamples_passed"], fit.diagnostics["se_monte_carlo_error"]) == (0, 0)
+    plain = maic_contrast(*trial, resamples=400, seed=1, small_sample=False)
+    assert plain.effect.se == plain.estimates.std(ddof=1)
+    assert plain.effect.se == pytest.approx(fit.effect.se, rel=0.15)
+    assert maic_contrast(*trial, resamples=400, seed=1).effect.se == max(
+        plain.effect.se, fit.effect.se
+    )
+
+
+def test_a_patient_who_is_fitted_exactly_still_adds_variance():
+    rows = tables("continuous")["ipd"].assign(x=1.0 * (np.arange(300) < 2))
+    found = stc_contrast(*own_trial(network("continuous", ipd=rows)), Population({"x_mean": 1}))
+    spread = rows[2:].groupby("treatment").outcome.var().mean()
+    assert found.se == pytest.approx(widened(np.sqrt(spread) * rows.x))
+
+
 def test_the_bootstrap_finds_the_weights_again():
     # The effect is 100 x without noise, so fixed weights would let the mean of x wander.
     rows = tables("continuous")["ipd"]
     rows["outcome"] = rows.x * np.where(rows.treatment == "A", 50, -50)
-    fit = maic_contrast(*own_trial(network("continuous", ipd=rows)), TARGET, seed=1)
-    assert fit.effect.se < 0.25 * 100 / np.sqrt(fit.ess)
+    fit = maic_contrast(*own_trial(network("continuous", ipd=rows)), TARGET, resamples=500, seed=1)
+    assert fit.estimates.std() < 0.25 * 100 / np.sqrt(fit.ess)
 
 
 def test_the_bootstrap_depends_on_the_seed_but_not_on_its_pieces(monkeypatch):
@@ -137,6 +163,7 @@ def test_a_target_out_of_reach_names_the_covariates_in_the_way(summaries, messag
     ("call", "message"),
     [
         (lambda *trial: maic_contrast(*trial, TARGET, resamples=1, seed=1), "resamples must"),
+        (lambda *trial: maic_contrast(*trial, TARGET, resamples=9), "needs a seed"),
         (lambda *trial: maic_contrast(*trial, TARGET, seed=-1), "seed must"),
         (lambda *trial: stc_contrast(*trial, TARGET, modifiers=["age"]), "one of x, not age"),
         (lambda *trial: stc_contrast(*trial, Population({})), "x_mean"),

@@ -10,6 +10,7 @@ from itclab.data.integration import Normal, Points
 from itclab.methods.effect import Effect, count_contrast, pooled
 from itclab.methods.maic import maic_weights, weighted_contrast
 from itclab.methods.stc import OutcomeModel
+from tests.methods.sandwich import robust_se
 
 MEAN, SD = np.array([0.4, -0.2, 0.3]), np.array([0.8, 0.9, 1.0])
 PROGNOSTIC, MODIFYING = np.array([0.6, -0.4, 0.2]), np.array([0.5, 0.3, 0.0])
@@ -37,7 +38,9 @@ def marginal(x, effect, against=None):
 
 def statsmodels_fit(x, y, treated):
     rows = sm.add_constant(x)
-    return sm.Logit(y, np.hstack([rows, rows * treated[:, None]])).fit(disp=0, tol=1e-12)
+    return sm.GLM(y, np.hstack([rows, rows * treated[:, None]]), sm.families.Binomial()).fit(
+        tol=1e-12
+    )
 
 
 def assert_covers(effect, truth):
@@ -102,7 +105,7 @@ def test_g_computation_matches_statsmodels_and_a_numerical_delta_method():
         return logit(expit(rows @ (b[:4] + b[4:])).mean()) - logit(expit(rows @ b[:4]).mean())
 
     gradient = sm.tools.numdiff.approx_fprime(fit.params, contrast, centered=True).ravel()
-    expected = contrast(fit.params), np.sqrt(gradient @ fit.cov_params() @ gradient)
+    expected = contrast(fit.params), robust_se(fit, gradient)
     effect = OutcomeModel.fit(x, y, treated).marginal(Points(target, np.full(500, 1 / 500)))
     assert np.ravel(effect) == pytest.approx(expected, rel=1e-5)
 

@@ -8,16 +8,20 @@ from scipy.optimize import root
 from scipy.special import expit, logit
 from scipy.stats import norm
 
+from itclab.data.dispersion import dispersions
 from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.methods.unanchored import (
     ASSUMPTION,
+    BORROWED,
     own_arms,
     tipping_points,
     unanchored_maic,
     unanchored_stc,
 )
 from tests.methods.outcomes import OUTCOMES, effect, tables, trial
+from tests.methods.sandwich import robust_se
+from tests.methods.test_coverage import assert_covers
 
 METHODS = pytest.mark.parametrize("method", [unanchored_maic, unanchored_stc])
 X = norm.ppf((np.arange(20_000) + 0.5) / 20_000, 0.5)
@@ -72,7 +76,20 @@ def test_stc_is_g_computation_with_the_delta_method(outcome):
     gradient = np.array([(mean(b + h) - mean(b - h)) / 2e-5 for h in 1e-5 * np.eye(2)])
     found = effect(unanchored_stc(network(outcome, given), "BC", seed=1))
     assert found.estimate == pytest.approx(mean(b) - level, abs=1e-3)
-    assert found.se**2 == pytest.approx(gradient @ fit.cov_params() @ gradient + variance, rel=1e-3)
+    own = robust_se(fit, gradient, 1 if outcome == "count" else 0.5)
+    variance += dispersions(network(outcome, given).unadjusted())["BC", "B"]
+    assert found.se**2 == pytest.approx(own**2 + variance, rel=1e-3)
+
+
+@METHODS
+def test_a_published_count_borrows_the_patients_dispersion(method):
+    rng, n = np.random.default_rng(1), 20_000
+    counts = rng.poisson(2 * rng.gamma(1, 1, n))  # their variance is m + m²
+    ipd = pd.DataFrame({"study": "AC", "treatment": "A", "x": X, "outcome": counts, "exposure": 1})
+    agd = single_arms("count")["agd"].assign(events=100, exposure=50, n=50)
+    found = effect(method(network("count", {"ipd": ipd, "agd": agd}), "BC", seed=1))
+    assert found.se**2 == pytest.approx(1 / 100 + 1 / 50, rel=0.05)
+    assert BORROWED in found.note
 
 
 def test_survival_maic_solves_the_weighted_cox_score():
@@ -86,46 +103,35 @@ def test_survival_maic_solves_the_weighted_cox_score():
     assert (w * rows.status) @ (a - risk @ a / risk.sum(axis=1)) == pytest.approx(0, abs=1e-5)
 
 
-def test_survival_stc_is_expected_over_observed_events():
-    given = single_arms("survival")
-    ipd, agd = given["ipd"], given["agd"]
-    slope = sm.PHReg(ipd.time, ipd[["x"]], ipd.status, entry=ipd.entry).fit().params[0]
-    times = ipd.time[ipd.status == 1].to_numpy()
-    steps = [1 / np.exp(slope * ipd.x[(ipd.entry < t) & (t <= ipd.time)]).sum() for t in times]
+def simulate(outcome, seeds):
+    """Return each method's errors and SEs.
 
-    def hazard(entry, time):
-        accrued = np.dot(steps, (entry < times) & (times <= time))
-        return -np.log(np.exp(-accrued * np.exp(slope * X)).mean())
-
-    expected = sum(hazard(row.entry, row.time) for row in agd.itertuples())
-    found = effect(unanchored_stc(network("survival", given), "BC", resamples=20, seed=1))
-    assert found.estimate == pytest.approx(np.log(expected / agd.status.sum()), abs=1e-3)
-
-
-def simulate(outcome, seeds, resamples):
-    """Return each method's errors and SEs. For survival, B is A in a sicker population."""
-    inverse = {"binary": expit, "count": np.exp}.get(outcome, np.asarray)
-    link, results = LINK.get(outcome), []
-    truth = link(inverse(0.7 * X - 0.5).mean()) - link(inverse(0.3 * X - 0.2).mean()) if link else 0
+    For survival B is A in a sicker population, and so for counts, whose dispersion it borrows.
+    """
+    inverse, truth, results = expit if outcome == "binary" else np.asarray, 0, []
+    if not (alike := outcome in ("count", "survival")):
+        a, b = LINK[outcome]([inverse(0.7 * X - 0.5).mean(), inverse(0.3 * X - 0.2).mean()])
+        truth = a - b
     for seed in seeds:
         given = single_arms(outcome, seed)
-        if outcome == "survival":
+        if alike:
             rows = trial(outcome, np.random.default_rng([seed, 1]), "BC", "A", 300, 0.5)
             rows = rows.query("treatment == 'A'").drop(columns="x")
+            if outcome == "count":
+                rows = given["agd"].assign(events=rows.outcome.sum(), exposure=rows.exposure.sum())
             given["agd"] = rows.assign(treatment="B", x_mean=0.5, x_sd=1.0)
         data = network(outcome, given)
         for method in unanchored_maic, unanchored_stc:
-            found = method(data, "BC", resamples=resamples, seed=seed).iloc[0]
+            found = method(data, "BC").iloc[0]
             results.append((found.estimate - truth, found.se))
     return np.reshape(results, (-1, 2, 2)).T
 
 
 @pytest.mark.parametrize("outcome", OUTCOMES)
 def test_intervals_cover(outcome):
-    errors, se = simulate(outcome, range(60), resamples=30)
-    assert ((np.abs(errors) < 1.96 * se).mean(axis=1) > 0.85).all()
-    assert (np.abs(errors.mean(axis=1)) < 3 * errors.std(axis=1) / np.sqrt(60)).all()
-    assert se.mean(axis=1) == pytest.approx(errors.std(axis=1), rel=0.3)
+    for errors, se in zip(*simulate(outcome, range(120)), strict=True):
+        assert_covers(errors, se, 0)
+        assert abs(errors.mean()) < 3 * errors.std() / np.sqrt(len(errors))
 
 
 @METHODS
@@ -162,6 +168,15 @@ def test_a_published_arm_without_events_is_corrected():
     risk = np.average(given["ipd"].outcome, weights=weights(given["ipd"].x))
     assert found.estimate == pytest.approx(logit(risk) - np.log(0.5 / 150.5))
     assert "gains a half" in found.note
+
+
+def test_a_rare_outcomes_odds_ratio_is_taken_as_a_risk_ratio():
+    given = single_arms("binary")
+    given["ipd"] = given["ipd"].assign(outcome=1 * (np.arange(150) < 15))
+    given["agd"] = given["agd"].assign(events=3)
+    found = effect(tipping_points(unanchored_maic(network("binary", given), "BC", seed=1)))
+    ratio = np.exp(found.estimate)
+    assert found.e_value == pytest.approx(ratio + np.sqrt(ratio * (ratio - 1)))
 
 
 def test_refusals():

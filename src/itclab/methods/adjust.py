@@ -14,10 +14,11 @@ from itclab.data.population import Population
 from itclab.errors import InputError
 from itclab.methods import gates
 from itclab.methods.effect import Effect
-from itclab.methods.maic import imbalances, weighted_contrast
+from itclab.methods.maic import imbalances, weighted_contrast, weighted_hazard_ratio
+from itclab.methods.marginal_hazard import anchored_ratio
 from itclab.methods.overlap import balance_table, check_overlap, matched_moments
 from itclab.methods.stc import OutcomeModel
-from itclab.methods.trials import Pair
+from itclab.methods.trials import Pair, covariates_of
 from itclab.numerics.balance import balancing_weights
 from itclab.numerics.families import link_of
 from itclab.numerics.resampling import effective_size
@@ -27,7 +28,7 @@ PIECE = 2**16  # resamples times patients that are held at once
 
 @dataclass(frozen=True)
 class Maic:
-    """A weighted trial's marginal effect, with a bootstrap standard error.
+    """A weighted trial's marginal effect, its weights, and any bootstrap.
 
     Attributes
     ----------
@@ -36,7 +37,7 @@ class Maic:
     balance : DataFrame
         Each covariate in the target, and before and after weighting.
     estimates : array
-        From the resamples that passed the gates.
+        From the resamples that passed the gates; empty without a bootstrap.
     failures : dict
         The number of the other resamples, by reason.
     """
@@ -56,10 +57,11 @@ class Maic:
     def diagnostics(self) -> dict[str, float]:
         """How uneven the weights are, what imbalance is left, and how sure the bootstrap is."""
         passed = len(self.estimates)
+        error = float(self.effect.se) / np.sqrt(2 * (passed - 1)) if passed else 0.0
         return weight_diagnostics(self.weights, self.balance) | {
             "resamples_passed": passed,
             "resamples_failed": sum(self.failures.values()),
-            "se_monte_carlo_error": float(self.effect.se) / np.sqrt(2 * (passed - 1)),
+            "se_monte_carlo_error": error,
         }
 
 
@@ -83,27 +85,25 @@ def maic_effect(
     population: Population,
     link: str,
     *,
-    resamples: int = 500,
+    resamples: int | None = None,
     seed: int | None = None,
 ) -> tuple[Effect, str]:
     """Return one trial's marginal effect in a population by weighting, and any remark on it.
+
+    Parameters
+    ----------
+    resamples, seed : int, optional
+        For survival, bootstrap the standard error. Otherwise it is a sandwich.
 
     Raises
     ------
     FitError
         If a gate fails.
     """
-    if network.outcome == "survival":
-        if seed is None:
-            raise InputError("MAIC for survival needs a seed, for its bootstrap")
-        fit = maic_contrast(network, pair, population, resamples=resamples, seed=seed)
-        failed = sum(fit.failures.values())
-        return fit.effect, f"{failed} of {resamples} resamples failed" if failed else ""
-    mean, sd = matched_moments(network, population)
-    effect = weighted_contrast(*pair.patients(), mean, sd, link, pair.exposure(link))
-    if np.isnan(effect.estimate):
-        gates.require(pair.study, "no weights were found, or an arm's outcome does not vary")
-    return gated(pair, effect, link), ""
+    resamples = resamples if network.outcome == "survival" else None
+    fit = weigh(network, pair, population, link, resamples, seed)
+    failed = sum(fit.failures.values())
+    return fit.effect, f"{failed} of {resamples} resamples failed" if failed else ""
 
 
 def stc_effect(
@@ -117,19 +117,26 @@ def stc_effect(
 ) -> tuple[Effect, str]:
     """Return one trial's effect in a population by regression, and any remark on it.
 
-    `estimand` is ``marginal`` or ``conditional``. `follow_up` holds the two published arms whose
-    hazard ratio this one will be compared with: the comparator's, then the common anchor's.
+    Parameters
+    ----------
+    estimand : {"marginal", "conditional"}, optional
+        Averaged over the population by G-computation, the default, or taken at its means.
+    follow_up : two arms, optional
+        The published comparator's and anchor's, whose hazard ratio this one will be set against.
+        A marginal hazard ratio then refers to their follow-up, and otherwise to the trial's own.
 
     Raises
     ------
     FitError
         If a gate fails.
     """
-    population.check(network.margins)
-    model = outcome_model(network, pair, link)
-    if estimand == "conditional" or network.outcome == "survival":
-        return gated(pair, model.conditional(population.means(network.covariates)), link), ""
-    return gated(pair, model.marginal(network.rule(population)), link), ""
+    if estimand == "conditional":
+        return stc_contrast(network, pair, population, link), ""
+    rule = network.rule(population)
+    if not pair.follow_up:
+        return gated(pair, outcome_model(network, pair, link).marginal(rule), link), ""
+    effect, remark = anchored_ratio(pair, rule, follow_up)
+    return gated(pair, effect, link), remark
 
 
 def stc_contrast(
@@ -139,7 +146,7 @@ def stc_contrast(
     link: str | None = None,
     modifiers: Sequence[str] | None = None,
 ) -> Effect:
-    """Return the conditional effect at the target's means, with its model-based standard error.
+    """Return the conditional effect at the target's means.
 
     Every covariate is prognostic. `modifiers` names those that interact with treatment: all.
 
@@ -159,13 +166,21 @@ def maic_contrast(
     target: Population,
     link: str | None = None,
     *,
-    resamples: int = 500,
-    seed: int,
+    resamples: int | None = None,
+    seed: int | None = None,
+    small_sample: bool = True,
 ) -> Maic:
     """Return the marginal effect in the target, matching its means and any SDs that it gives.
 
-    The bootstrap draws patients within each arm and finds the weights again each time. Each
-    study has its own random stream.
+    Parameters
+    ----------
+    resamples, seed : int, optional
+        Bootstrap the standard error, which is otherwise the sandwich of `weighted_contrast`.
+        Patients are drawn within each arm, and the weights found again each time. Each study has
+        its own random stream.
+    small_sample : bool
+        A bootstrap is too narrow when a few patients carry the weight, so it is not let below the
+        sandwich. False gives the resamples' plain SD.
 
     Raises
     ------
@@ -176,15 +191,40 @@ def maic_contrast(
     """
     link = link_of(network.outcome, link).name
     check_overlap(network, [pair], target)
-    x = pair.patients()[0][0]
-    z = imbalances(x, *matched_moments(network, target))
-    (weights,), (estimate,), (failure,) = weighted_fits(pair, z, np.ones((1, len(z))), link)
+    return weigh(network, pair, target, link, resamples, seed, small_sample)
+
+
+def weigh(
+    network: Network,
+    pair: Pair,
+    target: Population,
+    link: str,
+    resamples: int | None,
+    seed: int | None,
+    small_sample: bool = True,
+) -> Maic:
+    """Do the work of `maic_contrast`. For survival, the control may be a published arm."""
+    if seed is not None:
+        _check_count("seed", seed, 0)
+    x = covariates_of([arm for arm in pair.arms if arm.x is not None])
+    moments = matched_moments(network, target)
+    z, patients = imbalances(x, *moments), np.ones((1, int(pair.n)))
+    (weights,), _, (failure,) = weighted_fits(pair, z, patients, link)
     gates.require(pair.study, failure)
+    if times := pair.follow_up:
+        effect = weighted_hazard_ratio(z, weights, times, np.arange(pair.n) < pair.treated.n)
+    else:
+        effect = weighted_contrast(*pair.patients(), *moments, link, pair.exposure(link))
+    if np.isnan(effect.se).any():
+        gates.require(pair.study, gates.NO_VARIANCE)
+    effect, balance = gated(pair, effect, link), balance_table(network, x, weights, target)
+    if resamples is None:
+        return Maic(effect, weights, balance, np.empty(0), {})
     estimates, tally = bootstrap(
         pair, lambda counts: weighted_fits(pair, z, counts, link)[1:], resamples, seed
     )
-    effect = Effect(estimate, estimates.std(ddof=1))
-    return Maic(effect, weights, balance_table(network, x, weights, target), estimates, tally)
+    se = np.maximum(estimates.std(ddof=1), effect.se * small_sample)
+    return Maic(effect._replace(se=se), weights, balance, estimates, tally)
 
 
 def outcome_model(
@@ -214,19 +254,24 @@ def bootstrap(
     pair: Pair,
     fits: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
     resamples: int,
-    seed: int,
+    seed: int | None,
 ) -> tuple[np.ndarray, dict[str, int]]:
     """Resample within each arm, and return the usable estimates and a tally of the others.
 
     `fits` turns counts (resamples, patients) into estimates and reasons for failure.
     """
-    for name, value, least in ("resamples", resamples, 2), ("seed", seed, 0):
-        if not isinstance(value, int | np.integer) or value < least:
-            raise InputError(f"{name} must be a whole number, at least {least}, not {value}")
+    if seed is None:
+        raise InputError("MAIC needs a seed for its bootstrap")
+    _check_count("resamples", resamples, 2)
     rng = np.random.default_rng([seed, crc32(pair.study.encode())])
     pieces = map(fits, _counts(pair, resamples, rng))
     estimates, failures = map(np.concatenate, zip(*pieces, strict=True))
     return estimates[failures == gates.PASSED], gates.tally_resamples(pair.study, failures)
+
+
+def _check_count(name: str, value: int, least: int) -> None:
+    if not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{name} must be a whole number, at least {least}, not {value}")
 
 
 def _counts(pair: Pair, resamples: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

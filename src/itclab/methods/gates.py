@@ -11,6 +11,7 @@ from itclab.methods.effect import Effect
 PASSED = ""
 NO_WEIGHTS = "no weights were found that match the target"
 NO_EVENTS = "an arm has no events, or nothing but events"
+NO_SHARED_EVENTS = "an arm has no events while both are followed"
 NO_REGRESSION = "the regression is separated, or a covariate does not vary within an arm"
 NO_VARIANCE = "the treatment effect's variance is not positive"
 UNSTABLE = "the treatment effect is too uncertain to be a finite estimate"

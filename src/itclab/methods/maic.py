@@ -7,9 +7,17 @@ of the treated arm in every member of the batch.
 import numpy as np
 from numpy.typing import ArrayLike
 
+from itclab.data.arms import FollowUp
 from itclab.methods.effect import Effect
 from itclab.numerics.balance import balancing_weights
+from itclab.numerics.cox import fit_cox
+from itclab.numerics.cox_influence import CoxInfluence
+from itclab.numerics.families import family_of
 from itclab.numerics.links import LINKS
+from itclab.numerics.sandwich import robust_se
+
+# The `prior` of `robust_se`, chosen by simulated coverage. Counts are skewed, so need the most.
+PRIORS = {"binary": 3, "survival": 3, "count": 30, "continuous": 0}
 
 
 def imbalances(x: np.ndarray, mean: ArrayLike, sd: ArrayLike) -> np.ndarray:
@@ -37,32 +45,86 @@ def weighted_contrast(
 ) -> Effect:
     """Return the marginal effect in the target; if `treated` is None, one arm's link-scale mean.
 
-    Its standard error is the sandwich of the weights' and the outcome's estimating equations
-    together, with each residual inflated for the patient's share of the arm's weight
-    and, for a continuous outcome or a count, leverage on the weights.
-    With `exposure`, `y` is a rate.
+    The weights are those of Signorovitch et al. (2010). The standard error is `robust_se` of each
+    patient's influence through both the weights and the outcome, corrected for leverage so that
+    it is close to the change on leaving that patient out.
+
+    Parameters
+    ----------
+    mean, sd : arrays (covariates,)
+        The target's. An SD of NaN is not matched.
+    exposure : array, optional
+        With it, `y` is a rate.
+
+    Returns
+    -------
+    Effect
+        NaN where there are no weights, or an arm's mean is infinite on the link scale.
     """
     z = imbalances(x, mean, sd)
     weights, converged = balancing_weights(z)
     arms = np.array([np.ones(y.shape[-1])] if treated is None else [treated, ~treated], float)
-    signs = np.array([1, -1])[: len(arms)]
+    signs, family = np.array([1, -1])[: len(arms)], family_of(link)
+    exposure = np.ones(y.shape[-1]) if exposure is None else exposure
     with np.errstate(all="ignore"):
-        sizes = weights if exposure is None else weights * exposure
+        sizes = weights * exposure
         totals = sizes @ arms.T
         outcomes = (sizes * y) @ arms.T / totals
         eta = LINKS[link].forward(outcomes)
         estimate = eta @ signs
-        gains = signs / LINKS[link].slope(eta, outcomes)
-        influence = (gains @ arms) * (y - outcomes @ arms) * sizes / (totals @ arms - sizes)
-        # Chance imbalance in what is matched cannot reach the estimate, so project it out.
-        moments = z.mT * weights[:, None] @ z
-        # The ridge lets a constant or repeated column through.
-        moments += np.eye(z.shape[2]) * (1e-12 * moments + 1e-300)
-        explained = np.linalg.solve(moments, np.vecmat(influence, z)[..., None])[..., 0]
-        influence -= weights * np.matvec(z, explained)
-        if link in ("identity", "log"):
-            # An unbounded outcome is most extreme where that projection fits most closely.
-            influence /= 1 - weights * np.vecdot(z @ np.linalg.inv(moments), z)
-    se = np.sqrt(np.vecdot(influence, influence))
+        shares, fitted = sizes / (totals @ arms), outcomes @ arms
+        pull = (signs / LINKS[link].slope(eta, outcomes)) @ arms * shares
+        influence = _through_weights(pull * (y - fitted) / (1 - shares), z, weights)
+        expected = None
+        if family == "binary":
+            expected = pull**2 * fitted * (1 - fitted)
+        elif family == "count":
+            expected = pull**2 * (fitted / exposure + _dispersion(y, exposure, arms) * fitted**2)
+        se = robust_se(influence, expected, PRIORS[family])
     usable = converged & np.isfinite(estimate) & np.isfinite(se)
     return Effect(np.where(usable, estimate, np.nan), np.where(usable, se, np.nan))
+
+
+def weighted_hazard_ratio(
+    z: np.ndarray, weights: np.ndarray, times: FollowUp, treated: np.ndarray
+) -> Effect:
+    """Return one weighted Cox regression's log hazard ratio, as a batch of one.
+
+    The standard error is that of `weighted_contrast`, from the score residuals.
+
+    Parameters
+    ----------
+    z, weights : arrays (patients, moments) and (patients,)
+        The `imbalances`, and the weights that remove them.
+    times, treated
+        Of those patients, and then of any published ones, who are not weighted.
+    """
+    n, arm = len(z), 1.0 * treated[:, None]
+    everyone = np.append(n * weights, np.ones(len(arm) - n))
+    fit = fit_cox(arm, *times[:3], everyone)
+    if not fit.converged:
+        return Effect(np.full(1, np.nan), np.full(1, np.nan))
+    cox = CoxInfluence(arm, *times[:3], fit.coefficients, fit.covariance, everyone)
+    influence = cox.on_coefficients[:, 0] / (1 - cox.leverage)
+    influence[:n] = _through_weights(influence[:n], z, weights)
+    expected = everyone * cox.leverage * fit.covariance[0, 0]
+    return Effect(fit.coefficients, robust_se(influence[None], expected, PRIORS["survival"]))
+
+
+def _through_weights(influence: np.ndarray, z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Allow for the weights' being estimated, in each patient's influence."""
+    moments = z.mT * weights[..., None, :] @ z
+    # The ridge lets a constant or repeated column through.
+    moments += np.eye(z.shape[-1]) * (1e-12 * moments + 1e-300)
+    solved = z @ np.linalg.inv(moments)
+    # Chance imbalance in what is matched cannot reach the estimate, so project it out.
+    residuals = influence - weights * np.matvec(solved, np.vecmat(influence, z))
+    # That projection fits the heaviest patients most closely, and so hides their residuals.
+    return residuals / (1 - weights * np.vecdot(solved, z))
+
+
+def _dispersion(y: np.ndarray, exposure: np.ndarray, arms: np.ndarray) -> np.ndarray:
+    """Return the k of each patient's arm, unweighted, with which a count has variance m + k m²."""
+    counts = y * exposure
+    means = exposure * ((counts @ arms.T / (exposure @ arms.T)) @ arms)
+    return np.maximum(((counts - means) ** 2 - means) @ arms.T / (means**2 @ arms.T), 0) @ arms

@@ -1,7 +1,8 @@
 """Simulated treatment comparison: carry a trial's outcome regression to a target.
 
 `x` is (batch, patients, covariates), `y` is (batch, patients), and `treated` marks the patients
-of the treated arm in every member of the batch. Standard errors are by the delta method.
+of the treated arm in every member of the batch. Standard errors are by the delta method, from
+leverage-corrected residuals: HC2, or HC3 for counts, which are skewed (MacKinnon and White, 1985).
 """
 
 from dataclasses import dataclass
@@ -14,11 +15,13 @@ from itclab.data.averages import link_mean, link_mean_gradient, solve_level
 from itclab.data.integration import Rule
 from itclab.methods.effect import Effect
 from itclab.numerics.cox import fit_cox
-from itclab.numerics.families import family_of
+from itclab.numerics.families import FAMILIES, family_of
 from itclab.numerics.glm import fit_glm
 from itclab.numerics.links import LINKS, Link
+from itclab.numerics.sandwich import robust_se
 
 CONTROL, TREATED = 0, 1
+EXACT_FIT = 1e-6  # one less the leverage of a patient whom the regression passes through
 
 
 @dataclass(frozen=True)
@@ -28,15 +31,18 @@ class OutcomeModel:
     Attributes
     ----------
     coefficients, covariance : arrays
-        With the batch axis. NaN where the fit failed.
+        With the batch axis. NaN where the fit failed. The covariance is the model's own.
     arms : array (2, 1 + covariates, coefficients)
         Turns the coefficients into the control and treated arms' intercepts and slopes.
+    influence : array (batch, patients, coefficients), optional
+        Each patient's on the coefficients. Without it, standard errors are the model's own.
     """
 
     link: Link
     coefficients: np.ndarray
     covariance: np.ndarray
     arms: np.ndarray
+    influence: np.ndarray | None = None
 
     @classmethod
     def fit(
@@ -53,15 +59,26 @@ class OutcomeModel:
         `modifiers` marks the covariates that interact: all. With `exposure`, `y` is a rate.
         If `treated` is None there is one arm, and only `absolute` applies.
         """
-        design, arms = _design(x, treated, modifiers)
+        design, arms = design_matrix(x, treated, modifiers)
         fit = fit_glm(design, y, family_of(link), link, exposure)
         coefficients = np.where(fit.converged[:, None], fit.coefficients, np.nan)
-        covariance = fit.covariance
-        if link == "identity":
-            squares = np.sum((y - np.matvec(design, coefficients)) ** 2, axis=1)
-            freedom = design.shape[1] - design.shape[2]
-            covariance = covariance * squares[:, None, None] / (freedom or np.nan)
-        return cls(LINKS[link], coefficients, covariance, arms)
+        with np.errstate(all="ignore"):
+            residuals, information = FAMILIES[family_of(link)].score_and_information(
+                LINKS[link], y, np.matvec(design, coefficients)
+            )
+            if exposure is not None:
+                residuals, information = residuals * exposure, information * exposure
+            scale = np.ones((len(design), 1))
+            if link == "identity":
+                freedom = design.shape[1] - design.shape[2]
+                scale = np.sum(residuals**2, axis=1, keepdims=True) / (freedom or np.nan)
+            pull = design @ fit.covariance
+            free = 1 - information * np.vecdot(pull, design)
+            corrected = residuals / (free if link == "log" else np.sqrt(free))
+            # A patient who is fitted exactly shows no residual, so takes the model's.
+            residuals = np.where(free > EXACT_FIT, corrected, np.sqrt(scale * information))
+        covariance = fit.covariance * scale[..., None]
+        return cls(LINKS[link], coefficients, covariance, arms, pull * residuals[..., None])
 
     @classmethod
     def cox(
@@ -72,15 +89,19 @@ class OutcomeModel:
         modifiers: np.ndarray | None = None,
     ) -> Self:
         """Fit a Cox regression. It has no intercept, so only `conditional` applies."""
-        design, arms = _design(x, treated, modifiers)
+        design, arms = design_matrix(x, treated, modifiers)
         fit = fit_cox(design[..., 1:], follow_up.time, follow_up.status, follow_up.entry)
         coefficients = np.where(fit.converged[:, None], fit.coefficients, np.nan)
         return cls(LINKS["log"], coefficients, fit.covariance, arms[..., 1:])
 
     def conditional(self, mean: np.ndarray) -> Effect:
-        """Return the effect for a patient with these covariates."""
+        """Return the effect for a patient with these covariates.
+
+        A binary outcome cannot be overdispersed, so this takes the model's own standard error.
+        """
         gradient = np.append(1, mean) @ (self.arms[TREATED] - self.arms[CONTROL])
-        return self._effect(self.coefficients @ gradient, gradient)
+        robust = family_of(self.link.name) != "binary"
+        return self._effect(self.coefficients @ gradient, gradient, robust)
 
     def marginal(self, target: Rule) -> Effect:
         """Return the effect on the target's mean outcome, by G-computation."""
@@ -123,13 +144,16 @@ class OutcomeModel:
         arguments = self.link, rule, level + shift, slopes
         return link_mean(*arguments), link_mean_gradient(*arguments) @ matrix
 
-    def _effect(self, estimate: np.ndarray, gradient: np.ndarray) -> Effect:
-        se = np.sqrt(np.vecdot(gradient, np.matvec(self.covariance, gradient)))
+    def _effect(self, estimate: np.ndarray, gradient: np.ndarray, robust: bool = True) -> Effect:
+        if robust and self.influence is not None:
+            se = robust_se(np.matvec(self.influence, gradient))
+        else:
+            se = np.sqrt(np.vecdot(gradient, np.matvec(self.covariance, gradient)))
         return Effect(estimate, np.where(np.isnan(estimate), np.nan, se))
 
 
-def _design(
-    x: np.ndarray, treated: np.ndarray | None, modifiers: np.ndarray | None
+def design_matrix(
+    x: np.ndarray, treated: np.ndarray | None, modifiers: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the design matrix, its intercept first, and `OutcomeModel.arms`."""
     terms = np.eye(1 + x.shape[2])

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from itclab.data.arms import Arm, FollowUp, pooled_moments
+from itclab.data.dispersion import dispersions
 from itclab.data.network import Network
 from itclab.errors import FitError, InputError
 from itclab.methods import gates
-from itclab.methods.adjust import bootstrap, gated, weighted_fits
+from itclab.methods.adjust import gated, maic_effect
 from itclab.methods.comparison import effect_table
 from itclab.methods.effect import MISSING, Effect
-from itclab.methods.expected_events import standardised_ratios
-from itclab.methods.maic import imbalances, weighted_contrast
+from itclab.methods.maic import weighted_contrast
+from itclab.methods.marginal_hazard import unanchored_ratio
 from itclab.methods.overlap import check_overlap, matched_moments
 from itclab.methods.stc import OutcomeModel
 from itclab.methods.trials import Pair, covariates_of
@@ -26,6 +26,8 @@ ASSUMPTION = (
     "unanchored: assumes that every prognostic factor and effect modifier is adjusted for, "
     "which the data cannot check"
 )
+BORROWED = "its count is taken to be as overdispersed as our patients' counts"
+RARE = 0.15  # below this risk, odds and hazard ratios are close to risk ratios
 # Log risk ratios from link-scale effects, for a common outcome (VanderWeele and Ding, 2017).
 RISK_RATIOS: dict[str, Callable[[pd.Series], pd.Series]] = {
     "rate": lambda effect: effect,
@@ -42,12 +44,17 @@ def unanchored_maic(
     link: str | None = None,
     level: float = 0.95,
     *,
-    resamples: int = 500,
-    seed: int,
+    resamples: int | None = None,
+    seed: int | None = None,
 ) -> pd.DataFrame:
     """Weight each treatment's patients to an aggregate study, and compare them with its arms.
 
-    The standard error is a sandwich; for survival, it is from a bootstrap of both sides.
+    Parameters
+    ----------
+    study : str
+        The aggregate study, whose population the effects refer to.
+    resamples, seed : int, optional
+        For survival, bootstrap both sides. Otherwise the standard error is a sandwich.
 
     Returns
     -------
@@ -57,7 +64,7 @@ def unanchored_maic(
     Examples
     --------
     >>> network = Network("binary", ipd=ipd, agd=agd, covariates={"age": "normal"}, anchored=False)
-    >>> tipping_points(unanchored_maic(network, "Published", seed=1))
+    >>> tipping_points(unanchored_maic(network, "Published"))
     """
     name, own = link_of(network.outcome, link).name, own_arms(network, study)
     target = network.population(study)
@@ -65,15 +72,14 @@ def unanchored_maic(
     mean, sd = matched_moments(network, target)
 
     def compare(pair: Pair) -> tuple[Effect, str]:
-        x = covariates_of([pair.treated])
         if pair.follow_up:
-            z = imbalances(x, mean, sd)
-            return _resampled(pair, lambda n: weighted_fits(pair, z, n, name)[1:], resamples, seed)
+            return maic_effect(network, pair, target, name, resamples=resamples, seed=seed)
+        x = covariates_of([pair.treated])
         y, exposure = _outcomes(pair.treated, name)
         carried = weighted_contrast(x[None], y, None, mean, sd, name, exposure)
         if np.isnan(carried.estimate):
             gates.require(pair.study, gates.NO_WEIGHTS)
-        return _against_published(pair, carried, name)
+        return _against_published(network, pair, carried, name)
 
     return _comparisons(network, study, own, compare, name, level)
 
@@ -84,24 +90,25 @@ def unanchored_stc(
     link: str | None = None,
     level: float = 0.95,
     *,
-    resamples: int = 500,
-    seed: int,
+    resamples: int | None = None,
+    seed: int | None = None,
 ) -> pd.DataFrame:
     """Average each treatment's regression over an aggregate study, and compare it with its arms.
 
-    The standard error is by the delta method; for survival, from a bootstrap of both sides.
-    The columns are those of `unanchored_maic`.
+    The parameters and columns are those of `unanchored_maic`. The standard error is a sandwich
+    for every outcome, so `resamples` and `seed` have no effect.
     """
     name, own = link_of(network.outcome, link).name, own_arms(network, study)
     rule = network.rule(network.population(study))
 
     def compare(pair: Pair) -> tuple[Effect, str]:
         if pair.follow_up:
-            return _resampled(pair, partial(standardised_ratios, pair, rule), resamples, seed)
+            effect, remark = unanchored_ratio(pair, rule)
+            return gated(pair, effect, name), remark
         y, exposure = _outcomes(pair.treated, name)
         x = covariates_of([pair.treated])[None]
         model = OutcomeModel.fit(x, y, None, name, exposure=exposure)
-        return _against_published(pair, model.absolute(rule), name)
+        return _against_published(network, pair, model.absolute(rule), name)
 
     return _comparisons(network, study, own, compare, name, level)
 
@@ -133,7 +140,8 @@ def tipping_points(effects: pd.DataFrame, ratio: str | None = None) -> pd.DataFr
         With ``estimate``, ``lower`` and ``upper``.
     ratio : {"odds", "rate", "hazard"}, optional
         What the effects are the log ratio of. By default, what `unanchored_maic` or
-        `unanchored_stc` recorded in ``effects.attrs``. Other effects have no E-value.
+        `unanchored_stc` recorded in ``effects.attrs``: for a rare outcome, ``rate``, since any
+        of these is then close to a risk ratio. Other effects have no E-value.
 
     Returns
     -------
@@ -188,7 +196,9 @@ def _at_limit(arm: Arm, link: str) -> bool:
     return any((arm.response == limit).all() for limit in limits)
 
 
-def _against_published(pair: Pair, carried: Effect, link: str) -> tuple[Effect, str]:
+def _against_published(
+    network: Network, pair: Pair, carried: Effect, link: str
+) -> tuple[Effect, str]:
     """Subtract the published arm's link-scale mean, and say if that needed a correction."""
     arm, family = pair.control, family_of(link)
     mean, size, remark = arm.response, arm.size, ""
@@ -198,21 +208,11 @@ def _against_published(pair: Pair, carried: Effect, link: str) -> tuple[Effect, 
         remark = f"study {arm.study}: the arm has an empty cell, so each of its cells gains a half"
     eta = LINKS[link].forward(mean)
     _, information = FAMILIES[family].score_and_information(LINKS[link], mean, eta)
-    published = Effect(eta[0], (size * information)[0] ** -0.5)
-    return gated(pair, carried, link).minus(published), remark
-
-
-def _resampled(
-    pair: Pair,
-    fits: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
-    resamples: int,
-    seed: int,
-) -> tuple[Effect, str]:
-    (estimate,), (failure,) = fits(np.ones((1, int(pair.n))))
-    gates.require(pair.study, failure)
-    estimates, tally = bootstrap(pair, fits, resamples, seed)
-    remark = f"{sum(tally.values())} of {resamples} resamples failed" if tally else ""
-    return Effect(estimate, estimates.std(ddof=1)), remark
+    variance = 1 / (size * information)[0]
+    if dispersion := dispersions(network.unadjusted())[arm.study, arm.treatment]:
+        variance += dispersion
+        remark = "; ".join(filter(None, [remark, f"study {arm.study}: {BORROWED}"]))
+    return gated(pair, carried, link).minus(Effect(eta[0], np.sqrt(variance))), remark
 
 
 def _comparisons(
@@ -233,5 +233,7 @@ def _comparisons(
         rows.append((pair.treated.treatment, pair.control.treatment, effect, note))
     table = effect_table(rows, level).assign(estimand="marginal")
     ratios = {"logit": "odds", "cloglog": "hazard", "log": "rate"}
-    table.attrs["ratio"] = "hazard" if network.outcome == "survival" else ratios.get(link)
+    ratio = "hazard" if network.outcome == "survival" else ratios.get(link)
+    risks = [arm.response @ arm.size / arm.n for arm in [*own, *network.arms_of(study)]]
+    table.attrs["ratio"] = "rate" if ratio and max(risks) < RARE else ratio
     return table

@@ -73,10 +73,10 @@ class RiskSets:
         if not self.has_ties:
             return own, own[:, :0]
         present = (own > 0).astype(float)
-        size = np.maximum(self._tied(present), 1)
+        size = np.maximum(self.tied(present), 1)
         before = present.cumsum(axis=-1) - present
         rank = before - before.take(self.first_tied[self.tie], axis=-1)
-        return present * self._tied(own) / size, present * rank / size
+        return present * self.tied(own) / size, present * rank / size
 
     def over_rows(self, values: np.ndarray, left: np.ndarray) -> np.ndarray:
         """For each event, sum the values of the rows at risk."""
@@ -84,7 +84,7 @@ class RiskSets:
         if len(self.late):
             sums -= _running(values.take(self.late, axis=-1)).take(self.yet_to_enter, axis=-1)
         if self.has_ties:
-            sums -= left * self._tied(values.take(self.events, axis=-1))
+            sums -= left * self.tied(values.take(self.events, axis=-1))
         return sums
 
     def over_events(self, values: np.ndarray, left: np.ndarray) -> np.ndarray:
@@ -94,10 +94,11 @@ class RiskSets:
         if len(self.late):
             sums[:, self.late] -= earlier.take(self.after_entry, axis=-1)
         if self.has_ties:
-            sums[:, self.events] -= self._tied(left * values)
+            sums[:, self.events] -= self.tied(left * values)
         return sums
 
-    def _tied(self, values: np.ndarray) -> np.ndarray:
+    def tied(self, values: np.ndarray) -> np.ndarray:
+        """For each event, sum the values of the events at its time."""
         return np.add.reduceat(values, self.first_tied, axis=-1).take(self.tie, axis=-1)
 
 

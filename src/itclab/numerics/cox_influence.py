@@ -1,0 +1,88 @@
+"""Each row's influence on a fitted Cox regression and on its baseline hazard."""
+
+import numpy as np
+
+from itclab.numerics.cox import RiskSets
+
+MOST_LEVERAGE = 0.9  # a row bears on many risk sets, so its leverage is not bounded by 1
+
+
+class CoxInfluence:
+    """The martingale residuals of one fit, and what follows from them (Lin and Wei, 1989).
+
+    Parameters
+    ----------
+    x : array (rows, columns)
+        The baseline hazard is that at zero. With no columns, it is Nelson and Aalen's.
+    time, status, entry, weights
+        As in `fit_cox`.
+    coefficients, covariance : arrays
+        Of that fit.
+
+    Attributes
+    ----------
+    on_coefficients : array (rows, columns)
+        Each row's weighted score residual, times the covariance.
+    leverage : array (rows,)
+        Each row's share of the information, summed over the columns.
+    """
+
+    def __init__(
+        self,
+        x: np.ndarray,
+        time: np.ndarray,
+        status: np.ndarray,
+        entry: np.ndarray,
+        coefficients: np.ndarray,
+        covariance: np.ndarray,
+        weights: np.ndarray | None = None,
+    ) -> None:
+        sets = self._sets = RiskSets(time, status, entry)
+        self._unsorted, self._times = np.argsort(sets.order), time[sets.order][sets.events]
+        self._weights = (np.ones(len(x)) if weights is None else weights)[sets.order]
+        self._risk = self._weights * np.exp(x[sets.order] @ coefficients)
+        (self._mass,), self._left = sets.efron(self._weights[None])
+        (totals,) = sets.over_rows(self._risk[None], self._left)
+        self._totals = np.where(self._mass > 0, totals, 1)
+        self._steps = self._mass / self._totals
+        self._means = sets.over_rows(x[sets.order].T * self._risk, self._left) / self._totals
+
+        ones = np.ones((1, len(self._steps)))
+        scores = x * self._residuals(ones) - self._residuals(self._means)
+        self.on_coefficients = scores @ covariance
+        of_means = np.vecdot(self._means.T @ covariance, self._means.T)
+        # The expected square of a row's distance from its risk sets' means, multiplied out.
+        leverage = (
+            np.vecdot(x @ covariance, x * self._expected(ones) - 2 * self._expected(self._means))
+            + self._expected(of_means[None])[:, 0]
+        )
+        self.leverage = np.clip(leverage, 0, MOST_LEVERAGE)
+
+    def baseline(self, grid: np.ndarray) -> np.ndarray:
+        """Return Breslow's cumulative hazard within each interval of a grid, with Efron's ties."""
+        return self._within(grid) @ self._steps
+
+    def on(self, grid: np.ndarray, slopes: np.ndarray, by_interval: np.ndarray) -> np.ndarray:
+        """Return each row's influence on a function of the coefficients and the `baseline`.
+
+        `slopes` and `by_interval` are its derivatives in those.
+        """
+        by_event = by_interval @ self._within(grid)
+        # Larger coefficients leave less of the hazard to the baseline.
+        slopes = slopes - self._means @ (by_event * self._steps)
+        return self.on_coefficients @ slopes + self._residuals(by_event[None] / self._totals)[:, 0]
+
+    def _within(self, grid: np.ndarray) -> np.ndarray:
+        return (grid[:-1, None] < self._times) & (self._times <= grid[1:, None])
+
+    def _expected(self, values: np.ndarray) -> np.ndarray:
+        """Integrate values (functions, events) over each row's weighted hazard."""
+        sums = self._sets.over_events(values * self._steps, self._left)
+        return (self._risk * sums).T[self._unsorted]
+
+    def _residuals(self, values: np.ndarray) -> np.ndarray:
+        """Integrate them over each row's weighted martingale: its event, less the expected."""
+        sets, observed = self._sets, np.zeros((len(values), len(self._weights)))
+        mean = sets.tied(values * self._mass) / np.maximum(sets.tied(self._mass), 1e-300)
+        observed[:, sets.events] = self._weights[sets.events] * mean
+        return observed.T[self._unsorted] - self._expected(values)

@@ -7,6 +7,7 @@ import statsmodels.api as sm
 
 from itclab.data.population import Population
 from itclab.methods.adjust import maic_effect, stc_effect
+from itclab.methods.anchored import stc
 from itclab.methods.trials import Pair
 from itclab.methods.unanchored import unanchored_maic, unanchored_stc
 from itclab.numerics.cox import fit_cox
@@ -41,7 +42,7 @@ def test_an_identical_drug_has_the_published_hazard_ratio_under_its_follow_up(en
     data, pair = own_trial(network("survival", ipd=ipd.reset_index(drop=True), agd=agd))
     published = Pair(*sorted(data.arms_of("BC"), key=lambda each: each.treatment))
     found, remark = stc_effect(data, pair, TARGET, "log", follow_up=published.arms)
-    difference = found.minus(published.unadjusted("log"))
+    difference = found.minus(published.weighted(np.ones(3 * n), "log"))
     assert abs(difference.estimate) < 3 * difference.se < 0.06
     assert not remark
     conditional, _ = stc_effect(data, pair, TARGET, "log", "conditional")
@@ -104,3 +105,11 @@ def test_influence_on_the_coefficients_is_their_derivative_in_each_weight():
     assert fit.coefficients == pytest.approx(expected.params)
     derivatives = (nudged.coefficients - fit.coefficients) / 1e-4
     assert found.on_coefficients == pytest.approx(derivatives, abs=1e-5)
+
+
+def test_stc_by_default_finds_no_difference_between_identical_drugs():
+    rng, n = np.random.default_rng(1), 10_000
+    ipd = pd.concat([arm(rng, "AC", "A", n, 0, -1, 3), arm(rng, "AC", "C", n, 0, 0, 3)])
+    agd = as_published(arm(rng, "BC", "B", n, 0.5, -1, 1), arm(rng, "BC", "C", n, 0.5, 0, 1))
+    found = effect(stc(network("survival", ipd=ipd.reset_index(drop=True), agd=agd), "BC"))
+    assert abs(found.estimate) < 3 * found.se < 0.1

@@ -20,6 +20,7 @@ from itclab.methods.comparison import effect_table
 from itclab.methods.effect import MISSING, NOTHING, Effect
 from itclab.methods.heterogeneity import NONE
 from itclab.methods.legs import Evidence, Leg
+from itclab.methods.marginal_hazard import beside
 from itclab.methods.overlap import check_any_overlap, unmatched
 from itclab.methods.routes import Route, own_trials
 from itclab.methods.trials import Pair
@@ -253,9 +254,10 @@ def by_regression(
     check_estimand(estimand)
     name, population = link_of(network.outcome, link).name, _population(network, target)
     marginal = estimand == "marginal"
+    there = network.arms_of(target) if isinstance(target, str) else []
 
     def carry(pair: Pair, published: Pair | None) -> tuple[Effect, str]:
-        arms = published.arms if published else None
+        arms = published.arms if published else beside(pair, there)
         return stc_effect(network, pair, population, name, estimand, follow_up=arms)
 
     # A marginal hazard ratio is an average over time, so takes the published trial's follow-up.

@@ -6,6 +6,7 @@ are from each patient's influence, through the coefficients and the baseline haz
 """
 
 from collections.abc import Callable, Sequence
+from itertools import permutations
 
 import numpy as np
 from scipy.special import exprel
@@ -69,6 +70,17 @@ def anchored_ratio(
     estimate, derivatives = _linearised(ratio, [coefficients, baseline], steps)
     influence = fit.on(grid, *derivatives) / np.sqrt(1 - fit.leverage)
     return Effect(estimate, robust_se(influence[None])), _unseen(followed, grid[-1])
+
+
+def beside(pair: Pair, published: Sequence[Arm]) -> tuple[Arm, Arm] | None:
+    """Return the arms of a published trial that stand for a pair's, if they share a treatment.
+
+    Their follow-up makes the pair's own hazard ratio add up with those that go through it.
+    """
+    for first, second in permutations(published, 2):
+        if pair.control.treatment == second.treatment or pair.treated.treatment == first.treatment:
+            return first, second
+    return None
 
 
 def unanchored_ratio(pair: Pair, target: Rule) -> tuple[Effect, str]:

@@ -201,7 +201,7 @@ DESIGNS = {
 }
 
 
-def main(replicates: str = "2000", only: str = "") -> None:
+def main(replicates: str = "1500", only: str = "") -> None:
     """Print, for each method, the coverage in percent, the median width, and the trials scored."""
     print("| Design | ESS | MAIC | MAIC, bootstrap | STC |\n|---|---|---|---|---|")
     for name, design in DESIGNS.items():

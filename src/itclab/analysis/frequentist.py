@@ -130,6 +130,7 @@ def _unanchored(results: Results, method: str, place: Destination) -> None:
 
 def _pooled(results: Results, method: str, place: Destination) -> None:
     network, settings = results.problem.network, results.problem.settings
+    pool: Callable[..., Bridge]
     pool = component.component_maic if method == "maic" else component.component_stc
     options = _options(results, method) | {"treatment_effects": results.treatment_effects}
     fit = partial(pool, network, place.population, settings.allow_unadjusted_edges, **options)

@@ -71,7 +71,7 @@ class Carried:
             if arms[0].x is not None:
                 effects = [self._fitted(Pair(arm, arms[0]), None)[0] for arm in arms[1:]]
                 # A trial that cannot be carried still shows, unadjusted, how much trials differ.
-                if np.isfinite(effects).all():
+                if all(np.isfinite(effect.se) for effect in effects):
                     adjusted[arms[0].study] = adjusted_edges(arms, effects)
         return self.evidence.heterogeneity(adjusted)
 

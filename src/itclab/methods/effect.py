@@ -60,7 +60,8 @@ def with_halves(
     This is the only continuity correction. For one trial on the logit or log link, it gives
     Firth's (1993) penalised estimate.
     """
-    return np.add(events, np.divide(halves, 2)), np.add(size, np.multiply(halves, link != "log"))
+    half = np.asarray(halves) / 2
+    return np.add(events, half), np.add(size, 2 * half * (link != "log"))
 
 
 def count_contrast(

@@ -124,7 +124,7 @@ class Likelihood:
         self.trial = np.repeat(np.arange(len(trials)), [len(trial.counts) for trial in trials])
         self.at_risk = None
         if trials[0].at_risk is not None:
-            self.at_risk = sparse.csr_array(sparse.block_diag([t.at_risk for t in trials]))
+            self.at_risk = sparse.block_diag([sparse.coo_array(t.at_risk) for t in trials], "csr")
             self.repeats = np.concatenate([t.repeats for t in trials if t.repeats is not None])
 
     def totals(self, values: np.ndarray) -> np.ndarray:

@@ -50,7 +50,7 @@ class Blocks:
             members = np.flatnonzero(sizes == size)
             rows = (sizes.cumsum() - size)[members, None] + np.arange(size)
             whitener = np.linalg.inv(np.linalg.cholesky((1 + np.eye(size)) / 2))
-            blocks = np.array([covariances[i] for i in members])
+            blocks = np.array([covariances[i] for i in members.tolist()])
             self.variances[rows], vectors = np.linalg.eigh(whitener @ blocks @ whitener.T)
             self._rotations.append((rows, vectors.mT @ whitener))
         # The rank is decided before weighting, so that units and precisions cannot change it.

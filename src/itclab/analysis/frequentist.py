@@ -130,10 +130,14 @@ def _unanchored(results: Results, method: str, place: Destination) -> None:
 
 def _pooled(results: Results, method: str, place: Destination) -> None:
     network, settings = results.problem.network, results.problem.settings
-    pool: Callable[..., Bridge]
     pool = component.component_maic if method == "maic" else component.component_stc
-    options = _options(results, method) | {"treatment_effects": results.treatment_effects}
-    fit = partial(pool, network, place.population, settings.allow_unadjusted_edges, **options)
+    options: dict[str, Any] = _options(results, method) | {
+        "treatment_effects": results.treatment_effects
+    }
+
+    def fit(**more: Any) -> Bridge:
+        return pool(network, place.population, settings.allow_unadjusted_edges, **options, **more)
+
     estimand = "marginal" if method == "maic" else _component_estimand(results)
     with results.estimating(method, place.name, estimand) as found:
         bridge = fit() if method == "maic" else fit(estimand=estimand)

@@ -35,7 +35,13 @@ PRIORS = Priors(
     autoscale=False,
     intercept_at="centre",
 )
-FLAT = Model(interactions="class", priors=PRIORS, baseline=Hazard(functions=4))
+FLAT = Model(
+    interactions="class",
+    treatment_effects="fixed",
+    overdispersion=False,
+    priors=PRIORS,
+    baseline=Hazard(functions=4),
+)
 MODELS = {
     "fixed, shared": FLAT,
     "random, exchangeable": FLAT.model_copy(
@@ -89,7 +95,7 @@ def _outcomes(
         return {column: rng.poisson(rows.exposure * mean)}
     if arm.x is None:
         return {column: rng.normal(mean, rows.se)}
-    sigma = truth[len(design.names) + design.scales.index(design.residual_sds[arm.study])]
+    sigma = truth[len(design.names) + design.scales.index(design.residual_sds[arm.label])]
     return {column: rng.normal(mean, sigma)}
 
 

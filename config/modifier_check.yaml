@@ -87,6 +87,8 @@ design:
   credible_level: 0.95
   # SD of the normal prior on the trial intercepts and treatment effects.
   vague_prior_sd: 10
+  # The original's fits ignore heterogeneity, which the library would model by default.
+  treatment_effects: fixed
   # Posterior draws a fit.
   draws: 2000
 

@@ -84,6 +84,8 @@ design:
   interaction: 0.4
   # SD of the prior on everything but the interactions.
   vague_sd: 10
+  # Of the sampled fits. The approximation that they test has no heterogeneity.
+  treatment_effects: fixed
   # Covariate means in the trials of components 1, 2 and 4, and midway between the last two trials.
   background_means: [0, 0.2, 0.1]
   target_mean: 0.1

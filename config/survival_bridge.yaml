@@ -82,6 +82,9 @@ design:
   cuts: [9, 18, 27]
   # Cubic M-splines in the original's basis.
   functions: 5
+  # The original's priors, and its model of heterogeneity in all fits but `mspline_random`.
+  priors: {autoscale: false, intercept_at: zero, intercept: 2.5, treatment: 2.5, prognostic: 1, heterogeneity: 1}
+  treatment_effects: fixed
   # Sobol points in the original's integration.
   points: 8
   # Posterior draws of each fit.

@@ -5,7 +5,9 @@
 // is how importance sampling uses the same likelihood.
 functions {
 #include include/binary.stan
+#include include/count.stan
 #include include/survival.stan
+#include include/ridge.stan
 }
 data {
 #include include/model_data.stan

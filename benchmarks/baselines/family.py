@@ -60,7 +60,7 @@ def _data(design: Design) -> dict[str, Any]:
         else:
             x.append(design.row(np.asarray(arm.x)) @ design.arms[i])
             weight.append(np.ones(len(arm.size)))
-            sigma = design.residual_sds.get(arm.study)
+            sigma = design.residual_sds.get(arm.label)
             sigma_of += [design.scales.index(sigma) + 1 if sigma else 0] * len(arm.size)
     y, size = np.hstack([[arm.response, arm.size] for arm in arms])
     hazards = np.zeros((2, len(y), 0))

@@ -22,7 +22,7 @@ from itclab.mlnmr.fit import Fit, fit_mlnmr
 from itclab.mlnmr.settings import Hazard, Model
 from scripts.modifier_check.replicate import FREED
 
-SHARED = Model(interactions="class")
+SHARED = Model(interactions="class", treatment_effects="fixed")
 ITERATIONS = {1: 300, 10: 150}  # of the baseline's warm-up, and of its draws, by scale
 
 
@@ -57,7 +57,7 @@ def myeloma(scale: int, rng: np.random.Generator) -> Iterator[Row]:
     tables = {name: pd.read_csv(Path(reference, "myeloma", f"{name}.csv")) for name in names}
     binary = dict.fromkeys(["iss_stage3", "response_cr_vgpr", "male"], "bernoulli")
     data = {"outcome": "survival", "covariates": {"age": "gamma"} | binary, **tables}
-    model = Model(interactions="class", baseline=Hazard(functions=11))
+    model = Model(interactions="class", treatment_effects="fixed", baseline=Hazard(functions=11))
     yield _row(
         "myeloma", f"{len(data['ipd']) + len(data['agd']):,} patients", data, model, 100, rng
     )

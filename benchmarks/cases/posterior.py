@@ -67,4 +67,9 @@ def loo(scale: int, rng: np.random.Generator) -> Iterator[Row]:
 
 def _fit(outcome: str, rng: np.random.Generator, patients: int = 50, draws: int = 2000) -> Fit:
     network = Network(**fresh_network(outcome, rng, patients=patients))
-    return fit_mlnmr(network, Model(interactions="class"), Sampler(draws=draws), seed=0)
+    return fit_mlnmr(
+        network,
+        Model(interactions="class", treatment_effects="fixed"),
+        Sampler(draws=draws),
+        seed=0,
+    )

@@ -1,7 +1,7 @@
 """One replicate: simulate a network, fit its models and reduce each fit to a row."""
 
 import resource
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -51,7 +51,9 @@ def analyse(replicate: Any) -> list[dict[str, Any]]:
         row = {"model": name, "failure": None, **correlations}
         started = _cpu_seconds()
         try:
-            model = specify(name, replicate.design, replicate.analysis)
+            model = specify(
+                name, replicate.design, replicate.analysis, replicate.design.treatment_effects
+            )
             row |= _fit(network, model, replicate.design, replicate.seed(name))
         except FitError as error:
             row["failure"] = str(error)
@@ -59,7 +61,12 @@ def analyse(replicate: Any) -> list[dict[str, Any]]:
     return rows
 
 
-def specify(name: str, design: Fitting, analysis: AnalysisFactors) -> Model:
+def specify(
+    name: str,
+    design: Fitting,
+    analysis: AnalysisFactors,
+    effects: Literal["fixed", "random"] = "fixed",
+) -> Model:
     """Return one of the four models, with priors on the centred, unscaled coefficients."""
     priors = Priors(
         autoscale=False,
@@ -70,7 +77,13 @@ def specify(name: str, design: Fitting, analysis: AnalysisFactors) -> Model:
         interaction=analysis.prior_sd,
     )
     integration = INTEGRATION[analysis.integration]
-    return Model(interactions="class", free=FREED[name], priors=priors, integration=integration)
+    return Model(
+        interactions="class",
+        free=FREED[name],
+        treatment_effects=effects,
+        priors=priors,
+        integration=integration,
+    )
 
 
 def _fit(network: Network, model: Model, design: Design, seed: int) -> dict[str, Any]:

@@ -62,6 +62,7 @@ class Design(Fitting):
 
     displacements: tuple[float, ...]
     material_error: Probability
+    treatment_effects: Literal["fixed", "random"]
 
     @model_validator(mode="after")
     def _include_the_targets_compared(self) -> Self:

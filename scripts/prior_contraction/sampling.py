@@ -48,7 +48,7 @@ def specify(design: Design, prior_sd: float) -> Model:
     """Return the model whose priors are those of the approximation."""
     vague = dict.fromkeys(["intercept", "treatment", "prognostic"], design.vague_sd)
     priors = Priors(autoscale=False, intercept_at="zero", interaction=prior_sd, **vague)
-    return Model(link="logit", priors=priors)
+    return Model(link="logit", treatment_effects=design.treatment_effects, priors=priors)
 
 
 def sample_posterior(replicate: Replicate) -> dict[str, Any]:

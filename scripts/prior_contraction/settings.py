@@ -52,6 +52,7 @@ class Design(Settings):
     prognostic: float
     interaction: float
     vague_sd: PositiveFloat
+    treatment_effects: Literal["fixed", "random"]
     background_means: tuple[float, float, float]
     target_mean: float
     nodes: Annotated[int, Field(ge=2)]

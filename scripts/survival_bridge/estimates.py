@@ -86,11 +86,11 @@ def comparisons(results: Results, pointwise: Mapping[str, pd.DataFrame]) -> None
 def priors(results: Results, used: Priors) -> None:
     """Add the priors under the original's names. A normal prior has infinite degrees of freedom."""
     scales = {
-        "intercept": (used.intercept, None),
-        "beta": (used.treatment, None),
+        "intercept": (used.sd("intercept"), None),
+        "beta": (used.sd("treatment"), None),
         "regression": (used.prognostic, None),
         "gamma": (used.interaction, used.interaction_df),
-        "tau": (used.heterogeneity, used.heterogeneity_df),
+        "tau": (used.sd("heterogeneity"), used.heterogeneity_df),
     }
     for parameter, (scale, df) in scales.items():
         for setting, value in {"location": 0, "scale": scale, "df": df or np.inf}.items():

@@ -1,7 +1,9 @@
 """The ML-NMR models: the original's three, two of them corrected, and the library's default."""
 
+from functools import partial
+
 from itclab.data.integration import Integration
-from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
+from itclab.mlnmr.settings import Hazard, Model, Sampler
 from scripts.survival_bridge.settings import PRIMARY, Design
 
 
@@ -10,16 +12,15 @@ def models(design: Design) -> dict[str, Model]:
     steps = Hazard(shape="piecewise", cuts=design.cuts)
     spline = Hazard(functions=design.functions, knots="shared")
     bathtub = spline.model_copy(update={"shrink_to": "equal_weights"})
-    priors = Priors(autoscale=False, intercept_at="zero")
+    usual = partial(Model, treatment_effects=design.treatment_effects)
     points = Integration(rule="sobol", points=design.points)
+    original = partial(usual, priors=design.priors, integration=points)
     return {
-        "piecewise": Model(baseline=steps, priors=priors, integration=points),
-        "mspline": Model(baseline=bathtub, priors=priors, integration=points),
-        "mspline_random": Model(
-            baseline=bathtub, priors=priors, integration=points, treatment_effects="random"
-        ),
-        "piecewise_corrected": Model(baseline=steps),
-        "mspline_corrected": Model(baseline=spline),
+        "piecewise": original(baseline=steps),
+        "mspline": original(baseline=bathtub),
+        "mspline_random": original(baseline=bathtub, treatment_effects="random"),
+        "piecewise_corrected": usual(baseline=steps),
+        "mspline_corrected": usual(baseline=spline),
         "default": Model(),
     }
 

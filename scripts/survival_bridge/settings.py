@@ -4,6 +4,7 @@ from typing import Literal, Self, get_args
 
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
+from itclab.mlnmr.settings import Priors
 from itclab.settings import Settings
 
 MODIFIER = "egfr_c"
@@ -92,6 +93,8 @@ class Design(Settings):
     interval: Literal["averaged", "normal"] = "averaged"
     cuts: tuple[PositiveFloat, ...]
     functions: int = Field(ge=4)
+    priors: Priors
+    treatment_effects: Literal["fixed", "random"]
     points: int = Field(ge=2)
     draws: int = Field(ge=100)
     oracle_arms: tuple[str, str]

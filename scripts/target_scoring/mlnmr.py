@@ -10,13 +10,15 @@ from itclab.data.population import Population
 from itclab.errors import FitError
 from itclab.mlnmr.effects import marginal_effects
 from itclab.mlnmr.fit import fit_mlnmr
-from itclab.mlnmr.settings import Model
+from itclab.mlnmr.settings import Model, Sampler
 from scripts.target_scoring.settings import DataFactors, Design
 from scripts.target_scoring.trials import Trials
 
 CLASSES = {"A": "active", "B": "active", "C": "control"}
 # The trial that lends the target its intercept, as it does in two-stage STC.
 BASELINE = "AC"
+# Averaging over replicates hides the Monte Carlo error of any one interval.
+SAMPLER = Sampler(draws=2000)
 
 
 def network(design: Design, trials: Trials) -> Network:
@@ -37,7 +39,7 @@ def mlnmr_row(design: Design, factors: DataFactors, trials: Trials, seed: int) -
     """Summarise the posterior of B against A in the declared target, or say why there is none."""
     target = Population({"x_mean": factors.target_mean, "x_sd": design.covariate_sd})
     try:
-        fit = fit_mlnmr(network(design, trials), Model(interactions="class"), seed=seed)
+        fit = fit_mlnmr(network(design, trials), Model(interactions="class"), SAMPLER, seed=seed)
         if fit.diagnostics.status != "passed":
             raise FitError("the sampler failed its checks")
         effects = marginal_effects(fit, target, BASELINE, "link", reference="A")

@@ -2,8 +2,10 @@
 vector[n_coef] coef = head(theta, n_coef);
 vector[n_scale] scales = tail(theta, n_scale);
 
-real log_prior = -0.5 * dot_product(prior_df + 1, log1p(square(
-  (append_row(head(coef, n_fixed), scales) - prior_location) ./ prior_scale) ./ prior_df));
+vector[n_fixed + n_scale] standard = csr_matrix_times_vector(
+  n_fixed + n_scale, n_fixed + n_scale, prior_value, prior_column, prior_row_start,
+  (append_row(head(coef, n_fixed), scales) - prior_location) ./ prior_scale);
+real log_prior = -0.5 * dot_product(prior_df + 1, log1p(square(standard) ./ prior_df));
 if (n_varying > 0) {
   log_prior += normal_lpdf(tail(coef, n_varying) | 0, scales[scale_of]);
 }
@@ -50,11 +52,10 @@ for (b in 1:n_blocks) {
                               integration == NORMAL ? node_weight : x_weight[x1:x2], link,
                               two_parameter);
     } else if (family == COUNT && integration == PATIENTS) {
-      log_lik[b] = dot_product(row_total[row1:row2], eta)
-                   - dot_product(row_size[row1:row2], exp(eta));
+      log_lik[b] = counts(row_total[row1:row2], row_size[row1:row2], eta, dispersion[b]);
     } else if (family == COUNT) {
       real log_rate = log_sum_exp(eta + log(integration == NORMAL ? node_weight : x_weight[x1:x2]));
-      log_lik[b] = row_total[row1] * log_rate - row_size[row1] * exp(log_rate);
+      log_lik[b] = counts(row_total[row1:row2], row_size[row1:row2], [log_rate]', dispersion[b]);
     } else {
       vector[n_basis] weights = exp(arm_coef[start + n_covariates + 1:start + n_terms - 1]);
       if (integration == PATIENTS) {

@@ -7,10 +7,15 @@ int<lower=0, upper=n_coef> n_varying;
 int<lower=0> n_scale;
 array[n_varying] int<lower=1, upper=n_scale> scale_of;
 
-// Student t priors for the other coefficients, then half-t priors for the scales.
+// Student t priors for the other coefficients, then half-t priors for the scales. Once they are
+// standardised, a compressed sparse matrix makes them independent.
 vector[n_coef - n_varying + n_scale] prior_location;
 vector<lower=0>[n_coef - n_varying + n_scale] prior_scale;
 vector<lower=0>[n_coef - n_varying + n_scale] prior_df;
+int<lower=1> n_prior_entries;
+vector[n_prior_entries] prior_value;
+array[n_prior_entries] int<lower=1> prior_column;
+array[n_coef - n_varying + n_scale + 1] int<lower=1> prior_row_start;
 
 // A compressed sparse matrix turns the coefficients into each arm's intercept, its slopes and
 // the log weights of its baseline hazard.
@@ -43,6 +48,8 @@ matrix[rows(survived), n_basis] final;
 // or which scale is its residual SD (0 if none); its first and last row, and those of x.
 int<lower=1> n_blocks;
 array[n_blocks, 8] int<lower=0> blocks;
+// A count with mean m has variance m + dispersion * m^2.
+vector<lower=0>[n_blocks] dispersion;
 
 // A Gauss-Hermite rule, for a linear predictor that is normal.
 int<lower=1> n_nodes;

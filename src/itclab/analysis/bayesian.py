@@ -1,17 +1,18 @@
 """Network meta-analysis and ML-NMR, as an analysis runs them: the fit and its effects."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from itclab.analysis.problem import Target
-from itclab.analysis.results import Results
-from itclab.data.population import Population
+from itclab.analysis.results import OTHER_MODEL, PRIOR_MATTERS, Results
 from itclab.errors import FitError, InputError
 from itclab.mlnmr.bands import target_restricted_means, target_survival
 from itclab.mlnmr.effects import component_effects, conditional_effects, marginal_effects
 from itclab.mlnmr.fit import Fit, fit_mlnmr
 from itclab.mlnmr.ranks import ranks
-from itclab.mlnmr.settings import Model
+from itclab.mlnmr.settings import Model, Sampler
 
 MEASURES = {
     "binary": ("link", "risk_difference", "log_risk_ratio"),
@@ -21,7 +22,7 @@ MEASURES = {
 }
 
 
-def fit_model(results: Results, method: str, model: Model) -> Fit:
+def fit_model(results: Results, method: str, model: Model, sampler: Sampler | None = None) -> Fit:
     """Fit ``nma``, which ignores the covariates, or ``mlnmr``."""
     network, settings = results.problem.network, results.problem.settings
     if method.startswith("nma"):
@@ -29,74 +30,110 @@ def fit_model(results: Results, method: str, model: Model) -> Fit:
             network.unadjusted(),
             model.model_copy(update={"interactions": "independent"}),
         )
-    results.fits[method] = fit = fit_mlnmr(network, model, settings.sampler, seed=settings.seed)
-    return fit
+    return fit_mlnmr(network, model, sampler or settings.sampler, seed=settings.seed)
 
 
 def run_nma(results: Results) -> None:
     """Fit the network without covariates."""
     with results.estimating("nma", "", "marginal") as found:
-        fit = fit_model(results, "nma", results.problem.settings.model)
+        fit = results.fits["nma"] = fit_model(results, "nma", results.problem.settings.model)
         found.append(_conditional(results, "nma", "", None, fit))
+    if other := _other_model(results, "nma"):
+        with results.estimating("nma", "", "marginal", name=OTHER_MODEL) as found:
+            effects = conditional_effects(other, level=results.problem.settings.level)
+            found.append(_flagged(other, effects))
 
 
 def run_mlnmr(results: Results) -> None:
     """Fit the network meta-regression, and give its effects in every target."""
-    targets = results.problem.targets
+    targets, settings = results.problem.targets, results.problem.settings
     try:
-        fit = fit_model(results, "mlnmr", results.problem.settings.model)
+        fit = results.fits["mlnmr"] = fit_model(results, "mlnmr", settings.model)
     except (InputError, FitError) as error:
         for name in targets:
             with results.estimating("mlnmr", name, "conditional"):
                 raise error
         return
+    other = _other_model(results, "mlnmr")
     for name, target in targets.items():
         with results.estimating("mlnmr", name, "conditional") as found:
-            found.append(_conditional(results, "mlnmr", name, target.population, fit))
-        add_marginal(results, "mlnmr", name, target, "effects")
+            found.append(_conditional(results, "mlnmr", name, target, fit))
+        add_marginal(results, fit, "mlnmr", name, "effects")
+        add_curves(results, "mlnmr", name)
+        if other:
+            with results.estimating("mlnmr", name, "conditional", name=OTHER_MODEL) as found:
+                effects = conditional_effects(other, target.population, level=settings.level)
+                found.append(_flagged(other, effects))
+            if target.baseline:
+                add_marginal(results, other, "mlnmr", name, OTHER_MODEL, ["link"])
 
 
-def add_marginal(results: Results, method: str, name: str, target: Target, table: str) -> None:
-    """Add a fit's marginal effects in a target to a table, and for survival its curves."""
-    fit, level = results.fits[method], results.problem.settings.level
+def _other_model(results: Results, method: str) -> Fit | None:
+    """Fit fixed effects beside random ones, or the reverse where the trials can tell them apart."""
+    settings, random = results.problem.settings, results.treatment_effects == "random"
+    if method not in results.fits or not (random or results.problem.network.replicated):
+        return None
+    model = settings.model.model_copy(update={"treatment_effects": results.other_model})
+    with results.attempting(method, "", f"{results.other_model} effects"):
+        results.other_fits[method] = fit_model(results, method, model, settings.check_sampler)
+    return results.other_fits.get(method)
+
+
+def add_marginal(
+    results: Results, fit: Fit, method: str, name: str, table: str, measures: Sequence[str] = ()
+) -> None:
+    """Add a fit's marginal effects in a target to a table, by default on every measure."""
+    target, level = results.problem.targets[name], results.problem.settings.level
     population, donor, outcome = target.population, target.baseline, fit.network.outcome
-    times = _times(results, donor) if outcome == "survival" and donor else None
-    for measure in MEASURES[outcome]:
+    for measure in measures or MEASURES[outcome]:
         with results.estimating(method, name, "marginal", measure, table) as found:
             if not (donor or (measure == "link" and outcome in ("continuous", "count"))):
                 raise InputError("this needs an absolute risk: give the target a baseline study")
+            timed = outcome == "survival" and measure != "link"
+            times = _times(results, donor) if timed and donor else None
             effects = marginal_effects(fit, population, donor, measure, level=level, times=times)
             found.append(_flagged(fit, effects))
-    if times and donor:
-        with results.attempting(method, name, "survival curves"):
-            labels = {"method": method, "target": name}
-            results.add("target_survival", target_survival(fit, population, donor, level), **labels)
-            results.add(
-                "rmst", target_restricted_means(fit, population, donor, times, level), **labels
-            )
+
+
+def add_curves(results: Results, method: str, name: str) -> None:
+    """Add a survival fit's curves and restricted means in a target that has a baseline."""
+    fit, target = results.fits[method], results.problem.targets[name]
+    if fit.network.outcome != "survival" or not (donor := target.baseline):
+        return
+    level, labels = results.problem.settings.level, {"method": method, "target": name}
+    with results.attempting(method, name, "survival curves"):
+        curves = target_survival(fit.thinned(), target.population, donor, level)
+        results.add("target_survival", curves, **labels)
+        means = target_restricted_means(
+            fit, target.population, donor, _times(results, donor), level
+        )
+        results.add("rmst", means, **labels)
 
 
 def _conditional(
-    results: Results, method: str, name: str, population: Population | None, fit: Fit
+    results: Results, method: str, name: str, target: Target | None, fit: Fit
 ) -> pd.DataFrame:
     """Return the effects at a population's means, and add the components' effects and ranks."""
     settings, labels = results.problem.settings, {"method": method, "target": name}
+    population, baseline = (target.population, target.baseline) if target else (None, None)
     if fit.network.components:
         with results.attempting(method, name, "component effects"):
             results.add("components", component_effects(fit, population, settings.level), **labels)
     if settings.better:
         with results.attempting(method, name, "ranks"):
-            summary, probabilities = ranks(fit, population, settings.better)
+            summary, probabilities = ranks(fit, population, settings.better, baseline=baseline)
             results.add("ranks", summary, **labels)
             results.add("rank_probabilities", probabilities, **labels)
     return _flagged(fit, conditional_effects(fit, population, level=settings.level))
 
 
 def _flagged(fit: Fit, effects: pd.DataFrame) -> pd.DataFrame:
-    if fit.diagnostics.status != "failed":
-        return effects
-    warning = f"unreliable: {', '.join(fit.diagnostics.problems)}"
-    return effects.assign(note=(f"{warning}; " + effects.note).str.removesuffix("; "))
+    """Put what most limits each estimate at the head of its note."""
+    failed = fit.diagnostics.status == "failed"
+    unreliable = f"unreliable: {', '.join(fit.diagnostics.problems)}" * failed
+    priors = effects.prior.map("the {} prior affects the interval".format)
+    notes = zip(priors.where(effects.prior_shift > PRIOR_MATTERS, ""), effects.note, strict=True)
+    return effects.assign(note=["; ".join(filter(None, [unreliable, *own])) for own in notes])
 
 
 def _times(results: Results, donor: str) -> list[float]:

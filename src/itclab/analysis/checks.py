@@ -2,17 +2,18 @@
 
 import pandas as pd
 
-from itclab.analysis.bayesian import add_marginal, fit_model
+from itclab.analysis.bayesian import add_curves, add_marginal, fit_model
+from itclab.analysis.problem import Problem
 from itclab.analysis.results import Results
 from itclab.errors import InputError
 from itclab.information.extrapolation import extrapolation
 from itclab.information.interactions import diagnose_interactions
 from itclab.methods.proportional_hazards import check_proportional_hazards
-from itclab.mlnmr.bands import fitted_survival, observed_survival
+from itclab.mlnmr.bands import fitted_survival, hazard_fit, observed_survival
 from itclab.mlnmr.criteria import compare, dic, pointwise, residual_dic
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.integration_check import integration_check
-from itclab.mlnmr.parameters import convergence
+from itclab.mlnmr.parameters import against, convergence
 from itclab.mlnmr.sharing import check_sharing
 
 MOST_LOO_ROWS = 20_000  # beyond which LOO would take far longer than the fit
@@ -26,36 +27,34 @@ SAMPLER = (
     "max_rhat",
     "pareto_k",
     "divergences",
+    "limit_error",
 )
 
 
 def check_fits(results: Results) -> None:
     """Add each fit's sampler diagnostics, parameters and measures of fit."""
-    points = {}
+    points, problem = {}, results.problem
     for method, fit in results.fits.items():
         checks = {name: getattr(fit.diagnostics, name) for name in SAMPLER}
         checks |= {"draws": len(fit.coefficients), "problems": "; ".join(fit.diagnostics.problems)}
         results.add("sampler", pd.DataFrame([checks]), method=method)
-        results.add("parameters", _parameters(fit, results.problem.settings.level), method=method)
-        survival, rows = (
-            fit.network.outcome == "survival",
-            sum(len(a.size) for a in fit.network.arms),
-        )
-        criterion = (dic if survival else residual_dic)(fit)._asdict()
-        # A study given as contrasts has one fewer of them than it has arms.
-        contrasts = len({arm.study for arm in fit.network.arms if arm.relative})
-        criterion |= {"kind": "pV" if survival else "residual, pD", "rows": rows - contrasts}
-        results.add("dic", pd.DataFrame([criterion]), method=method)
-        if rows <= MOST_LOO_ROWS:
+        results.add("parameters", _parameters(fit, problem), method=method)
+        results.add("dic", _criterion(fit := fit.thinned()), method=method)
+        if sum(len(arm.size) for arm in fit.network.arms) <= MOST_LOO_ROWS:
             points[method] = pointwise(fit)
         else:
             results.remark(
                 method, "", "LOO", f"it is left out beyond {MOST_LOO_ROWS:,} rows of data"
             )
-        if survival:
+        if fit.design.bases:
             with results.attempting(method, "", "survival curves"):
-                bands = fitted_survival(fit, results.problem.settings.level)
+                bands = fitted_survival(fit, problem.settings.level)
                 results.add("fitted_survival", bands, method=method)
+                results.add("hazard_fit", hazard_fit(fit), method=method)
+        if any(fit.design.dispersions.values()):
+            results.remark(method, "", "method", _dispersion(fit))
+    for method, fit in results.other_fits.items():
+        results.add("other_model_dic", _criterion(fit.thinned(500)), method=method)
     if points:
         results.add("loo", compare(points).rename(columns={"model": "method"}))
 
@@ -81,7 +80,10 @@ def check_adjustment(results: Results) -> None:
     if settings.interactions != "independent":
         with results.attempting("mlnmr", "", "shared modifier check"):
             results.add(
-                "sharing", check_sharing(fit, settings.margin, settings.sampler, settings.level)
+                "sharing",
+                check_sharing(
+                    fit.thinned(), settings.margin, settings.check_sampler, settings.level
+                ),
             )
 
 
@@ -102,13 +104,31 @@ def check_hazards(results: Results) -> None:
         if model.baseline.shape == "exponential":
             raise InputError("a baseline for each arm needs a shape that is not exponential")
         method, by_arm = f"{fitted[0]}_by_arm", model.baseline.model_copy(update={"per": "arm"})
-        fit_model(results, method, model.model_copy(update={"baseline": by_arm}))
-        for name, target in results.problem.targets.items() if fitted[0] == "mlnmr" else []:
-            add_marginal(results, method, name, target, "by_arm_effects")
+        model = model.model_copy(update={"baseline": by_arm})
+        fit = results.fits[method] = fit_model(results, method, model)
+        for name in results.problem.targets if fitted[0] == "mlnmr" else []:
+            add_marginal(results, fit, method, name, "by_arm_effects")
+            add_curves(results, method, name)
 
 
-def _parameters(fit: Fit, level: float) -> pd.DataFrame:
-    draws, table = fit.draws, convergence(fit).set_index("parameter")
+def _criterion(fit: Fit) -> pd.DataFrame:
+    survival, arms = fit.network.outcome == "survival", fit.network.arms
+    # A study given as contrasts has one fewer of them than it has arms.
+    rows = sum(len(arm.size) for arm in arms) - len({arm.study for arm in arms if arm.relative})
+    criterion = (dic if survival else residual_dic)(fit)._asdict()
+    criterion |= {"kind": "pV" if survival else "residual, pD", "rows": rows}
+    return pd.DataFrame([criterion | {"model": fit.design.model.treatment_effects}])
+
+
+def _dispersion(fit: Fit) -> str:
+    text = "the patients' counts vary more than Poisson counts, and the intervals allow for that"
+    published = any(arm.x is None and not arm.relative for arm in fit.network.arms)
+    return text + "; published counts are assumed to be as dispersed as theirs" * published
+
+
+def _parameters(fit: Fit, problem: Problem) -> pd.DataFrame:
+    draws, level = against(fit, problem.reference), problem.settings.level
+    table = convergence(fit, draws).set_index("parameter")
     lower, upper = (draws.quantile((1 + side * level) / 2) for side in (-1, 1))
     return table.assign(
         estimate=draws.mean(), se=draws.std(), lower=lower, upper=upper

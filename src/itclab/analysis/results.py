@@ -15,11 +15,15 @@ from itclab.mlnmr.fit import Fit
 LABELS = ["method", "target", "estimand", "measure", "time", "treatment", "comparator"]
 NUMBERS = ["estimate", "se", "lower", "upper"]
 REMARKS = ["method", "target", "topic", "remark"]
+OTHER_MODEL = "other_model_effects"
+PRIOR_MATTERS = 0.25  # posterior SDs, by which doubling a prior's scale would move a limit
 
 
 @dataclass
 class Results:
     """The effects, the tables that support them, and the Bayesian fits by method.
+
+    `other_fits` has those of the `other_model`, which are made only to be set beside them.
 
     Examples
     --------
@@ -30,6 +34,7 @@ class Results:
 
     problem: Problem
     fits: dict[str, Fit] = field(default_factory=dict)
+    other_fits: dict[str, Fit] = field(default_factory=dict)
     _parts: dict[str, list[pd.DataFrame]] = field(default_factory=dict, repr=False)
 
     @property
@@ -38,10 +43,14 @@ class Results:
         return self.problem.network.treatment_effects(self.problem.settings.treatment_effects)
 
     @property
+    def other_model(self) -> str:
+        """The model that was not chosen."""
+        return "fixed" if self.treatment_effects == "random" else "random"
+
+    @property
     def effects(self) -> pd.DataFrame:
         """A row for every ordered pair of treatments that a method compares."""
-        effects = self._joined("effects").reindex(columns=[*LABELS, *NUMBERS, "note"])
-        return effects.fillna({"target": "", "note": ""}).assign(model=self.treatment_effects)
+        return self._effects("effects", self.treatment_effects)
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -49,7 +58,15 @@ class Results:
 
         ``remarks`` says what a method could not do, or did differently, and why.
         """
-        return {name: self._joined(name) for name in self._parts if name != "effects"}
+        tables = {name: self._joined(name) for name in self._parts if name != "effects"}
+        if OTHER_MODEL in tables:
+            tables[OTHER_MODEL] = self._effects(OTHER_MODEL, self.other_model)
+        if "prior_shift" in (effects := self._joined("effects")):
+            rows = effects[effects.prior_shift > PRIOR_MATTERS]
+            if len(rows):
+                columns = [*LABELS, "prior", "prior_shift"]
+                tables["prior_influence"] = rows.reindex(columns=columns).reset_index(drop=True)
+        return tables
 
     def add(self, name: str, rows: pd.DataFrame, **labels: Any) -> None:
         """Append rows to a table, with columns in front that say whose they are."""
@@ -85,6 +102,10 @@ class Results:
         for rows in found:
             labels = {"method": method, "target": target, "estimand": estimand, "measure": measure}
             self.add(name, rows, **{key: x for key, x in labels.items() if key not in rows})
+
+    def _effects(self, name: str, model: str) -> pd.DataFrame:
+        effects = self._joined(name).reindex(columns=[*LABELS, *NUMBERS, "note"])
+        return effects.fillna({"target": "", "note": ""}).assign(model=model)
 
     def _joined(self, name: str) -> pd.DataFrame:
         return pd.concat(self._parts.get(name, [pd.DataFrame()]), ignore_index=True)

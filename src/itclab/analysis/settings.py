@@ -64,6 +64,8 @@ class Analysis(Settings):
     allow_unadjusted_edges: bool = False
     interactions: Literal["independent", "class", "exchangeable"] = "independent"
     treatment_effects: Literal["fixed", "random"] | None = None
+    residual_sd: Literal["arm", "study", "common"] = "arm"
+    overdispersion: bool = True
     baseline: Hazard = Hazard()
     priors: Priors = Priors()
     integration: Integration = Integration()
@@ -93,12 +95,19 @@ class Analysis(Settings):
         return tuple(dict.fromkeys(values))
 
     @property
+    def check_sampler(self) -> Sampler:
+        """The sampler for refits that only check the main fit, and need no stable limits."""
+        return self.sampler.model_copy(update={"draws": self.sampler.draws or 2000})
+
+    @property
     def model(self) -> Model:
         """The Bayesian model that these settings describe."""
         return Model(
             link=self.link,
             interactions=self.interactions,
-            treatment_effects=self.treatment_effects or "fixed",
+            treatment_effects=self.treatment_effects,
+            residual_sd=self.residual_sd,
+            overdispersion=self.overdispersion,
             baseline=self.baseline,
             priors=self.priors,
             integration=self.integration,

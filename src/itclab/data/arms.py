@@ -60,6 +60,11 @@ class Arm:
     follow_up: FollowUp | None = None
     relative: bool = False
 
+    @property
+    def label(self) -> tuple[str, str]:
+        """The study and the treatment."""
+        return self.study, self.treatment
+
 
 def individual_arms(ipd: pd.DataFrame, outcome: str, covariates: Sequence[str]) -> Iterator[Arm]:
     """Yield the arms of a table of patients."""

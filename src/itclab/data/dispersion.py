@@ -7,6 +7,7 @@ from itclab.data.network import Network
 from itclab.numerics.glm import fit_glm
 
 ENOUGH = 30  # patients, and events, for an arm to show its own dispersion
+NEGLIGIBLE = 1e-5
 
 
 def dispersions(network: Network) -> dict[tuple[str, str], float]:
@@ -17,7 +18,7 @@ def dispersions(network: Network) -> dict[tuple[str, str], float]:
     cannot show its own: its patients are taken to be as dispersed as all of ours. Without
     individual data on a count, every k is zero.
     """
-    found = {(arm.study, arm.treatment): 0.0 for arm in network.arms}
+    found = {arm.label: 0.0 for arm in network.arms}
     own = [arm for arm in network.arms if arm.x is not None]
     if network.outcome != "count" or not own:
         return found
@@ -25,14 +26,14 @@ def dispersions(network: Network) -> dict[tuple[str, str], float]:
     pooled = _ratio(*moments.sum(axis=0))
     for arm, pair in zip(own, moments, strict=True):
         large = min(arm.n, arm.response @ arm.size) >= ENOUGH
-        found[arm.study, arm.treatment] = _ratio(*pair) if large else pooled
+        found[arm.label] = _ratio(*pair) if large else pooled
     exposure = np.concatenate([arm.size for arm in own])
     unevenness = np.mean(exposure**2) / exposure.mean() ** 2
     counted = network.agd is not None and "n" in network.agd
     for arm in network.arms:
         if arm.x is None and not arm.relative:
             patients = arm.n if counted else max(arm.size[0] / exposure.mean(), 1)
-            found[arm.study, arm.treatment] = pooled * unevenness / patients
+            found[arm.label] = pooled * unevenness / patients
     return found
 
 
@@ -54,4 +55,4 @@ def _excess(arm: Arm, units: np.ndarray) -> tuple[float, float]:
 
 
 def _ratio(excess: float, squared_means: float) -> float:
-    return max(excess / squared_means, 0.0) if squared_means > 0 else 0.0
+    return float(excess / squared_means) if excess > NEGLIGIBLE * squared_means > 0 else 0.0

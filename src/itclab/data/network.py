@@ -1,7 +1,7 @@
 """A network of trials, checked and put in an order that does not depend on the input's."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -98,7 +98,8 @@ class Network:
             raise InputError("the network has no data: give ipd, agd or contrasts")
         self.studies = tuple(sorted({arm.study for arm in arms}))
         self.treatments = tuple(sorted({arm.treatment for arm in arms}))
-        order = {treatment: i for i, treatment in enumerate(_by_connections(arms))}
+        ranked = sorted(self.treatments, key=_connections(arms).__getitem__, reverse=True)
+        order = {treatment: i for i, treatment in enumerate(ranked)}
         # Models measure effects from the best connected treatment, whatever is shown as reference.
         self.anchor = next(iter(order))
         self.arms = tuple(sorted(arms, key=lambda arm: (arm.study, order[arm.treatment])))
@@ -224,6 +225,12 @@ class Network:
             )
         return self._arms_by_study[study]
 
+    def controls_of(self, study: str) -> list[Arm]:
+        """Return a study's best connected arm, or all of them if only their names differ."""
+        arms, connections = self.arms_of(study), _connections(self.arms)
+        best = max(connections[arm.treatment] for arm in arms)
+        return [arm for arm in arms if connections[arm.treatment] == best]
+
     def population(self, study: str) -> Population:
         """Return the population of a study: all of its arms, pooled."""
         arms = self.arms_of(study)
@@ -292,10 +299,10 @@ class Network:
                         yield f"the network is in pieces: {self.pieces}"
 
 
-def _by_connections(arms: list[Arm]) -> list[str]:
-    """Order the treatments by their numbers of studies, then of patients."""
+def _connections(arms: Sequence[Arm]) -> dict[str, tuple[int, float]]:
+    """Return each treatment's numbers of studies and of patients."""
     studies = Counter(arm.treatment for arm in arms)
     patients = dict.fromkeys(studies, 0.0)
     for arm in arms:
         patients[arm.treatment] += arm.n
-    return sorted(studies, key=lambda name: (-studies[name], -patients[name], name))
+    return {name: (studies[name], patients[name]) for name in studies}

@@ -10,9 +10,9 @@ from itclab.errors import InputError
 from itclab.information.diagnostics import contraction, effective_rank, target_ratio
 from itclab.mlnmr.design import Design
 from itclab.mlnmr.evidence import Evidence
+from itclab.mlnmr.laplace import laplace
 from itclab.mlnmr.settings import Model
 from itclab.mlnmr.stan_data import stan_data
-from itclab.mlnmr.whitening import laplace
 
 # A numerical curvature is never exactly flat, so every direction keeps this much of the prior's.
 NOISE = 1e-3
@@ -38,16 +38,17 @@ def diagnose_interactions(network: Network, model: Model | None = None) -> pd.Da
         raise InputError("the network has no covariates, so it has no interactions to diagnose")
     model = model or Model()
     design = Design(network, model)
-    _, precision = laplace(design, stan_data(design), np.array([s.guess for s in design.scales]))
-    # Everything is in units of the coefficients' prior SDs.
+    # Everything is in the units in which the prior is standard normal.
+    relative = np.linalg.solve(laplace(design, stan_data(design)).root, design.prior_root)
+    precision = relative.T @ relative
     prior_sd = np.ones(len(precision))
     information = precision - (1 - NOISE) * np.diag(prior_sd)
-    evidence = Evidence(network, Model() if model.interactions == "exchangeable" else model)
+    evidence = Evidence(design.network, Model() if model.interactions == "exchangeable" else model)
     order = sorted(range(len(network.treatments)), key=lambda t: t != network.index(network.anchor))
     comparators, treatments = np.array(list(combinations(order, 2))).T
     names, tables = np.array(network.treatments), []
     for slot, covariate in enumerate(network.covariates, 1):
-        slopes = design.treatments[:, slot] * design.prior_scale
+        slopes = design.treatments[:, slot] @ design.prior_root
         contrasts = slopes[treatments] - slopes[comparators]
         table = pd.DataFrame(
             {
@@ -57,7 +58,7 @@ def diagnose_interactions(network: Network, model: Model | None = None) -> pd.Da
             }
         )
         table["route"] = evidence.slope_routes(slot)[treatments, comparators]
-        free = contrasts.any(axis=1)
+        free = (design.treatments[treatments, slot] != design.treatments[comparators, slot]).any(1)
         for summary in (contraction, target_ratio):
             values = summary(information, prior_sd, contrasts[free])
             table[summary.__name__] = pd.Series(values, index=table.index[free])

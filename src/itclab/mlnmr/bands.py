@@ -3,13 +3,18 @@
 A band has the posterior median (``estimate``) and an equal-tailed interval at each ``time``.
 """
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from scipy.special import kolmogorov
 
+from itclab.data.arms import EVENT
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError, check_level
+from itclab.methods.excess_events import largest_excess
 from itclab.methods.kaplan_meier import kaplan_meier
 from itclab.mlnmr.curves import fitted_curves, restricted_means, survival_curves
 from itclab.mlnmr.fit import Fit
@@ -48,6 +53,31 @@ def fitted_survival(fit: Fit, level: float = 0.95) -> pd.DataFrame:
             np.exp(fitted_curves(fit, study, times).log_survival), own, times, level
         )
     return pd.concat(tables, names=["study", None]).reset_index(0).reset_index(drop=True)
+
+
+def hazard_fit(fit: Fit) -> pd.DataFrame:
+    """Test whether each arm's events come when its fitted curve expects them.
+
+    Returns
+    -------
+    DataFrame
+        For each ``study`` and ``treatment`` whose times are exact or right-censored: the ``time``
+        at which observed and expected events are furthest apart, Kolmogorov's ``statistic`` for
+        that gap, its ``p_value``, and whether the fit ``fails`` at 5% over all the arms.
+    """
+    rows, fit = [], fit.thinned(100)
+    for study in _followed(fit.network):
+        breaks, arms = fit.design.bases[study].breaks, fit.network.arms_of(study)
+        grid = np.interp(np.arange(0, len(breaks) - 0.9, 1 / 8), range(len(breaks)), breaks)
+        grid = np.unique(np.minimum(grid, _times(fit, study)[-1]))
+        hazards = -fitted_curves(fit, study, grid).log_survival.mean(axis=2)
+        for arm, hazard in zip(arms, hazards, strict=True):
+            if arm.follow_up and (arm.follow_up.status <= EVENT).all():
+                gap = largest_excess(arm.follow_up, partial(np.interp, xp=grid, fp=hazard))
+                rows.append((*arm.label, *gap))
+    table = pd.DataFrame(rows, columns=["study", "treatment", "time", "statistic"])
+    table["p_value"] = kolmogorov(table.statistic.to_numpy(float))
+    return table.assign(fails=table.p_value * len(table) < 0.05)
 
 
 def target_survival(

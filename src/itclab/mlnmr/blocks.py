@@ -10,6 +10,7 @@ from itclab.data.arms import Arm
 from itclab.data.integration import Normal, Points, Rule
 from itclab.mlnmr.compression import compressed
 from itclab.mlnmr.design import Design
+from itclab.numerics.counts import count_constants
 
 # As in stan/include/codes.stan.
 PATIENTS, POINTS, NORMAL = 1, 2, 3
@@ -34,6 +35,7 @@ class Block(NamedTuple):
     detail: int = 0
     constant: float = 0.0  # of the log-likelihood, which Stan need not recompute
     hazards: tuple[np.ndarray, np.ndarray] | None = None
+    dispersion: float = 0.0
 
 
 def blocks_of(design: Design, arm: Arm, rule: Rule | None) -> Iterator[Block]:
@@ -44,8 +46,9 @@ def blocks_of(design: Design, arm: Arm, rule: Rule | None) -> Iterator[Block]:
     elif outcome == "survival":
         yield from _survival(design, arm, rule)
     elif outcome == "count":
-        constant = total @ np.log(arm.size) - gammaln(total + 1).sum()
-        yield Block(outcome, _covariates(design, arm, rule), total, arm.size, constant=constant)
+        k, covariates = design.dispersions.get(arm.label, 0.0), _covariates(design, arm, rule)
+        constant = total @ np.log(arm.size) + count_constants(total, k).sum()
+        yield Block(outcome, covariates, total, arm.size, constant=constant, dispersion=k)
     elif rule or design.network.covariates:
         yield Block(outcome, _covariates(design, arm, rule), total, arm.size)
     else:
@@ -71,7 +74,7 @@ def _continuous(design: Design, arm: Arm) -> Block:
     x = arm.mean[None] if arm.x is None else arm.x
     rows = np.column_stack([design.row(x), arm.response]) * np.sqrt(arm.size)[:, None]
     few = np.linalg.qr(rows, mode="r")
-    sigma = design.residual_sds.get(arm.study)
+    sigma = design.residual_sds.get(arm.label)
     return Block(
         "continuous",
         Covariates(PATIENTS, few[:, 1:-1], few[:, 0]),

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from itclab.errors import InputError
+from itclab.mlnmr.diagnostics import pareto_limit
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.pointwise import fitted_values, log_likelihoods, precisions
 from itclab.numerics.pareto import psis_loo
@@ -33,11 +34,11 @@ def dic(fit: Fit) -> Dic:
 def residual_dic(fit: Fit) -> Dic:
     """Return NICE's DIC: the residual deviance, with pD at the posterior mean fitted values."""
     mean_deviance = plug_in = 0.0
-    precision = {study: draws.mean() for study, draws in precisions(fit).items()}
-    for arm, family, response, size, fitted in fitted_values(fit):
-        size = size * precision.get(arm.study, 1)
-        mean_deviance += size @ family.deviance(response[:, None], fitted).mean(axis=1)
-        plug_in += size @ family.deviance(response, fitted.mean(axis=1))
+    precision = precisions(fit)
+    for rows in fitted_values(fit):
+        weight = precision.get(rows.arm.label, np.ones(1)).mean()
+        mean_deviance += weight * rows.deviance(rows.mean).mean(axis=1).sum()
+        plug_in += weight * rows.deviance(rows.mean.mean(axis=1, keepdims=True)).sum()
     # A study given as contrasts has a free origin, which adds 1 to the deviance but is not data.
     mean_deviance -= len({arm.study for arm in fit.network.arms if arm.relative})
     return Dic(mean_deviance, mean_deviance - plug_in, 2 * mean_deviance - plug_in)
@@ -51,7 +52,8 @@ def pointwise(fit: Fit) -> pd.DataFrame:
     DataFrame
         ``study``, ``treatment`` and ``data`` ("ipd" or "agd"); the mean ``deviance`` and half its
         variance, the ``leverage``; the expected log predictive density by ``loo`` (PSIS, with its
-        ``pareto_k``) and by ``waic``; and the log predictive density itself, ``lpd``.
+        ``pareto_k`` and whether that is ``reliable``) and by ``waic``; and the log predictive
+        density itself, ``lpd``.
     """
     arms = fit.network.arms
     labels = [(arm.study, arm.treatment, "agd" if arm.x is None else "ipd") for arm in arms]
@@ -59,16 +61,17 @@ def pointwise(fit: Fit) -> pd.DataFrame:
     table = pd.DataFrame(labels, columns=["study", "treatment", "data"]).iloc[rows]
     columns = ["deviance", "leverage", "loo", "pareto_k", "waic", "lpd"]
     terms = np.hstack([_terms(piece) for piece in log_likelihoods(fit)])
-    return table.reset_index(drop=True).assign(**dict(zip(columns, terms, strict=True)))
+    table = table.reset_index(drop=True).assign(**dict(zip(columns, terms, strict=True)))
+    return table.assign(reliable=table.pareto_k <= pareto_limit(len(fit.coefficients)))
 
 
 def residuals(fit: Fit) -> np.ndarray:
     """Return the signed root of each row's mean residual deviance, in the order of `pointwise`."""
     roots, precision = [], precisions(fit)
-    for arm, family, response, size, fitted in fitted_values(fit):
-        deviance = family.deviance(response[:, None], fitted) * precision.get(arm.study, 1)
-        root = np.sqrt(size * np.maximum(deviance.mean(axis=1), 0))
-        roots.append(np.copysign(root, response - fitted.mean(axis=1)))
+    for rows in fitted_values(fit):
+        deviance = rows.deviance(rows.mean) * precision.get(rows.arm.label, 1)
+        root = np.sqrt(np.maximum(deviance.mean(axis=1), 0))
+        roots.append(np.copysign(root, rows.response - rows.mean.mean(axis=1)))
     return np.concatenate(roots)
 
 
@@ -82,7 +85,7 @@ def compare(
     DataFrame
         By ``model``, the best first: ``elpd``, its ``se`` and effective number of ``parameters``;
         the ``difference`` from the best, with ``difference_se`` and ``prob_worse``; and the number
-        of ``unreliable`` rows, whose Pareto k is above 0.7.
+        of ``unreliable`` rows, whose Pareto k is missing or too high for the number of draws.
     """
     first = next(iter(models.values()))[["study", "treatment"]]
     if not all(table[first.columns].equals(first) for table in models.values()):
@@ -93,7 +96,7 @@ def compare(
     table["parameters"] = [(rows.lpd - rows[criterion]).sum() for rows in models.values()]
     table["difference"], table["difference_se"] = gaps.sum(), np.sqrt(len(gaps) * gaps.var())
     table["prob_worse"] = ndtr(-table.difference / table.difference_se)
-    table["unreliable"] = [(rows.pareto_k > 0.7).sum() for rows in models.values()]
+    table["unreliable"] = [(~rows.reliable).sum() for rows in models.values()]
     return table.sort_values("elpd", ascending=False).rename_axis("model").reset_index()
 
 

@@ -7,12 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import roots_legendre
 
+from itclab.data.arms import FollowUp
 from itclab.data.integration import Points, Rule, thinned
 from itclab.data.population import Population
 from itclab.errors import InputError
+from itclab.methods.kaplan_meier import under_observation
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.predict import predictors
+from itclab.mlnmr.summaries import Against
+from itclab.numerics.hazard_ratio import average_log_ratio
 
+INTERVALS = 32  # of follow-up, over which a hazard ratio is averaged
 NODES = 6  # in each piece of the time axis, for the area under a curve
 # Pieces start at least at these shares of the horizon. The short ones catch a curve that plunges.
 STARTS = np.array([0, 1 / 256, 1 / 32, 1 / 4, 1 / 2, 3 / 4])
@@ -56,6 +61,25 @@ def restricted_means(
     grid = (edges[:-1, None] + half * (nodes + 1)).ravel()
     survival = np.exp(survival_curves(fit, target, baseline, grid).log_survival)
     return ((grid < horizons[:, None]) * (half * weights).ravel()) @ survival
+
+
+def average_hazard_ratios(fit: Fit, target: Population | None, baseline: str) -> Against:
+    """Return draws of the log hazard ratios that Cox regressions would find in the target.
+
+    Each is for a trial of two treatments, with the baseline study's follow-up and allocation.
+    """
+    arms = {arm.treatment: arm.follow_up for arm in fit.network.arms_of(baseline) if arm.follow_up}
+    _checked(fit, baseline, 0)
+    everyone = FollowUp(*np.hstack(list(arms.values())))
+    shares = np.sin(np.linspace(0, np.pi / 2, INTERVALS)) ** 2  # closest where few are at risk
+    grid = np.unique([0, *np.quantile(everyone.time, shares)])
+    survival = np.exp(survival_curves(fit, target, baseline, grid).log_survival).mT
+    own = [arms.get(treatment, everyone) for treatment in fit.network.treatments]
+    sizes = [len(arm.time) / (len(arms) if arm is everyone else 1) for arm in own]
+    observed = np.array([under_observation(arm, grid) for arm in own]) * np.c_[sizes]
+    return lambda t, others: np.array(
+        [average_log_ratio(survival[t], survival[c], observed[t], observed[c]) for c in others]
+    )
 
 
 def _fitted(fit: Fit, study: str, times: np.ndarray) -> Iterator[np.ndarray]:

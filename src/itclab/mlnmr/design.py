@@ -7,16 +7,19 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from itclab.data.arms import Arm
+from itclab.data.dispersion import dispersions
 from itclab.data.integration import Points, Rule, integration_rule
 from itclab.data.network import Network
 from itclab.errors import InputError, refuse
 from itclab.mlnmr.hazard import bases
 from itclab.mlnmr.settings import Model
-from itclab.mlnmr.terms import Scale, Term, effect_map, treatment_terms
+from itclab.mlnmr.terms import Scale, Term, effect_map, half_correlated, prior_root, treatment_terms
 from itclab.numerics.families import FAMILIES, link_of
 
 NORMAL_DF = 1e12  # a t distribution that rounding cannot tell from a normal
 VAGUE = 1000  # times the usual prior SD, for the arbitrary origin of a study given as contrasts
+LEAST_RESIDUAL_DF = 5  # for an arm to have a residual SD of its own
+USUAL_ARM = 50  # patients, which turn the standard error of a contrast into an outcome's SD
 
 
 class Design:
@@ -28,6 +31,8 @@ class Design:
 
     Attributes
     ----------
+    network, model
+        The trials that the model uses, and its settings with every default filled in.
     names : list of str
         The coefficients' names.
     roles : array of str
@@ -35,6 +40,10 @@ class Design:
         prior SD, "deviation", "random_effect" or "step".
     prior_location, prior_scale, prior_df : arrays
         Where the prior SD is estimated, `prior_scale` is a guess at it.
+    prior_root : matrix
+        Turns independent standard values into the coefficients less `prior_location`.
+    dispersions, residual_sds : dict
+        By an arm's label: its counts' overdispersion, and its continuous outcome's SD.
     scales : list of Scale
         The estimated SDs, which follow the coefficients in a draw.
     scale_of : array
@@ -47,7 +56,15 @@ class Design:
 
     def __init__(self, network: Network, model: Model) -> None:
         refuse(list(model_problems(network, model)))
-        self.network, self.model = network, model
+        self.symmetric = model.priors.intercept_at == "study"
+        self.network = network = trials_used(network, model)
+        self.model = model = model.model_copy(
+            update={
+                "treatment_effects": network.treatment_effects(model.treatment_effects),
+                "priors": model.priors.filled(network.outcome),
+            }
+        )
+        self.dispersions = dispersions(network) if model.overdispersion else {}
         self.family, self.link = FAMILIES[network.outcome], link_of(network.outcome, model.link)
         self.rules = [self._rule(arm) for arm in network.arms]
         self.means = np.array(
@@ -59,7 +76,7 @@ class Design:
         self.first_arms = np.searchsorted(self.study_of, np.arange(len(network.studies)))
         self.bases = bases(network, model.baseline)
 
-        unit = _outcome_unit(network) if model.priors.autoscale else 1.0
+        unit = outcome_unit(network) if model.priors.autoscale else 1.0
         terms = [term for term in self._terms(unit) if term.labels]
         self.names = [f"{term.role}[{label}]" for term in terms for label in term.labels]
         each = [term for term in terms for _ in term.labels]
@@ -72,34 +89,49 @@ class Design:
         self.scales = list(dict.fromkeys([*varying, *self.residual_sds.values()]))
         self.scale_of = np.array([self.scales.index(scale) for scale in varying], dtype=int)
         self.prior_df = np.array([term.df or NORMAL_DF for term in each])
-        self.prior_scale = np.array([getattr(term.prior, "guess", term.prior) for term in each])
+        self.prior_root = prior_root(terms, self.symmetric)
         self.prior_location = np.zeros(len(each))
-        for study, first in enumerate(self.first_arms):
-            self.prior_scale[study] *= VAGUE if network.arms[first].relative else 1
-            if model.priors.intercept_at == "first_arm":
-                self.prior_location[study] = self._crude_outcome(network.arms[first])
+        for study, arms in enumerate(self._intercept_arms):
+            first = network.arms[self.first_arms[study]]
+            self.prior_root[study] *= VAGUE if first.relative else 1
+            if len(arms):
+                self.prior_location[study] = self.crude_outcome([network.arms[i] for i in arms])
+        self.prior_scale = np.linalg.norm(self.prior_root, axis=1)
+
+    @cached_property
+    def standardiser(self) -> np.ndarray:
+        """The inverse of `prior_root`."""
+        inverse = np.linalg.inv(self.prior_root / self.prior_scale[:, None])
+        return np.where(np.abs(inverse) > 1e-12, inverse, 0) / self.prior_scale
+
+    @cached_property
+    def prior_precision(self) -> np.ndarray:
+        """The inverse of the prior's covariance, at the guesses of the estimated SDs."""
+        return self.standardiser.T @ self.standardiser
 
     @cached_property
     def intercepts(self) -> np.ndarray:
-        """For each study, the map from the coefficients to what it adds to `treatments`."""
-        intercepts = np.eye(len(self.network.studies), len(self.names))
-        if self.model.priors.intercept_at == "first_arm":
-            for study, first in enumerate(self.first_arms):
-                treatment = self.network.index(self.network.arms[first].treatment)
-                intercepts[study] -= self.row(self.means[first]) @ self.treatments[treatment]
-        return intercepts
+        """For each study, the map to what it adds to `treatments`, as its control arm shows it."""
+        network = self.network
+        added = self.arms[:, 0] - self.treatments[self._treatment_of, 0]
+        position = {arm.label: i for i, arm in enumerate(network.arms)}
+        controls = [network.controls_of(study) for study in network.studies]
+        rows = [[position[arm.label] for arm in arms] for arms in controls]
+        return np.array([added[own if self.symmetric else own[:1]].mean(axis=0) for own in rows])
 
     @cached_property
     def arms(self) -> np.ndarray:
         """The map from the coefficients to each arm's intercept and slopes."""
-        arms = self.treatments[[self.network.index(arm.treatment) for arm in self.network.arms]]
-        arms[:, 0] += self.intercepts[self.study_of]
+        arms = self.treatments[self._treatment_of]
         if self.model.treatment_effects == "random":
-            # Effects against the study's first arm, with correlation one half.
-            later = np.bincount(self.study_of) - 1
-            roots = [np.linalg.cholesky((np.eye(n) + 1) / 2) for n in later]
+            roots = [half_correlated(n - 1) for n in np.bincount(self.study_of)]
             padded = [np.pad(root, ((1, 0), (0, 0))) for root in roots]
             arms[:, 0, self.roles == "random_effect"] = block_diag(*padded)
+        at_own_means = np.vecmat(self.row(self.means), arms)
+        for study, own in enumerate(self._intercept_arms):
+            if len(own):
+                arms[self.study_of == study, 0] -= at_own_means[own].mean(axis=0)
+        arms[np.arange(len(arms)), 0, self.study_of] = 1
         return arms
 
     @cached_property
@@ -117,6 +149,24 @@ class Design:
         """Return what multiplies an intercept and slopes at these covariate values."""
         return np.concatenate([np.ones((*x.shape[:-1], 1)), x - self.centre], axis=-1)
 
+    def crude_outcome(self, arms: Sequence[Arm]) -> float:
+        """Return these arms' pooled outcome on the link scale. Half an event keeps it finite."""
+        total = sum(arm.response @ arm.size for arm in arms)
+        size = sum(arm.size.sum() for arm in arms)
+        if arms[0].relative or self.network.outcome == "continuous":
+            return total / size
+        return float(self.link.forward((total + 0.5) / (size + (self.network.outcome == "binary"))))
+
+    @cached_property
+    def _treatment_of(self) -> list[int]:
+        return [self.network.index(arm.treatment) for arm in self.network.arms]
+
+    @cached_property
+    def _intercept_arms(self) -> list[np.ndarray]:
+        """For each study, the arms whose mean its intercept is: none, if it is the anchor's."""
+        count = {"study": None, "first_arm": 1}.get(self.model.priors.intercept_at, 0)
+        return [own[:count] for own in np.split(np.arange(len(self.means)), self.first_arms[1:])]
+
     def _rule(self, arm: Arm) -> Rule | None:
         if arm.x is not None:
             return None
@@ -130,18 +180,22 @@ class Design:
 
     def _terms(self, unit: float) -> Iterator[Term]:
         network, priors = self.network, self.model.priors
-        yield Term("intercept", network.studies, priors.intercept * unit)
+        yield Term("intercept", network.studies, priors.sd("intercept") * unit)
         yield from treatment_terms(network, self.model, unit)
         if self.model.treatment_effects == "random":
             later = [arm for study in network.studies for arm in network.arms_of(study)[1:]]
-            prior = priors.heterogeneity * unit
-            tau = Scale("tau", prior, min(prior, unit) / 4, priors.heterogeneity_df)
+            prior = priors.sd("heterogeneity") * unit
+            tau = Scale(
+                "tau", "heterogeneity", prior, min(prior, unit) / 4, priors.heterogeneity_df
+            )
             yield Term("random_effect", [f"{arm.study}:{arm.treatment}" for arm in later], tau)
         steps = [
             f"{name}:{j}" for name, (_, walk) in self._walks.items() for j in range(1, len(walk))
         ]
         yield Term(
-            "step", steps, Scale("smoothing", priors.smoothing, min(priors.smoothing, 1) / 2)
+            "step",
+            steps,
+            Scale("smoothing", "smoothing", priors.smoothing, min(priors.smoothing, 1) / 2),
         )
 
     @cached_property
@@ -158,18 +212,25 @@ class Design:
                 walks.setdefault(name, ([], self.bases[arm.study].walk))[0].append(i)
         return walks
 
-    def _residual_sds(self, unit: float) -> Iterator[tuple[str, Scale]]:
-        """Yield each study that has individual data on a continuous outcome, with its SD."""
-        groups: dict[str, list[Arm]] = {}
-        for arm in self.network.arms if self.network.outcome == "continuous" else []:
-            if arm.x is not None:
-                name = f"sigma[{arm.study}]" if self.model.residual_sd == "study" else "sigma"
-                groups.setdefault(name, []).append(arm)
+    def _residual_sds(self, unit: float) -> Iterator[tuple[tuple[str, str], Scale]]:
+        """Yield each arm that has individual data on a continuous outcome, with its SD."""
+        network, groups = self.network, dict[str, list[Arm]]()
+        least = 1 + len(network.covariates) + LEAST_RESIDUAL_DF
+        for arm in network.arms if network.outcome == "continuous" else []:
+            if arm.x is None:
+                continue
+            name = "sigma" if self.model.residual_sd == "common" else f"sigma[{arm.study}]"
+            large = all(a.n >= least and np.ptp(a.response) for a in network.arms_of(arm.study))
+            if self.model.residual_sd == "arm" and large:
+                name = f"sigma[{arm.study}:{arm.treatment}]"
+            groups.setdefault(name, []).append(arm)
         for name, arms in groups.items():
             squares, df = self._residual_squares(arms)
             prior = self.model.priors.residual * unit
             guess = np.sqrt(squares / df) if df > 0 and squares > 0 else prior
-            yield from ((arm.study, Scale(name, prior, guess, residual_df=df)) for arm in arms)
+            yield from (
+                (arm.label, Scale(name, "residual", prior, guess, residual_df=df)) for arm in arms
+            )
 
     def _residual_squares(self, arms: Sequence[Arm]) -> tuple[float, int]:
         squares, df = 0.0, 0
@@ -180,19 +241,22 @@ class Design:
             df += len(rows) - int(rank)
         return squares, df
 
-    def _crude_outcome(self, arm: Arm) -> float:
-        total, size = arm.response @ arm.size, arm.size.sum()
-        if arm.relative or self.network.outcome == "continuous":
-            return total / size
-        return float(self.link.forward((total + 0.5) / (size + (self.network.outcome == "binary"))))
+
+def trials_used(network: Network, model: Model) -> Network:
+    """Leave out trials without events, through which a symmetric prior would pull to the null."""
+    return network.informative() if model.priors.intercept_at == "study" else network
 
 
-def _outcome_unit(network: Network) -> float:
+def outcome_unit(network: Network) -> float:
     """Return a continuous outcome's SD within arms. Other outcomes' effects have no unit."""
     if network.outcome != "continuous":
         return 1.0
     if not (arms := [arm for arm in network.arms if not arm.relative]):
-        return max(abs(arm.response[0]) + arm.size[0] ** -0.5 for arm in network.arms)
+        # Only the trials that can show heterogeneity set the scale of its prior.
+        arms = [
+            a for study in network.replicated or network.studies for a in network.arms_of(study)
+        ]
+        return float(np.sqrt(USUAL_ARM / np.median([arm.size[0] for arm in arms])))
     variances = [arm.n / arm.size[0] if arm.x is None else arm.response.var() for arm in arms]
     return float(np.sqrt(np.average(variances, weights=[arm.n for arm in arms]))) or 1.0
 

@@ -9,8 +9,15 @@ from arviz_stats.base import array_stats
 
 MAX_PARETO_K = 0.7
 MAX_RHAT = 1.05
+MAX_LIMIT_ERROR = 0.1
 MIN_ESS = 100
 MIN_BFMI = 0.3
+TRANSITIONS_PER_FAULT = 5000  # a rarer divergence moves no printed limit
+
+
+def pareto_limit(draws: int) -> float:
+    """Return the largest Pareto k that so many draws can bear (Vehtari and others, 2024)."""
+    return min(1 - 1 / np.log10(draws), MAX_PARETO_K)
 
 
 @dataclass(frozen=True)
@@ -26,10 +33,17 @@ class Diagnostics:
         The number of attempts, this one included.
     weight_ess, pareto_k : float
         The effective size of the importance weights, once resampled, and the shape of their tail.
+    candidates : int
+        The number of draws that were weighed, or of NUTS transitions after warm-up.
+    evaluations : int
+        Of the density, with or without its gradient.
     divergences, depth_hits : int
         NUTS transitions that diverged, or that reached the largest tree depth.
     min_bfmi : float
         The least energy fraction of missing information over the chains.
+    limit_error : float
+        The largest Monte Carlo error of a treatment effect's 95% limit, in posterior SDs, if the
+        number of draws was left to the sampler.
     """
 
     sampler: Literal["importance", "nuts"]
@@ -40,6 +54,9 @@ class Diagnostics:
     divergences: int = 0
     depth_hits: int = 0
     min_bfmi: float = np.nan
+    candidates: int = 0
+    evaluations: int = 0
+    limit_error: float = np.nan
 
     @cached_property
     def max_rhat(self) -> float:
@@ -64,21 +81,25 @@ class Diagnostics:
     def problems(self) -> list[str]:
         """The checks that failed, in words."""
         if self.sampler == "importance":
+            limit = pareto_limit(self.candidates or self.draws.shape[1])
             checks = {
-                f"Pareto k is {self.pareto_k:.2f}": not self.pareto_k <= MAX_PARETO_K,
+                f"Pareto k is {self.pareto_k:.2f}": not self.pareto_k <= limit,
                 f"the weights' ESS is {self.weight_ess:.0f}": self.weight_ess
                 < self.draws.shape[1] / 5,
             }
         else:
+            allowed = self.candidates // TRANSITIONS_PER_FAULT
             checks = {
-                f"{self.divergences} transitions diverged": self.divergences > 0,
+                f"{self.divergences} transitions diverged": self.divergences > allowed,
                 f"{self.depth_hits} transitions reached the largest tree depth": self.depth_hits
-                > 0,
+                > allowed,
                 f"E-BFMI is {self.min_bfmi:.2f}": self.min_bfmi < MIN_BFMI,
                 f"R-hat is {self.max_rhat:.3f}": self.max_rhat > MAX_RHAT,
                 f"bulk ESS is {self.min_ess:.0f}": self.min_ess < MIN_ESS,
                 f"tail ESS is {self.min_tail_ess:.0f}": self.min_tail_ess < MIN_ESS,
             }
+        unstable = f"an interval's limit has a Monte Carlo error of {self.limit_error:.2f} SDs"
+        checks[unstable] = self.limit_error > MAX_LIMIT_ERROR
         return [problem for problem, failed in checks.items() if failed]
 
     @property

@@ -3,7 +3,8 @@
 Each has the posterior mean (``estimate``), SD (``se``), equal-tailed interval and
 ``prob_above_zero``, and the columns of `Estimability`. An effect that is the logarithm of a ratio
 also has ``ratio``, the exponential of its mean, and ``mean_ratio``, the mean of its exponential.
-A target may be None if the network has no covariates.
+``prior_shift`` is about how many posterior SDs a 95% limit would move if the scale of the ``prior``
+that matters most were doubled. A target may be None if the network has no covariates.
 """
 
 from collections.abc import Callable
@@ -14,10 +15,11 @@ from numpy.typing import ArrayLike
 
 from itclab.data.integration import inaccuracies
 from itclab.data.population import Population
-from itclab.errors import InputError, check_level
-from itclab.mlnmr.curves import Curves, restricted_means, survival_curves
+from itclab.errors import InputError
+from itclab.mlnmr.curves import Curves, average_hazard_ratios, restricted_means, survival_curves
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.predict import Baseline, component_draws, linear_predictors, mean_outcomes
+from itclab.mlnmr.summaries import pairwise, screened, summarised
 from itclab.numerics.links import Curve
 
 # The marginal measures of each outcome.
@@ -50,7 +52,7 @@ def conditional_effects(
         A row for each ``treatment`` against the reference, or for every ordered pair.
     """
     draws, screen = linear_predictors(fit, target).to_numpy().T, fit.estimability.treatments(target)
-    return _contrasts(fit, draws, screen, "link", reference, level)
+    return pairwise(fit, draws, screen, is_log_ratio(fit, "link"), reference, level)
 
 
 def component_effects(
@@ -59,7 +61,7 @@ def component_effects(
     """Summarise the link-scale effect of adding each ``component``, at the target's means."""
     screen = fit.estimability.components(target)
     draws = component_draws(fit, target).to_numpy().T
-    return _screened(_summaries(draws, level, is_log_ratio(fit, "link")), screen)
+    return screened(summarised(fit, draws, is_log_ratio(fit, "link"), level), screen)
 
 
 def marginal_effects(
@@ -79,9 +81,11 @@ def marginal_effects(
         As in `mean_outcomes`; for survival, a study. A mean difference or a rate ratio needs none.
     measure : str, optional
         One of the outcome's `MEASURES`, by default the first. ``link`` contrasts mean outcomes on
-        the link scale; for survival it is the log of the marginal hazard ratio at each time.
+        the link scale. For survival it is the log of the marginal hazard ratio that a Cox
+        regression would find with the baseline study's follow-up.
     times : array, optional
-        For survival, which gives rows for each ``time``.
+        For survival, which gives rows for each ``time``. ``link`` needs none; given some, it is
+        the ratio of the marginal hazards at each.
     """
     network = fit.network
     measure = measure or MEASURES[network.outcome][0]
@@ -89,37 +93,56 @@ def marginal_effects(
         raise InputError(
             f"measure must be one of {', '.join(MEASURES[network.outcome])}, not {measure}"
         )
-    if (times is None) == (network.outcome == "survival"):
+    survival, ratio = network.outcome == "survival", is_log_ratio(fit, measure)
+    if (times is None) == survival and (not survival or measure != "link"):
         raise InputError("a survival outcome needs times, and no other outcome has them")
-    if isinstance(baseline, str):
-        donors = [arm.treatment for arm in network.arms_of(baseline)]
-    elif baseline is not None:
-        donors = [network.treatments[network.index(baseline[0])]]
     if target and fit.design.model.integration.rule == "sobol" and network.outcome != "continuous":
         rules = network.rule(target, fit.design.model.integration), network.rule(target)
         if missed := "; ".join(inaccuracies(*rules, network.covariates, network.binary)):
             raise InputError(f"in the target, the Sobol points miss {missed}; use more points")
-    if network.outcome == "continuous":
-        return conditional_effects(fit, target, reference, level)
-    if (network.outcome, measure) == ("count", "link"):
-        # The intercept cancels from a ratio of rates.
-        rates = mean_outcomes(fit, target, (network.anchor, 1.0)).to_numpy().T
-        return _contrasts(
-            fit, np.log(rates), fit.estimability.marginal(target, None), measure, reference, level
-        )
-    if baseline is None or (times is not None and not isinstance(baseline, str)):
-        raise InputError(f"{measure} needs a baseline: the study that lends the target its risk")
-    screen = fit.estimability.marginal(target, donors)
+    screen = marginal_screen(fit, target, baseline, measure)
+    if not survival:
+        draws = marginal_outcomes(fit, target, baseline, measure)
+        return pairwise(fit, draws, screen, ratio, reference, level)
     if times is None:
-        scales: dict[str, Curve] = {"link": fit.design.link.forward, "log_risk_ratio": np.log}
-        draws = scales.get(measure, np.asarray)(mean_outcomes(fit, target, baseline).to_numpy().T)
-        return _contrasts(fit, draws, screen, measure, reference, level)
+        against = average_hazard_ratios(fit, target, str(baseline))
+        return pairwise(fit, against, screen, ratio, reference, level)
     horizons = np.atleast_1d(np.asarray(times, float))
     by_time = _survival_draws(fit, target, str(baseline), measure, horizons).swapaxes(0, 1)
-    tables = [_contrasts(fit, draws, screen, measure, reference, level) for draws in by_time]
+    tables = [pairwise(fit, draws, screen, ratio, reference, level) for draws in by_time]
     return (
         pd.concat(tables, keys=horizons, names=["time", None]).reset_index(0).reset_index(drop=True)
     )
+
+
+def marginal_screen(
+    fit: Fit, target: Population | None, baseline: Baseline | None, measure: str
+) -> pd.DataFrame:
+    """Return what `Estimability` says of a marginal measure, and refuse an unusable baseline."""
+    network, donors = fit.network, None
+    if isinstance(baseline, str):
+        donors = [arm.treatment for arm in network.arms_of(baseline)]
+    elif baseline is not None and network.outcome != "survival":
+        donors = [network.treatments[network.index(baseline[0])]]
+    if network.outcome == "continuous":
+        return fit.estimability.treatments(target)
+    if (network.outcome, measure) == ("count", "link"):
+        return fit.estimability.marginal(target, None)
+    if donors is None:
+        raise InputError(f"{measure} needs a baseline: the study that lends the target its risk")
+    return fit.estimability.marginal(target, donors)
+
+
+def marginal_outcomes(
+    fit: Fit, target: Population | None, baseline: Baseline | None, measure: str
+) -> np.ndarray:
+    """Return draws for each treatment, whose differences are a measure that has no times."""
+    if fit.network.outcome == "continuous":
+        return linear_predictors(fit, target).to_numpy().T
+    if baseline is None or (fit.network.outcome, measure) == ("count", "link"):
+        baseline = fit.network.anchor, 1.0  # the intercept cancels from a ratio of rates
+    scales: dict[str, Curve] = {"link": fit.design.link.forward, "log_risk_ratio": np.log}
+    return scales.get(measure, np.asarray)(mean_outcomes(fit, target, baseline).to_numpy().T)
 
 
 def is_log_ratio(fit: Fit, measure: str) -> bool:
@@ -137,41 +160,3 @@ def _survival_draws(
         return OF_CURVES[measure](survival_curves(fit, target, baseline, times))
     means = restricted_means(fit, target, baseline, times)
     return np.log(means) if measure == "log_rmst_ratio" else means
-
-
-def _contrasts(
-    fit: Fit,
-    draws: np.ndarray,
-    screen: pd.DataFrame,
-    measure: str,
-    reference: str | None,
-    level: float,
-) -> pd.DataFrame:
-    """Summarise differences between the rows of draws, one treatment's at a time."""
-    everyone = np.arange(len(draws))
-    comparators = everyone if reference is None else np.array([fit.network.index(reference)])
-    others = [comparators[comparators != t] for t in everyone]
-    ratio = is_log_ratio(fit, measure)
-    summaries = pd.concat([_summaries(draws[t] - draws[others[t]], level, ratio) for t in everyone])
-    return _screened(
-        summaries, screen.iloc[np.hstack([t * len(draws) + others[t] for t in everyone])]
-    )
-
-
-def _summaries(draws: np.ndarray, level: float, ratio: bool) -> pd.DataFrame:
-    check_level(level)
-    lower, upper = np.quantile(np.sort(draws), [(1 - level) / 2, (1 + level) / 2], axis=1)
-    columns = {"estimate": draws.mean(axis=1), "se": draws.std(axis=1, ddof=1)}
-    columns |= {"lower": lower, "upper": upper, "prob_above_zero": (draws > 0).mean(axis=1)}
-    if ratio:
-        with np.errstate(over="ignore"):  # in draws from a vague prior, which are then withheld
-            columns |= {
-                "ratio": np.exp(columns["estimate"]),
-                "mean_ratio": np.exp(draws).mean(axis=1),
-            }
-    return pd.DataFrame(columns)
-
-
-def _screened(summaries: pd.DataFrame, screen: pd.DataFrame) -> pd.DataFrame:
-    shown = summaries.set_axis(screen.index).where(screen.estimable, axis=0)
-    return pd.concat([shown, screen], axis=1).reset_index()

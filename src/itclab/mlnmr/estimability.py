@@ -8,12 +8,16 @@ import pandas as pd
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError, refuse
-from itclab.mlnmr.design import model_problems
+from itclab.mlnmr.design import model_problems, trials_used
 from itclab.mlnmr.evidence import Evidence
 from itclab.mlnmr.settings import Model
 
 NOT_IDENTIFIED = "not identified by within-trial comparisons in this population"
 ECOLOGICAL = "its interaction is identified only across aggregate trials, which is ecological"
+MARGINAL_ONLY = (
+    "a published effect is marginal, and on this link gives no other effect unless the data show "
+    "how both treatments' outcomes depend on the covariates"
+)
 SHARED = "through the shared modifier assumption"
 EXCHANGED = "through the exchangeable modifier assumption"
 NO_HAZARD_RATIO = "each arm has its own baseline hazard, so only the baseline study's arms compare"
@@ -41,11 +45,12 @@ class Estimability:
     """
 
     def __init__(self, network: Network, model: Model | None = None) -> None:
-        self.network, self.model = network, model or Model()
+        self.model = model or Model()
         refuse(list(model_problems(network, self.model)))
+        self.network = network = trials_used(network, self.model)
         self.evidence = self.unshared = Evidence(network, self.model)
         if self.model.interactions != "independent":
-            self.unshared = Evidence(network, Model())
+            self.unshared = Evidence(network, Model(link=self.model.link))
 
     def treatments(self, target: Population | None = None) -> pd.DataFrame:
         """Screen the conditional effects, indexed by ``treatment`` and ``comparator``."""
@@ -69,15 +74,15 @@ class Estimability:
         the target is the population of a study that observed the outcomes.
         """
         network, mean = self.network, self._mean(target)
-        values, vectors = np.linalg.eigh(network.rule(target or Population({})).covariance)
+        covariance = network.rule(target or Population({})).covariance
+        values, vectors = np.linalg.eigh(covariance)
         steps = vectors.T * np.sqrt(np.maximum(values, 0))[:, None]
         x = np.vstack([mean, mean + steps[values > 1e-12 * values.max(initial=0)]])
         given = np.isin(
             np.arange(len(self.evidence.members)), [network.index(d) for d in donors or []]
         )
-        verdicts = self._verdicts(
-            x, self._proportional | np.outer(given, given), given if donors else None
-        )
+        defined, sd = self._proportional | np.outer(given, given), np.sqrt(covariance.diagonal())
+        verdicts = self._verdicts(x, defined, given if donors else None, sd)
         if network.covariates:
             verdicts["grade"][verdicts["grade"] == "exact"] = "first-order screen"
         return self._pairs(verdicts)
@@ -92,24 +97,29 @@ class Estimability:
         return target.means(self.network.covariates)
 
     def _identified(
-        self, evidence: Evidence, x: np.ndarray, donors: np.ndarray | None
+        self, evidence: Evidence, x: np.ndarray, donors: np.ndarray | None, sd: np.ndarray | None
     ) -> np.ndarray:
         levels = np.array(evidence.identified(x))
+        levels[1:] &= evidence.identified_on_link(x)
         if donors is not None:
             linked = levels[..., donors].any(axis=2)
             levels &= linked[:, :, None] & linked[:, None]
         for study in evidence.aggregate if len(x) > 1 else []:
             arms = [self.network.index(arm.treatment) for arm in self.network.arms_of(study)]
-            if evidence.describes(study, x[0]) and (donors is None or donors[arms].any()):
+            if evidence.describes(study, x[0], sd) and (donors is None or donors[arms].any()):
                 linked = levels[1:, :, arms].any(axis=2)
                 levels[1:] |= linked[:, :, None] & linked[:, None]
         return levels
 
     def _verdicts(
-        self, x: np.ndarray, defined: np.ndarray | bool, donors: np.ndarray | None = None
+        self,
+        x: np.ndarray,
+        defined: np.ndarray | bool,
+        donors: np.ndarray | None = None,
+        sd: np.ndarray | None = None,
     ) -> dict[str, np.ndarray]:
-        _, sound, estimable = levels = self._identified(self.evidence, x, donors) & defined
-        alone = self._identified(self.unshared, x, donors) & defined
+        _, sound, estimable = levels = self._identified(self.evidence, x, donors, sd) & defined
+        alone = self._identified(self.unshared, x, donors, sd) & defined
         exchangeable = self.model.interactions == "exchangeable"
         by_ipd, _, by_any = alone if exchangeable else levels
         exact = by_ipd & (self.network.outcome != "survival") | (
@@ -118,6 +128,9 @@ class Estimability:
         ecological = estimable & ~sound
         notes = {
             NO_HAZARD_RATIO: ~np.broadcast_to(defined, estimable.shape),
+            MARGINAL_ONLY: ~estimable
+            & self.evidence.identified(x)[2]
+            & ~self.evidence.identified_on_link(x),
             NOT_IDENTIFIED: ~estimable,
             ECOLOGICAL: ecological & alone[2],
             f"{EXCHANGED if exchangeable else SHARED}; {ECOLOGICAL}": ecological,

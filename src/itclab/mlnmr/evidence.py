@@ -9,10 +9,11 @@ from itclab.data.arms import pooled_moments
 from itclab.data.network import Network
 from itclab.mlnmr.settings import Model
 from itclab.mlnmr.terms import effect_map, treatment_terms
+from itclab.numerics.families import link_of
 from itclab.numerics.spaces import differences_in_span, intersection, split_space
 
 # A target this near a study's means, in SDs, is that study's population: summaries are rounded.
-SAME_POPULATION = 0.02
+SAME_POPULATION, SAME_SPREAD = 0.02, 0.05
 
 
 class Evidence:
@@ -24,9 +25,8 @@ class Evidence:
 
     def __init__(self, network: Network, model: Model) -> None:
         self.network = network
-        terms = [
-            t for t in treatment_terms(network, model) if t.role in ("treatment", "interaction")
-        ]
+        self.link = link_of(network.outcome, model.link).name
+        terms = [term for term in treatment_terms(network, model) if term.role != "deviation"]
         self.members = np.pad(effect_map(network, terms), ((0, 1), (0, 0), (0, 0)))
         self.centre = pooled_moments(network.arms)[0]
         individual = [self.members[-1]]
@@ -46,10 +46,14 @@ class Evidence:
         z = (x - self.centre) / self.network.covariate_units
         return np.concatenate([np.ones((*z.shape[:-1], 1)), z], axis=-1)
 
-    def describes(self, study: str, mean: np.ndarray) -> bool:
-        """Say whether these are a study's means, pooled or averaged over its arms."""
-        gaps = np.abs(self._means[study] - mean) / self.network.covariate_units
-        return bool((gaps <= SAME_POPULATION).all(axis=1).any())
+    def describes(self, study: str, mean: np.ndarray, sd: np.ndarray | None = None) -> bool:
+        """Say whether these are a study's means, pooled or averaged over its arms, and its SDs."""
+        units = self.network.covariate_units
+        same = (np.abs(self._means[study] - mean) / units <= SAME_POPULATION).all(axis=1).any()
+        if sd is not None:
+            gaps = np.abs(pooled_moments(self.network.arms_of(study))[1] - sd) / units
+            same &= (gaps <= SAME_SPREAD).all()
+        return bool(same)
 
     def identified(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Say for each pair of members if it is identified at every row of x, the first its mean.
@@ -68,6 +72,36 @@ class Evidence:
             everything & self.slopes_within_trials
         )
         return differences_in_span(self.individual, wanted), sound, everything
+
+    def identified_on_link(self, x: np.ndarray) -> np.ndarray:
+        """Say for each pair of members if the model's own scale leaves it identified at x.
+
+        Off the identity link, an arm's mean outcome depends on its predictor's spread as well as
+        its mean. It changes with the coefficients as would the outcome of one patient some way
+        from the arm's means, in the direction of its slopes. Unless those are known, a published
+        effect says nothing of any given patient. The rank is the same at almost all coefficients,
+        so arbitrary ones serve (Rothenberg, 1971).
+        """
+        network, rng = self.network, np.random.default_rng(0)
+        if self.link == "identity" or not network.covariates:
+            return np.ones((len(self.members),) * 2, bool)
+        coefficients, rows = rng.standard_normal(self.members.shape[2]), [self.individual]
+        for study in network.studies:
+            arms = network.arms_of(study)
+            own = self.members[[network.index(arm.treatment) for arm in arms]]
+            if study not in self.aggregate:
+                spans = [split_space(self.row(np.asarray(a.x)) - self.row(a.mean))[0] for a in arms]
+                rows += [span @ terms for span, terms in zip(spans, own, strict=True)]
+                continue
+            mean, sd = pooled_moments(arms)
+            sd, terms = sd / network.covariate_units, own @ coefficients
+            tilts = terms[:, 1:] @ (np.outer(sd, sd) * network.correlation)
+            if self.link != "log" or network.outcome == "survival":
+                tilts *= np.sin(rng.standard_normal() + terms @ self.row(mean))[:, None]
+            patients = self.row(x[0] if self.describes(study, x[0]) else mean)
+            gradients = np.vecmat(patients + np.pad(tilts, ((0, 0), (1, 0))), own)
+            rows.append(gradients[1:] - gradients[0])
+        return differences_in_span(np.vstack(rows), self.row(x) @ self.members)
 
     def slope_routes(self, slot: int) -> np.ndarray:
         """Say for each pair of members what identifies the difference in one of their slopes."""

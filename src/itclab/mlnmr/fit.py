@@ -1,9 +1,9 @@
 """Fit an ML-NMR."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from numbers import Integral
 from typing import TYPE_CHECKING
 
@@ -12,16 +12,20 @@ import pandas as pd
 
 from itclab.data.network import Network
 from itclab.errors import FitError, InputError
-from itclab.mlnmr import proposal, variational
+from itclab.mlnmr import proposal, two_stage, variational
+from itclab.mlnmr.approximation import whitening_at
 from itclab.mlnmr.design import Design
 from itclab.mlnmr.diagnostics import Diagnostics
 from itclab.mlnmr.estimability import Estimability
-from itclab.mlnmr.importance import importance_sample
-from itclab.mlnmr.nuts import nuts_samples
+from itclab.mlnmr.importance import ImportanceSampler
+from itclab.mlnmr.nuts import attempts, nuts_sample
+from itclab.mlnmr.peaks import find_peaks, weak_slopes
+from itclab.mlnmr.prior_influence import prior_scores
 from itclab.mlnmr.settings import Model, Sampler
+from itclab.mlnmr.stability import Sample, until_stable
+from itclab.mlnmr.stan import StanData
 from itclab.mlnmr.stan_data import stan_data
 from itclab.mlnmr.surrogate import Surrogate
-from itclab.mlnmr.whitening import Whitening
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -66,6 +70,15 @@ class Fit:
         """The screen of this model's contrasts."""
         return Estimability(self.network, self.design.model)
 
+    @cached_property
+    def prior_scores(self) -> dict[str, np.ndarray]:
+        """What `prior_influence.influence` needs, to tell which priors matter."""
+        return prior_scores(self.design, np.vstack(self.chains))
+
+    def thinned(self, draws: int = 2000) -> "Fit":
+        """Return the fit with between so many draws and twice that, for a costly check."""
+        return replace(self, chains=self.chains[:, :: max(len(self.coefficients) // draws, 1)])
+
     def interaction(self, treatment: str, covariate: str) -> np.ndarray:
         """Return draws of a treatment's slope on a covariate, less the anchor treatment's."""
         network = self.network
@@ -106,7 +119,7 @@ def fit_mlnmr(
     ----------
     network : Network
     model : Model, optional
-        By default, fixed effects with independent interactions.
+        By default, independent interactions, and random effects if a comparison is informed twice.
     sampler : Sampler, optional
     seed : int
         The same seed and data give the same draws.
@@ -119,27 +132,42 @@ def fit_mlnmr(
     if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
     design = Design(network, model or Model())
-    for chains, diagnostics in _attempts(design, sampler or Sampler(), np.random.default_rng(seed)):
-        fit = Fit(design, chains, diagnostics, seed)
+    data, sampler = stan_data(design), sampler or Sampler()
+    for attempt, sample in _samplers(design, data, sampler, np.random.default_rng(seed)):
+        try:
+            chains, diagnostics = (
+                sample(sampler.draws) if sampler.draws else until_stable(design, data, sample)
+            )
+        except (FitError, np.linalg.LinAlgError):
+            if sampler.method == "nuts" or attempt > 1:
+                raise
+            continue
         if diagnostics.status == "passed":
             break
-    return fit
+    return Fit(design, chains, replace(diagnostics, attempts=attempt), seed)
 
 
-def _attempts(
-    design: Design, sampler: Sampler, rng: np.random.Generator
-) -> Iterator[tuple[np.ndarray, Diagnostics]]:
-    data = stan_data(design)
-    auto, n = sampler.method == "auto", sampler.draws
-    tailored = auto and Surrogate.suits(design)
-    if tailored:
+def _samplers(
+    design: Design, data: StanData, sampler: Sampler, rng: np.random.Generator
+) -> Iterator[tuple[int, Callable[[int], Sample]]]:
+    """Yield ways to make n draws, the fastest first. Importance sampling is all one attempt."""
+    auto = sampler.method == "auto"
+    if auto and Surrogate.suits(design):
         with suppress(FitError, np.linalg.LinAlgError):
-            yield importance_sample(
-                design, data, proposal.propose(Surrogate(design), n, rng), n, rng
+            yield (
+                1,
+                ImportanceSampler(design, data, proposal.proposer(Surrogate(design), rng), 1, rng),
             )
-    whitening = Whitening.of(design, data)
-    if auto and not tailored:
-        with suppress(FitError):
-            candidates = variational.propose(whitening, data, 3 * n, rng)
-            yield importance_sample(design, data, candidates, n, rng)
-    yield from nuts_samples(whitening.sampling(data), sampler, rng, attempts_made=int(auto))
+    peaks, weak = find_peaks(design, data, rng), weak_slopes(design)
+    whitenings = [(peak, whitening_at(design, data, peak)) for peak in peaks]
+    if auto:
+        with suppress(FitError, np.linalg.LinAlgError):
+            propose = variational.proposer(design, data, whitenings, rng)
+            # So many candidates a draw are still cheaper than the sampler that comes next.
+            yield 1, ImportanceSampler(design, data, propose, 3 if len(weak) else 8, rng)
+    if auto and len(weak):
+        with suppress(FitError, np.linalg.LinAlgError):
+            propose = two_stage.proposer(design, data, peaks[0], weak, rng)
+            yield 1, ImportanceSampler(design, data, propose, two_stage.MOST_CANDIDATES, rng)
+    for number, attempt in enumerate(attempts(sampler), 1 + auto):
+        yield number, partial(nuts_sample, design, data, whitenings, sampler, attempt, rng)

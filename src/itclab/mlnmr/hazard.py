@@ -1,6 +1,7 @@
 """The basis functions of a baseline hazard."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,9 +10,14 @@ from scipy.interpolate import BSpline
 from itclab.data.arms import EVENT, INTERVAL_CENSORED, LEFT_CENSORED, RIGHT_CENSORED, FollowUp
 from itclab.data.network import Network
 from itclab.errors import InputError
+from itclab.methods.excess_events import largest_excess
+from itclab.mlnmr.compression import compressed
 from itclab.mlnmr.settings import Hazard
 
 CLOSEST_KNOTS = 1e-3  # as a share of the follow-up
+QUANTILES = 12  # the most knots that the default starts with
+MOST_FUNCTIONS = 40
+FOLLOWS = 0.5  # an excess of events that chance alone seldom passes, once a spline is fitted
 
 
 @dataclass(frozen=True)
@@ -27,7 +33,7 @@ class Basis:
         Zero, the interior knots and the end of follow-up.
     degree : {0, 3}
     bathtub : bool
-        Give each function the same area instead, and the walk equal steps.
+        Give each function the same area instead.
     """
 
     breaks: np.ndarray
@@ -45,9 +51,6 @@ class Basis:
         walk = np.tri(self.size, self.size - 1, -1)
         if self.degree == 0:
             return walk
-        if not self.bathtub:
-            knots = self._spline.t
-            walk *= np.sqrt((knots[4:-1] - knots[1:-4]) / (3 * self.breaks[-1]))
         return walk - walk.mean(axis=0)
 
     def values(self, times: np.ndarray) -> np.ndarray:
@@ -84,29 +87,68 @@ class Basis:
 def bases(network: Network, hazard: Hazard) -> dict[str, Basis]:
     """Return the basis of each study that has survival times."""
     followed = {
-        study: np.hstack([arm.follow_up[:2] for arm in arms if arm.follow_up])
+        study: FollowUp(*np.hstack([arm.follow_up for arm in arms if arm.follow_up]))
         for study in network.studies
         if (arms := network.arms_of(study))[0].follow_up
     }
     if not followed:
         return {}
-    pooled = np.concatenate([time for time, _ in followed.values()])
+    everyone = FollowUp(*np.hstack(list(followed.values())))
     if hazard.shape != "mspline":
-        if hazard.cuts and hazard.cuts[-1] >= pooled.max():
-            raise InputError(f"cuts must come before the largest time, which is {pooled.max():g}")
-        return dict.fromkeys(followed, Basis(np.array([0, *hazard.cuts, pooled.max()]), 0))
+        end = everyone.time.max()
+        if hazard.cuts and hazard.cuts[-1] >= end:
+            raise InputError(f"cuts must come before the largest time, which is {end:g}")
+        return dict.fromkeys(followed, Basis(np.array([0, *hazard.cuts, end]), 0))
     if hazard.knots == "shared":
-        return dict.fromkeys(followed, _splines(pooled, pooled.max(), hazard))
+        return dict.fromkeys(followed, _splines(everyone, everyone.time, hazard))
     return {
-        study: _splines(time[status != RIGHT_CENSORED], time.max(), hazard)
-        for study, (time, status) in followed.items()
+        study: _splines(own, own.time[own.status != RIGHT_CENSORED], hazard)
+        for study, own in followed.items()
     }
 
 
-def _splines(times: np.ndarray, end: float, hazard: Hazard) -> Basis:
-    shares = np.linspace(0, 1, hazard.functions - 2)[1:-1]
+def _splines(follow_up: FollowUp, times: np.ndarray, hazard: Hazard) -> Basis:
+    """Put knots at quantiles of these times and, unless their number is given, where needed."""
+    count = hazard.functions - 4 if hazard.functions else min(int(np.cbrt(len(times))), QUANTILES)
+    knots = np.quantile(times, np.linspace(0, 1, count + 2)[1:-1]) if len(times) else np.empty(0)
+    end = follow_up.time.max()
+    if not hazard.functions and len(knots):
+        # A hazard that falls to a plateau does so after most events, where quantiles put no knot.
+        pieces = int(np.clip(np.ceil(np.log2(end / knots[-1])), 1, 5))
+        knots = np.append(knots, np.geomspace(knots[-1], end, pieces + 1)[1:-1])
+    basis = Basis(_spaced(knots, end), 3, hazard.shrink_to == "equal_weights")
+    exact = (follow_up.status <= EVENT).all() and len(knots)
+    return _following(basis, follow_up) if exact and not hazard.functions else basis
+
+
+def _following(basis: Basis, follow_up: FollowUp) -> Basis:
+    """Halve the intervals around the worst misfit, until the basis can follow the events."""
+    while basis.size < MOST_FUNCTIONS:
+        time, excess = largest_excess(follow_up, _best_hazard(basis, follow_up))
+        breaks, worst = basis.breaks, np.searchsorted(basis.breaks, time) - 1
+        middles = ((breaks[1:] + breaks[:-1]) / 2)[max(worst - 1, 0) : worst + 2]
+        finer = _spaced(np.append(breaks[1:-1], middles), breaks[-1])
+        if excess < FOLLOWS or len(finer) <= len(breaks):
+            break
+        basis = replace(basis, breaks=finer)
+    return basis
+
+
+def _best_hazard(basis: Basis, follow_up: FollowUp) -> Callable[[np.ndarray], np.ndarray]:
+    """Return the cumulative hazard of greatest likelihood, found by the EM algorithm."""
+    rows, patients = compressed(follow_up._replace(entry=0 * follow_up.entry), basis.breaks)
+    exposure = patients @ basis.integrals(rows.time) - basis.integrals(follow_up.entry).sum(axis=0)
+    values, events = basis.values(rows.time), patients * (rows.status == EVENT)
+    weights = np.ones(basis.size)
+    for _ in range(100):
+        weights *= events / (values @ weights + 1e-300) @ values / np.maximum(exposure, 1e-300)
+    return lambda times: basis.integrals(times) @ weights
+
+
+def _spaced(knots: np.ndarray, end: float) -> np.ndarray:
+    """Return zero, the knots that keep clear of each other, and the end."""
     breaks = [0.0]
-    for knot in np.quantile(times, shares) if len(times) else []:
+    for knot in np.sort(knots):
         if min(knot - breaks[-1], end - knot) > CLOSEST_KNOTS * end:
             breaks.append(knot)
-    return Basis(np.array([*breaks, end]), 3, hazard.shrink_to == "equal_weights")
+    return np.array([*breaks, end])

@@ -51,7 +51,7 @@ def integration_check(fit: Fit, draws: int = DRAWS) -> IntegrationCheck:
     """Reweight at least this many draws by Stan's likelihood under a much finer rule."""
     if draws < 100:
         raise InputError(f"draws must be 100 or more, not {draws}")
-    sample = fit.draws.iloc[_thinned(fit, draws)]
+    sample = fit.thinned(draws).draws
     used, fine = (
         total_densities(stan_data(design), sample.to_numpy())[0]
         for design in (fit.design, _refined(fit.design))
@@ -85,7 +85,7 @@ def integration_errors(fit: Fit) -> pd.DataFrame:
         raise InputError("only binary and count arms have this table; use integration_check")
     if not (network.covariates and any(design.rules)):
         raise InputError("no arm is averaged over covariates, so there is no integration error")
-    margins, coefficients = list(network.margins.values()), fit.coefficients[_thinned(fit, DRAWS)]
+    margins, coefficients = list(network.margins.values()), fit.thinned(DRAWS).coefficients
     sobol = [Integration(rule="sobol", points=n) for n in SOBOL_SIZES]
     for arm, used, matrix in zip(network.arms, design.rules, design.arms, strict=True):
         if not used:
@@ -100,10 +100,6 @@ def integration_errors(fit: Fit) -> pd.DataFrame:
             rows.append((arm.study, arm.treatment, name, points, *error))
     columns = ["study", "treatment", "rule", "points", "median", "lower", "upper"]
     return pd.DataFrame(rows, columns=columns)
-
-
-def _thinned(fit: Fit, draws: int) -> slice:
-    return slice(None, None, max(len(fit.coefficients) // draws, 1))
 
 
 def _mean_outcome(design: Design, rule: Rule, terms: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ class Posterior:
         current = self._expand(design.prior_location)
         for _ in range(MAX_ITERATIONS):
             gradient = np.tensordot(current.score, design.arms)
-            gradient -= (current.coefficients - design.prior_location) / design.prior_scale**2
+            gradient -= design.prior_precision @ (current.coefficients - design.prior_location)
             step = np.linalg.solve(self.precision(current), gradient)
             if step @ gradient < TOLERANCE:
                 return current
@@ -78,13 +78,13 @@ class Posterior:
         """Return the expected curvature of the log posterior."""
         arms = self.design.arms
         information = np.tensordot(arms, expansion.information @ arms, axes=([0, 1], [0, 1]))
-        return information + np.diag(self.design.prior_scale**-2.0)
+        return information + self.design.prior_precision
 
     def _expand(self, coefficients: np.ndarray) -> Expansion:
         design, family, link = self.design, self.design.family, self.design.link
         terms = design.arms @ coefficients
         score, information = np.zeros_like(terms), np.zeros((*terms.shape, terms.shape[1]))
-        deviance = np.sum(((coefficients - design.prior_location) / design.prior_scale) ** 2)
+        deviance = np.sum((design.standardiser @ (coefficients - design.prior_location)) ** 2)
         for i, rows, arm in self.patients:
             eta = rows @ terms[i]
             residual, weight = family.score_and_information(link, arm.response, eta)

@@ -1,54 +1,88 @@
-"""NUTS on whitened coefficients, repeated with more care while its diagnostics fail."""
+"""NUTS on whitened coefficients, around each mode of the posterior."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from arviz_stats.base import array_stats
+from scipy.special import softmax
 
+from itclab.mlnmr.design import Design
 from itclab.mlnmr.diagnostics import Diagnostics
+from itclab.mlnmr.laplace import Laplace
+from itclab.mlnmr.peaks import regions
 from itclab.mlnmr.settings import Sampler
-from itclab.mlnmr.stan import StanData, program, workspace
+from itclab.mlnmr.stan import StanData, log_posteriors, program, workspace
+from itclab.mlnmr.whitening import Whitening
+from itclab.numerics.normalising import log_normalising_constant
+
+STAYS = 0.5  # the least share of each chain that must lie in its own mode's region
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """The settings of one run."""
+    """The settings of one run. It makes `thin` transitions for each draw that it keeps."""
 
     warmup: int
     target_acceptance: float
-    metric: str
     thin: int = 1
     max_depth: int = 10
 
 
-def nuts_samples(
-    data: StanData, sampler: Sampler, rng: np.random.Generator, attempts_made: int
-) -> Iterator[tuple[np.ndarray, Diagnostics]]:
-    """Yield the draws and diagnostics of ever more careful runs, on data set to sample."""
-    attempts = [
-        Attempt(sampler.warmup, sampler.target_acceptance, "diag_e"),
-        Attempt(max(sampler.warmup, 500), max(sampler.target_acceptance, 0.95), "diag_e"),
-        Attempt(max(sampler.warmup, 1000), max(sampler.target_acceptance, 0.99), "diag_e", 2, 12),
+class Run(NamedTuple):
+    """The transitions after warm-up: whitened, as parameters, and with their diagnostics."""
+
+    z: np.ndarray
+    draws: np.ndarray
+    steps: dict[str, np.ndarray]
+
+
+def attempts(sampler: Sampler) -> list[Attempt]:
+    """List the settings of ever more careful runs."""
+    return [
+        Attempt(sampler.warmup, sampler.target_acceptance),
+        Attempt(max(sampler.warmup, 500), max(sampler.target_acceptance, 0.95)),
+        Attempt(max(sampler.warmup, 1000), max(sampler.target_acceptance, 0.99), 2, 12),
     ]
-    for number, attempt in enumerate(attempts, attempts_made + 1):
-        yield _run(data, sampler, attempt, int(rng.integers(2**31)), number)
+
+
+def nuts_sample(
+    design: Design,
+    data: StanData,
+    whitenings: Sequence[tuple[Laplace, Whitening]],
+    sampler: Sampler,
+    attempt: Attempt,
+    rng: np.random.Generator,
+    n: int,
+) -> tuple[np.ndarray, Diagnostics]:
+    """Return n draws, as chains, and the diagnostics of every transition behind them."""
+    runs = [_run(whitening.sampling(data), sampler, attempt, rng, n) for _, whitening in whitenings]
+    draws = runs[0].draws if len(runs) == 1 else _joined(design, data, whitenings, runs, rng)
+    steps = {name: np.hstack([run.steps[name] for run in runs]) for name in runs[0].steps}
+    return draws[:, :: attempt.thin], Diagnostics(
+        "nuts",
+        draws,
+        candidates=steps["divergent__"].size,
+        evaluations=int(steps["n_leapfrog__"].sum()),
+        divergences=int(steps["divergent__"].sum()),
+        depth_hits=int(np.sum(steps["treedepth__"] >= attempt.max_depth)),
+        min_bfmi=float(array_stats.bfmi(steps["energy__"].T).min()),
+    )
 
 
 def _run(
-    data: StanData, sampler: Sampler, attempt: Attempt, seed: int, number: int
-) -> tuple[np.ndarray, Diagnostics]:
+    data: StanData, sampler: Sampler, attempt: Attempt, rng: np.random.Generator, n: int
+) -> Run:
     with workspace(data) as path:
         run = program().sample(
             path,
             chains=sampler.chains,
             parallel_chains=sampler.cores,
-            seed=seed,
+            seed=int(rng.integers(2**31)),
             inits=1.0,
             iter_warmup=attempt.warmup,
-            iter_sampling=attempt.thin * -(-sampler.draws // sampler.chains),
-            thin=attempt.thin,
-            metric=attempt.metric,
+            iter_sampling=attempt.thin * -(-n // sampler.chains),
             adapt_delta=attempt.target_acceptance,
             max_treedepth=attempt.max_depth,
             # Whitened coefficients need little time to reach the posterior.
@@ -59,13 +93,43 @@ def _run(
             output_dir=path.parent,
             show_progress=False,
         )
-        draws = run.stan_variable("draw").reshape(sampler.chains, -1, data["n_free"])
-        steps = run.method_variables()
-    return draws, Diagnostics(
-        "nuts",
-        draws,
-        attempts=number,
-        divergences=int(steps["divergent__"].sum()),
-        depth_hits=int(np.sum(steps["treedepth__"] >= attempt.max_depth)),
-        min_bfmi=float(array_stats.bfmi(steps["energy__"].T).min()),
-    )
+        shape = sampler.chains, -1, data["n_free"]
+        z, draws = (run.stan_variable(name).reshape(shape) for name in ("z", "draw"))
+        return Run(z, draws, run.method_variables())
+
+
+def _joined(
+    design: Design,
+    data: StanData,
+    whitenings: Sequence[tuple[Laplace, Whitening]],
+    runs: Sequence[Run],
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Take draws from each run in proportion to the mass of its mode's region."""
+    peaks, shape = [peak for peak, _ in whitenings], runs[0].draws.shape
+    each = [regions(design, peaks, np.vstack(run.draws)).reshape(shape[:2]) for run in runs]
+    # A mode whose chains mostly leave it is no trap, so the one that they go to serves both.
+    server = np.arange(len(runs))
+    for i in reversed(range(len(runs))):
+        visits = server[each[i]]
+        if (visits == i).mean(axis=1).min() < STAYS:
+            server[server == i] = np.bincount(visits[visits != i]).argmax()
+    if len(served := np.unique(server)) == 1:
+        return runs[served[0]].draws
+    inside, log_masses = {i: server[each[i]] == i for i in served}, []
+    for i in served:
+
+        def log_density(z: np.ndarray, i: int = i) -> np.ndarray:
+            draws, log_jacobian = whitenings[i][1].transform(z)
+            own = server[regions(design, peaks, draws)] == i
+            density = log_posteriors(data, runs[i].draws[0, 0], draws) + log_jacobian
+            return np.where(own, density + whitenings[i][1].log_volume, -np.inf)
+
+        log_masses.append(log_normalising_constant(runs[i].z[inside[i]], log_density, rng))
+    joined = np.empty(shape)
+    for chain, draws in enumerate(joined):
+        source = rng.choice(served, shape[1], p=softmax(log_masses))
+        for i in served:
+            own = runs[i].draws[chain, inside[i][chain]]
+            draws[source == i] = own[np.linspace(0, len(own) - 1, np.sum(source == i)).astype(int)]
+    return joined

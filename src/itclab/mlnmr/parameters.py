@@ -14,21 +14,47 @@ def chain_draws(fit: Fit) -> pd.DataFrame:
     return pd.concat([pd.DataFrame({"chain": chain, "draw": draw}), fit.draws], axis=1)
 
 
-def convergence(fit: Fit) -> pd.DataFrame:
+def against(fit: Fit, reference: str) -> pd.DataFrame:
+    """Return `Fit.draws` with the effects and slopes measured from this treatment.
+
+    Component effects have no reference, and stay as they are.
+    """
+    network, model, draws = fit.network, fit.design.model, fit.draws
+    if network.components:
+        return draws
+    for covariate in ("", *network.covariates):
+        shared = covariate and model.interactions != "independent" and covariate not in model.free
+        old, new = (network.classes[t] if shared else t for t in (network.anchor, reference))
+        if old == new:
+            continue
+        role, end = ("interaction", f":{covariate}]") if covariate else ("treatment", "]")
+        own = [name for name in draws if name.startswith(f"{role}[") and name.endswith(end)]
+        origin = draws[pivot := f"{role}[{new}{end}"].copy()
+        draws[pivot] = 0.0
+        draws[own] = draws[own].sub(origin, axis=0)
+        draws = draws.rename(columns={pivot: f"{role}[{old}{end}"})
+        if covariate:
+            draws[f"prognostic[{covariate}]"] += origin
+    return draws
+
+
+def convergence(fit: Fit, draws: pd.DataFrame | None = None) -> pd.DataFrame:
     """Return each ``parameter``'s ``rhat``, ``ess_bulk`` and ``ess_tail``, and the ``draws``.
 
-    Importance draws have no R-hat, and no more ESS than their weights.
+    Importance draws have no R-hat, and no more ESS than their weights. The parameters are the
+    fit's own, or the columns of other `draws` that were computed from them.
     """
-    chains, diagnostics = fit.chains, fit.diagnostics
+    draws, diagnostics = fit.draws if draws is None else draws, fit.diagnostics
+    chains = draws.to_numpy().reshape(*fit.chains.shape[:2], -1)
     bulk = array_stats.ess(chains, 0, 1)
     tail = array_stats.ess(chains, 0, 1, method="tail", prob=(0.05, 0.95))
     return pd.DataFrame(
         {
-            "parameter": fit.draws.columns,
+            "parameter": draws.columns,
             "rhat": array_stats.rhat(chains, 0, 1) if diagnostics.sampler == "nuts" else np.nan,
             "ess_bulk": np.fmin(bulk, diagnostics.weight_ess),
             "ess_tail": np.fmin(tail, diagnostics.weight_ess),
-            "draws": len(fit.coefficients),
+            "draws": len(draws),
         }
     )
 

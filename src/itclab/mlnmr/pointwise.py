@@ -14,6 +14,7 @@ from itclab.data.arms import EVENT, RIGHT_CENSORED, Arm
 from itclab.data.integration import Rule
 from itclab.errors import InputError
 from itclab.mlnmr.fit import Fit
+from itclab.numerics.counts import count_constants, count_kernel
 from itclab.numerics.families import FAMILIES, Family
 from itclab.numerics.links import LINKS
 
@@ -28,6 +29,15 @@ class Fitted(NamedTuple):
     response: np.ndarray
     size: np.ndarray
     mean: np.ndarray
+    dispersion: float
+
+    def deviance(self, mean: np.ndarray) -> np.ndarray:
+        """Return the residual deviance of these rows by draws, for a residual SD of 1."""
+        response, size = self.response[:, None], self.size[:, None]
+        if not (k := self.dispersion):
+            return size * self.family.deviance(response, mean)
+        events = np.round(response * size)
+        return 2 * (count_kernel(events, events, k) - count_kernel(events, size * mean, k))
 
 
 def fitted_values(fit: Fit) -> Iterator[Fitted]:
@@ -36,25 +46,24 @@ def fitted_values(fit: Fit) -> Iterator[Fitted]:
     if fit.network.outcome == "survival":
         raise InputError("a survival outcome has no fitted mean, residual deviance or leverage")
     for arm, rule, terms in _arms(fit):
-        family, link = design.family, design.link
+        family, link, k = design.family, design.link, design.dispersions.get(arm.label, 0.0)
         if arm.relative:
             family, link = FAMILIES["continuous"], LINKS["identity"]
         if rule:
             mean = rule.mean_outcome(link, design.row(rule.mean) @ terms, terms[1:].T)
-            yield Fitted(arm, family, arm.response, arm.size, mean[None])
+            yield Fitted(arm, family, arm.response, arm.size, mean[None], k)
         elif arm.x is not None:
             x = design.row(arm.x)
             for rows in _pieces(fit, arm):
-                yield Fitted(
-                    arm, family, arm.response[rows], arm.size[rows], link.inverse(x[rows] @ terms)
-                )
+                mean = link.inverse(x[rows] @ terms)
+                yield Fitted(arm, family, arm.response[rows], arm.size[rows], mean, k)
 
 
-def precisions(fit: Fit) -> dict[str, np.ndarray]:
-    """Return draws of 1/σ² for each study that has a residual SD."""
+def precisions(fit: Fit) -> dict[tuple[str, str], np.ndarray]:
+    """Return draws of 1/σ² for each arm that has a residual SD."""
     sds = fit.design.residual_sds
-    draws = fit.draws[list({scale.name for scale in sds.values()})] if sds else {}
-    return {study: draws[scale.name].to_numpy() ** -2 for study, scale in sds.items()}
+    draws = fit.draws if sds else {}
+    return {label: draws[scale.name].to_numpy() ** -2 for label, scale in sds.items()}
 
 
 def log_likelihoods(fit: Fit) -> Iterator[np.ndarray]:
@@ -63,13 +72,13 @@ def log_likelihoods(fit: Fit) -> Iterator[np.ndarray]:
         yield from _survival(fit)
         return
     precision = precisions(fit)
-    for arm, family, response, size, mean in fitted_values(fit):
-        response, size = response[:, None], size[:, None] * precision.get(arm.study, 1)
+    for arm, family, response, size, mean, k in fitted_values(fit):
+        response, size = response[:, None], size[:, None] * precision.get(arm.label, 1)
         events = np.round(response * size)
         if family is FAMILIES["continuous"]:
             yield (np.log(size / (2 * np.pi)) - size * (response - mean) ** 2) / 2
         elif family is FAMILIES["count"]:
-            yield xlogy(events, size * mean) - size * mean - gammaln(events + 1)
+            yield count_kernel(events, size * mean, k) + count_constants(events, k)
         elif arm.x is not None:
             yield np.log(np.abs(mean - (1 - response)))
         else:

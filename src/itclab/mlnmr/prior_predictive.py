@@ -25,9 +25,10 @@ def prior_draws(design: Design, n: int, rng: np.random.Generator) -> np.ndarray:
     scales, n_fixed = design.scales, len(design.names) - len(design.scale_of)
     df = [scale.df or NORMAL_DF for scale in scales]
     sds = np.abs(rng.standard_t(df, (n, len(scales)))) * [scale.prior for scale in scales]
-    spread = np.hstack([np.tile(design.prior_scale[:n_fixed], (n, 1)), sds[:, design.scale_of]])
-    standard = rng.standard_t(design.prior_df, spread.shape)
-    return np.hstack([design.prior_location + spread * standard, sds])
+    standard = rng.standard_t(design.prior_df, (n, len(design.names)))
+    coefficients = design.prior_location + standard @ design.prior_root.T
+    coefficients[:, n_fixed:] = standard[:, n_fixed:] * sds[:, design.scale_of]
+    return np.hstack([coefficients, sds])
 
 
 def prior_predictive(
@@ -90,7 +91,7 @@ def _statistics(sums: np.ndarray, level: float) -> Iterator[tuple[str | float, .
 def _outcomes(prior: Fit, rng: np.random.Generator) -> Iterator[Replicates]:
     """Yield proportions, continuous outcomes or counts."""
     precision, outcome = precisions(prior), prior.network.outcome
-    for arm, _, response, size, mean in fitted_values(prior):
+    for arm, _, response, size, mean, k in fitted_values(prior):
         if arm.relative:
             continue
         sizes = size[:, None]
@@ -98,9 +99,10 @@ def _outcomes(prior: Fit, rng: np.random.Generator) -> Iterator[Replicates]:
             events = rng.binomial(sizes.astype(int), np.clip(mean, 0, 1))
             yield arm, "outcome", response, events / sizes
         elif outcome == "continuous":
-            sd = (sizes * precision.get(arm.study, 1)) ** -0.5
+            sd = (sizes * precision.get(arm.label, 1)) ** -0.5
             yield arm, "outcome", response, rng.normal(mean, sd)
         else:
+            mean = mean * rng.gamma(1 / k, k, mean.shape) if k else mean
             possible = sizes * mean < OVERFLOW
             counts = rng.poisson(np.where(possible, sizes * mean, 0))
             yield arm, "outcome", response * size, np.where(possible, counts, np.inf)

@@ -1,17 +1,17 @@
 """Candidate draws from the surrogate posterior, with the density at which they were drawn."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from itclab.mlnmr.surrogate import Surrogate
+from itclab.numerics.adaptation import adapted_mixture
 from itclab.numerics.mixture import Mixture, t_draws
-from itclab.numerics.resampling import effective_size, inclusion_probabilities, systematic_sample
+from itclab.numerics.resampling import inclusion_probabilities, systematic_sample
 
-PILOT_DRAWS = 1000
-ROUNDS = 4
-COMPONENTS = 4
-GOOD_EFFICIENCY = 0.5
 LARGEST_POOL = 12  # in draws wanted
 CHUNK = 1024  # draws at a time, which keeps the surrogate's arrays in the processor's cache
 # The share of candidates kept whatever the surrogate thinks of them, in case it is wrong.
@@ -26,9 +26,18 @@ class Proposal(NamedTuple):
     log_density: np.ndarray
 
 
-def propose(surrogate: Surrogate, n: int, rng: np.random.Generator) -> Proposal:
-    """Return n distinct draws of the coefficients."""
-    slopes, log_density = _propose_slopes(surrogate, n, rng)
+def proposer(surrogate: Surrogate, rng: np.random.Generator) -> Callable[[int], Proposal]:
+    """Return a function that proposes n distinct draws of the coefficients."""
+    adapted = _adapt(surrogate, rng) if surrogate.n_linear < len(surrogate.mode) else None
+    return lambda n: _propose(surrogate, adapted, n, rng)
+
+
+def _propose(
+    surrogate: Surrogate, adapted: tuple[Mixture, float] | None, n: int, rng: np.random.Generator
+) -> Proposal:
+    slopes, log_density = np.empty((0, n)), np.zeros(n)
+    if adapted:
+        slopes, log_density = _propose_slopes(surrogate, *adapted, n, rng)
     # Tails a little heavier than normal, since a likelihood's are too.
     z, log_standard = t_draws(surrogate.n_linear, n, 20 + 3 * surrogate.n_linear, rng)
     pieces = [
@@ -42,50 +51,32 @@ def propose(surrogate: Surrogate, n: int, rng: np.random.Generator) -> Proposal:
 
 
 def _propose_slopes(
-    surrogate: Surrogate, n: int, rng: np.random.Generator
+    surrogate: Surrogate, mixture: Mixture, efficiency: float, n: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Draw a large pool, which is cheap to weigh, and keep those worth Stan's time."""
-    if surrogate.n_linear == len(surrogate.mode):
-        return np.empty((0, n)), np.zeros(n)
-    mixture, efficiency = _adapt(surrogate, rng)
     pool = mixture.sample(round(n * min(1.5 / efficiency, LARGEST_POOL)), rng)
     log_density = mixture.log_density(pool)
-    weights = _weights(surrogate, pool, log_density)
+    weights = softmax(_log_marginal(surrogate, pool) - log_density)
     inclusion = inclusion_probabilities(weights + DISTRUST * weights.mean(), n)
     kept = rng.permutation(systematic_sample(inclusion, rng))
-    return _in_units(surrogate, pool[:, kept]), log_density[kept] + np.log(inclusion[kept])
+    kept_share = inclusion[kept] / inclusion.mean()
+    return _in_units(surrogate, pool[:, kept]), log_density[kept] + np.log(kept_share)
 
 
 def _adapt(surrogate: Surrogate, rng: np.random.Generator) -> tuple[Mixture, float]:
-    """Refit a mixture to its own weighted draws until it is efficient. Units are prior SDs."""
+    """Fit a mixture to the slopes, in units of their prior SDs."""
     scale = surrogate.design.prior_scale[surrogate.n_linear :]
-    df = 8.0 + 2 * len(scale)
-    centre, laplace = surrogate.laplace[0] / scale, surrogate.laplace[1] / np.outer(scale, scale)
-    middle, envelope = surrogate.envelope[0] / scale, surrogate.envelope[1] / np.outer(scale, scale)
-    wider = 1 + 4 / np.sqrt(len(scale))
-    guard = Mixture(
-        np.array([0.5, 0.5]), np.array([centre, middle]), np.array([wider * laplace, envelope]), df
-    )
-    mixture = Mixture(np.ones(1), centre[None], laplace[None], df).blend(guard, 0.3)
-    for round_ in range(1, ROUNDS + 1):
-        pilot = mixture.sample(PILOT_DRAWS * round_, rng)
-        weights = _weights(surrogate, pilot, mixture.log_density(pilot))
-        efficiency = float(effective_size(weights)) / len(weights)
-        if efficiency > GOOD_EFFICIENCY or round_ == ROUNDS:
-            break
-        # Truncation keeps one lucky draw from becoming a component.
-        weights = np.minimum(weights, weights.mean() * np.sqrt(len(weights)))
-        components = int(np.clip(effective_size(weights) / (6 * len(scale)), 1, COMPONENTS))
-        useful = weights > 1e-3 * weights.mean()
-        mixture = Mixture.fit(pilot[:, useful], weights[useful], components, df).blend(guard, 0.15)
-    return mixture, efficiency
+    normals = [
+        (mean / scale, covariance / np.outer(scale, scale))
+        for mean, covariance in (surrogate.laplace, surrogate.envelope)
+    ]
+    return adapted_mixture(partial(_log_marginal, surrogate), normals[0], normals[1], rng)
 
 
-def _weights(surrogate: Surrogate, draws: np.ndarray, log_density: np.ndarray) -> np.ndarray:
+def _log_marginal(surrogate: Surrogate, draws: np.ndarray) -> np.ndarray:
     slopes = _in_units(surrogate, draws)
-    pieces = [surrogate.given(slopes[:, i : i + CHUNK]) for i in range(0, len(log_density), CHUNK)]
-    log_weights = np.concatenate([piece.log_marginal for piece in pieces]) - log_density
-    return np.exp(log_weights - log_weights.max())
+    pieces = [surrogate.given(slopes[:, i : i + CHUNK]) for i in range(0, draws.shape[1], CHUNK)]
+    return np.concatenate([piece.log_marginal for piece in pieces])
 
 
 def _in_units(surrogate: Surrogate, draws: np.ndarray) -> np.ndarray:

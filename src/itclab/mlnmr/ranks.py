@@ -10,8 +10,11 @@ from scipy.stats import rankdata
 
 from itclab.data.population import Population
 from itclab.errors import InputError, refuse
+from itclab.mlnmr.curves import restricted_means
+from itclab.mlnmr.effects import component_effects, marginal_outcomes, marginal_screen
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.predict import component_draws, linear_predictors
+from itclab.mlnmr.summaries import PRIOR_ONLY, pairwise
 
 Better = Literal["higher", "lower"]
 Elements = Literal["treatments", "components"]
@@ -27,7 +30,7 @@ class Ranks(NamedTuple):
     ----------
     summary : DataFrame
         For each ``element``, the best first: the `METRICS` and whether it is ``ranked``. The
-        ``note`` says why it is not, or what its rank assumes.
+        ``note`` says why it is not, or what its rank assumes, and ``estimand`` what was ranked.
     probabilities : DataFrame
         For each ranked ``element`` and ``rank``: the ``probability``, plain and ``cumulative``.
     """
@@ -45,8 +48,12 @@ def ranks(
     among: Sequence[str] | None = None,
     reference: str | None = None,
     ecological: bool = False,
+    baseline: str | None = None,
 ) -> Ranks:
-    """Rank conditional effects within each draw, at the target's means.
+    """Rank effects in the target within each draw.
+
+    They are the conditional effects at its means, unless the data identify more of the marginal
+    ones, as they may in the population of a published trial.
 
     Parameters
     ----------
@@ -60,6 +67,8 @@ def ranks(
         is ranked; by default, the largest.
     ecological : bool
         Admit contrasts whose interaction rests on comparing aggregate trials.
+    baseline : str, optional
+        The study that lends marginal effects their risk; by default, one with the target's means.
 
     Raises
     ------
@@ -67,6 +76,9 @@ def ranks(
         If fewer than two elements can be compared.
     """
     result = _ranks(fit, target, better, of, among, reference, ecological)
+    if of == "treatments" and not result.summary.ranked.all() and (own := _published(fit, target)):
+        other = _ranks(fit, target, better, of, among, reference, ecological, baseline or own)
+        result = max(result, other, key=lambda each: each.summary.ranked.sum())
     if not result.summary.ranked.any():
         left_out = result.summary[result.summary.note != TOO_FEW]
         raise InputError(TOO_FEW, *(left_out.element + ": " + left_out.note))
@@ -117,25 +129,63 @@ def _ranks(
     among: Sequence[str] | None,
     reference: str | None,
     ecological: bool,
+    baseline: str | None = None,
 ) -> Ranks:
+    """Rank marginal effects if there is a baseline, and otherwise conditional ones."""
     if better not in ("higher", "lower"):
         raise InputError(f"better must be higher or lower, not {better}")
     if of == "treatments":
-        draws = linear_predictors(fit, target)
-        screen = _comparable(fit, target, _chosen(draws, among), reference, ecological)
+        draws, pairs = _effects(fit, target, baseline)
+        screen = _comparable(fit, _admitted(pairs, ecological), _chosen(draws, among), reference)
     elif of != "components":
         raise InputError(f"of must be treatments or components, not {of}")
     elif reference is not None:
         raise InputError("components are ranked by their own effects, so take no reference")
     else:
-        screen, draws = fit.estimability.components(target), component_draws(fit, target)
+        screen = component_effects(fit, target).set_index("component")
+        draws = component_draws(fit, target)
         screen = _admitted(screen.loc[_chosen(draws, among)], ecological)
+    screen["estimand"] = "marginal" if baseline else "conditional"
     if screen.ranked.sum() < 2:
         screen = screen.assign(note=screen.note.mask(screen.ranked, TOO_FEW), ranked=False)
         summary = screen.reindex(columns=[*METRICS, *screen]).rename_axis("element")
         return Ranks(summary.reset_index(), pd.DataFrame())
     losses = draws[screen.index[screen.ranked]] * (1 if better == "lower" else -1)
     return _summarised(losses, screen)
+
+
+def _published(fit: Fit, target: Population | None) -> str | None:
+    """Return an aggregate study whose population the target is, if marginal effects differ."""
+    network, evidence = fit.network, fit.estimability.evidence
+    if not (target and network.covariates) or fit.design.link.name == "identity":
+        return None
+    mean, sd = target.means(network.covariates), target.sds(network.covariates)
+    sd = np.where(network.binary, np.sqrt(np.abs(mean * (1 - mean))), sd)
+    return next(
+        (study for study in evidence.aggregate if evidence.describes(study, mean, sd)), None
+    )
+
+
+def _effects(
+    fit: Fit, target: Population | None, baseline: str | None
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return draws that order the treatments as the link does, and the screen of every pair."""
+    if baseline is None:
+        draws, screen = linear_predictors(fit, target).T, fit.estimability.treatments(target)
+    else:
+        screen = marginal_screen(fit, target, baseline, "link")
+        if basis := fit.design.bases.get(baseline):
+            end = max(
+                arm.follow_up.time.max() for arm in fit.network.arms_of(baseline) if arm.follow_up
+            )
+            draws = -restricted_means(fit, target, baseline, min(end, basis.breaks[-1]))[:, 0]
+        else:
+            draws = marginal_outcomes(fit, target, baseline, "link")
+    pairs = pairwise(fit, np.asarray(draws), screen, False, None, 0.95).set_index(
+        screen.index.names
+    )
+    screen.loc[pairs.index, ["estimable", "note"]] = pairs[["estimable", "note"]]
+    return pd.DataFrame(np.transpose(draws), columns=fit.network.treatments), screen
 
 
 def _chosen(draws: pd.DataFrame, among: Sequence[str] | None) -> list[str]:
@@ -154,10 +204,9 @@ def _admitted(screen: pd.DataFrame, ecological: bool) -> pd.DataFrame:
 
 
 def _comparable(
-    fit: Fit, target: Population | None, names: list[str], reference: str | None, ecological: bool
+    fit: Fit, pairs: pd.DataFrame, names: list[str], reference: str | None
 ) -> pd.DataFrame:
     """Screen the treatments against the reference, or against a member of the largest set."""
-    pairs = _admitted(fit.estimability.treatments(target), ecological)
     linked = pairs.ranked.unstack().loc[names]
     if reference is None:
         # Among equally large sets, the anchor's wins.
@@ -169,6 +218,11 @@ def _comparable(
         peers = [other for other in names if other != name and linked.loc[other, name]]
         apart = f"; it can be ranked with {', '.join(peers)}" if peers else ""
         screen.loc[name, "note"] = f"against {reference}, {screen.note[name]}{apart}"
+    # Two arms without events may each beat the reference, and the prior alone order them.
+    members = screen.index[screen.ranked]
+    unordered = (pairs.note == PRIOR_ONLY).unstack().loc[members, members]
+    for name in members[unordered.any(axis=1)]:
+        screen.loc[name] = False, f"against {unordered.loc[name].idxmax()}, {PRIOR_ONLY}"
     return screen
 
 

@@ -77,7 +77,7 @@ def prior_sensitivity(
 
 
 def _scaled(model: Model, prior: str, factor: float) -> Model:
-    sds = {name: getattr(model.priors, name) * factor for name in SCALED[prior]}
+    sds = {name: model.priors.sd(name) * factor for name in SCALED[prior]}
     return model.model_copy(update={"priors": model.priors.model_copy(update=sds)})
 
 

@@ -10,40 +10,62 @@ from itclab.settings import Settings
 
 
 class Priors(Settings):
-    """The SDs of independent normal priors, or half-normal ones for a parameter that is an SD.
+    """The SDs of normal priors, or half-normal ones for a parameter that is itself an SD.
 
     Attributes
     ----------
-    intercept, treatment, prognostic, interaction : float
-        For the study intercepts, treatment or component effects, prognostic effects and
-        interactions.
-    heterogeneity, exchange, residual, smoothing : float
-        For the SDs of the random effects, of exchangeable interactions about their class's mean,
-        of a continuous outcome, and of the steps in a baseline hazard.
+    intercept, treatment : float, optional
+        For the study intercepts, and the treatment or component effects. By default 10, or 100
+        for a continuous outcome.
+    prognostic, interaction : float
+        For the prognostic effects and the interactions.
+    heterogeneity : float, optional
+        For the SD of the random effects. By default that is half-t, with scale 1.5 and 4 degrees
+        of freedom.
+    exchange, residual, smoothing : float
+        For the SDs of exchangeable interactions about their class's mean, of a continuous
+        outcome, and of the steps in a baseline hazard.
     interaction_df, heterogeneity_df : float, optional
         Make these priors Student's t.
     autoscale : bool
         Read the SDs per SD of each covariate and of a continuous outcome, so that no unit can
         change an effect.
-    intercept_at : {"first_arm", "centre", "zero"}
-        What a study's intercept describes. ``first_arm`` is its own first arm at that arm's mean
-        covariates, with a prior centred on the crude outcome. The others are the anchor (or no
-        component) at the network's mean covariates, or at zero. Their prior is centred on zero,
-        and pulls on the treatment effects unless it is vague.
+    intercept_at : {"study", "first_arm", "centre", "zero"}
+        What a study's intercept describes. ``study`` is the mean of its arms, with a prior centred
+        on their pooled outcome. Every pair of treatments then has the same prior, and trials
+        without events are left out.
+
+        The others are conventional, and favour an arm unless they are vague: their effects have
+        independent priors against the anchor. ``first_arm`` is the study's first arm, with a prior
+        centred on that arm's outcome. ``centre`` and ``zero`` are the anchor at the network's mean
+        covariates or at zero, with a prior centred on zero.
     """
 
-    intercept: PositiveFloat = 2.5
-    treatment: PositiveFloat = 2.5
-    prognostic: PositiveFloat = 1.0
+    intercept: PositiveFloat | None = None
+    treatment: PositiveFloat | None = None
+    prognostic: PositiveFloat = 2.5
     interaction: PositiveFloat = 1.0
-    heterogeneity: PositiveFloat = 1.0
+    heterogeneity: PositiveFloat | None = None
     exchange: PositiveFloat = 0.5
     residual: PositiveFloat = 2.5
     smoothing: PositiveFloat = 1.0
     interaction_df: PositiveFloat | None = None
     heterogeneity_df: PositiveFloat | None = None
     autoscale: bool = True
-    intercept_at: Literal["first_arm", "centre", "zero"] = "first_arm"
+    intercept_at: Literal["study", "first_arm", "centre", "zero"] = "study"
+
+    def filled(self, outcome: str) -> Self:
+        """Return these priors with the outcome's defaults in place of None."""
+        # A mean difference has no natural limit, and no empty cell that would need a prior's help.
+        wide = 100.0 if outcome == "continuous" else 10.0
+        usual = {"intercept": self.intercept or wide, "treatment": self.treatment or wide}
+        if self.heterogeneity is None:
+            usual |= {"heterogeneity": 1.5, "heterogeneity_df": self.heterogeneity_df or 4.0}
+        return self.model_copy(update=usual)
+
+    def sd(self, name: str) -> float:
+        """Return one of the SDs of `filled` priors."""
+        return float(getattr(self, name))
 
 
 class Hazard(Settings):
@@ -52,8 +74,9 @@ class Hazard(Settings):
     Attributes
     ----------
     shape : {"mspline", "piecewise", "exponential"}
-    functions : int
-        The number of cubic M-splines. Tied times may leave room for fewer.
+    functions : int, optional
+        The number of cubic M-splines. Tied times may leave room for fewer. By default it grows
+        with the number of events, and knots are added until the hazard can follow them.
     knots : {"study", "shared"}
         At quantiles of each study's event times, or of all studies' times, censored or not.
     cuts : tuple of float
@@ -65,7 +88,7 @@ class Hazard(Settings):
     """
 
     shape: Literal["mspline", "piecewise", "exponential"] = "mspline"
-    functions: Annotated[int, Field(ge=4, le=50)] = 6
+    functions: Annotated[int, Field(ge=4, le=50)] | None = None
     knots: Literal["study", "shared"] = "study"
     cuts: tuple[PositiveFloat, ...] = ()
     per: Literal["study", "arm"] = "study"
@@ -92,20 +115,24 @@ class Model(Settings):
         or draws them from its class's distribution.
     free : tuple of str
         Covariates whose interactions stay independent although the others are shared.
-    treatment_effects : {"fixed", "random"}
+    treatment_effects : {"fixed", "random"}, optional
+        By default random if some comparison is informed twice, by two trials or by a loop.
     two_parameter : bool
         Let an aggregate arm's binomial match the variance of its count as well as the mean.
-    residual_sd : {"study", "common"}
-        Whether each study with individual data on a continuous outcome has its own.
+    residual_sd : {"arm", "study", "common"}
+        Which patients share the SD of a continuous outcome. Very small arms share their study's.
+    overdispersion : bool
+        Make counts negative binomial, as dispersed as the patients' are. Otherwise, Poisson.
     baseline : Hazard
     """
 
     link: Literal["logit", "probit", "cloglog", "identity", "log"] | None = None
     interactions: Literal["independent", "class", "exchangeable"] = "independent"
     free: tuple[str, ...] = ()
-    treatment_effects: Literal["fixed", "random"] = "fixed"
+    treatment_effects: Literal["fixed", "random"] | None = None
     two_parameter: bool = False
-    residual_sd: Literal["study", "common"] = "study"
+    residual_sd: Literal["arm", "study", "common"] = "arm"
+    overdispersion: bool = True
     baseline: Hazard = Hazard()
     priors: Priors = Priors()
     integration: Integration = Integration()
@@ -118,8 +145,8 @@ class Sampler(Settings):
     ----------
     method : {"auto", "nuts"}
         ``auto`` tries importance sampling, and turns to NUTS if its diagnostics fail.
-    draws : int
-        Posterior draws, over all chains.
+    draws : int, optional
+        Posterior draws, over all chains. By default, as many as make the intervals stable.
     chains, warmup, target_acceptance
         For the first attempt with NUTS. Later attempts are more careful.
     cores : int
@@ -127,7 +154,7 @@ class Sampler(Settings):
     """
 
     method: Literal["auto", "nuts"] = "auto"
-    draws: Annotated[int, Field(ge=100)] = 2000
+    draws: Annotated[int, Field(ge=100)] | None = None
     chains: Annotated[int, Field(ge=2)] = 2
     warmup: PositiveInt = 150
     target_acceptance: Annotated[float, Field(gt=0, lt=1)] = 0.8

@@ -157,7 +157,8 @@ def _informative(network: Network) -> Network:
 def _summary(
     fit: Fit, contrast: np.ndarray, margin: float | None, level: float, exchanged: bool
 ) -> dict[str, Any]:
-    draws, prior_variance = fit.coefficients @ contrast, contrast**2 @ fit.design.prior_scale**2
+    draws = fit.coefficients @ contrast
+    prior_variance = np.sum((contrast @ fit.design.prior_root) ** 2)
     lower, upper = np.quantile(draws, [(1 - level) / 2, (1 + level) / 2])
     return {
         "estimate": draws.mean(),

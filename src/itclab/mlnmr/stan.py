@@ -101,6 +101,11 @@ def maximum(data: StanData) -> np.ndarray:
 
 def gradients(data: StanData, points: np.ndarray) -> np.ndarray:
     """Return the gradient of the log density at each row of the sampler's parameters."""
+    return densities_and_gradients(data, points)[1]
+
+
+def densities_and_gradients(data: StanData, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the log densities there too, but for a constant."""
     with workspace(data) as path:
         given, output = path.with_name("points.json"), path.with_name("gradients.csv")
         given.write_bytes(_json({"params_r": points}))
@@ -109,7 +114,8 @@ def gradients(data: StanData, points: np.ndarray) -> np.ndarray:
         arguments += ["output", f"file={output}", "sig_figs=17"]
         with path.with_name("stdout.txt").open("w") as console:
             do_command([str(program().exe_file), *arguments], fd_out=console)
-        return np.loadtxt(output, delimiter=",", comments=("#", "lp__"), ndmin=2)[:, 1:]
+        table = np.loadtxt(output, delimiter=",", comments=("#", "lp__"), ndmin=2)
+    return table[:, 0], table[:, 1:]
 
 
 def total_densities(data: StanData, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -133,6 +139,14 @@ def total_densities(data: StanData, draws: np.ndarray) -> tuple[np.ndarray, np.n
         raise FitError("Stan could not evaluate its density at every draw")
     totals = first + np.concatenate(printed).reshape(-1, 2)
     return totals[:, 0], totals[:, 1]
+
+
+def log_posteriors(data: StanData, plausible: np.ndarray, draws: np.ndarray) -> np.ndarray:
+    """Return each draw's log posterior density. One that is not finite itself has none."""
+    finite = np.isfinite(draws).all(axis=1)
+    densities = np.full(len(draws), -np.inf)
+    densities[finite] = np.add(*total_densities(data, np.vstack([plausible, draws[finite]])))[1:]
+    return np.where(densities < np.inf, densities, -np.inf)
 
 
 def _json(data: StanData) -> bytes:

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.sparse import csr_array
 
 from itclab.mlnmr.blocks import FAMILY_CODES, blocks_of
@@ -11,13 +12,17 @@ from itclab.numerics.links import normal_nodes
 
 LINK_CODES = {"logit": 1, "probit": 2, "cloglog": 3}
 
+NO_RIDGES: dict[str, Any] = {"n_ridges": 0, "ridge_link": 0} | {
+    f"ridge_{name}": [] for name in ("block", "risk", "risk_on_link", "slope_map", "response")
+}
 NOT_SAMPLING: dict[str, Any] = {"n_free": 0} | {
     name: []
     for name in (
         *("coef_centre", "rotation", "varying_information", "varying_score"),
-        *("scale_median", "scale_spread"),
+        *("scale_median", "scale_spread", "skew"),
     )
 }
+NOT_SAMPLING |= NO_RIDGES
 NOT_SCORING = {"n_given": 0, "given": []}
 
 
@@ -26,6 +31,8 @@ def stan_data(design: Design) -> dict[str, Any]:
     n_arms, n_terms, n_coef = design.arms.shape
     n_fixed, scales = n_coef - len(design.scale_of), design.scales
     matrix = csr_array(np.hstack([design.arms, design.log_weights]).reshape(-1, n_coef))
+    decorrelator = (design.standardiser * design.prior_scale)[:n_fixed, :n_fixed]
+    prior = csr_array(block_diag(decorrelator, np.eye(len(scales))))
     node, node_weight = normal_nodes(design.model.integration.nodes)
     mixture = None if design.model.two_parameter else design.link.mixture
     weights, variances = mixture() if mixture else (np.empty(0), np.empty(0))
@@ -39,6 +46,10 @@ def stan_data(design: Design) -> dict[str, Any]:
         "prior_location": np.append(design.prior_location[:n_fixed], np.zeros(len(scales))),
         "prior_scale": np.append(design.prior_scale[:n_fixed], [scale.prior for scale in scales]),
         "prior_df": np.append(design.prior_df[:n_fixed], [s.df or NORMAL_DF for s in scales]),
+        "n_prior_entries": prior.nnz,
+        "prior_value": prior.data,
+        "prior_column": prior.indices + 1,
+        "prior_row_start": prior.indptr + 1,
         "n_arms": n_arms,
         "n_covariates": n_terms - 1,
         "n_basis": design.log_weights.shape[1],
@@ -84,4 +95,5 @@ def _observations(design: Design) -> dict[str, Any]:
         "log_constant": float(sum(block.constant for block in blocks)),
         "n_blocks": len(blocks),
         "blocks": index,
+        "dispersion": [float(block.dispersion) for block in blocks],
     }

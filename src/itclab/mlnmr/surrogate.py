@@ -13,8 +13,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
+from itclab.mlnmr.crude import arm_information
 from itclab.mlnmr.design import Design
 from itclab.mlnmr.mode import Posterior
+
+LEAST_INFORMATION = 3  # of an arm, which is about its number of events
 
 
 @dataclass(frozen=True)
@@ -70,7 +73,7 @@ class Surrogate:
         patients = design.arms[~aggregate, :, n:]
         precision = np.tensordot(patients, within @ patients, axes=([0, 1], [0, 1]))
         score = np.tensordot(within_score, patients) + precision @ self.mode[n:]
-        self._slope_precision = precision + np.diag(design.prior_scale[n:] ** -2.0)
+        self._slope_precision = precision + design.prior_precision[n:, n:]
         covariance = np.linalg.inv(self._slope_precision)
         self.envelope = covariance @ score, covariance
 
@@ -94,7 +97,12 @@ class Surrogate:
 
     @staticmethod
     def suits(design: Design) -> bool:
-        """Say whether the model is binary throughout, with normal priors of fixed SD."""
+        """Say whether the model is binary throughout, with normal priors of fixed SD.
+
+        Few events skew the intercepts, which this takes to be normal.
+        """
+        if arm_information(design).min() < LEAST_INFORMATION:
+            return False
         relative = any(arm.relative for arm in design.network.arms)
         heavy_tailed = design.scales or design.model.priors.interaction_df
         return design.network.outcome == "binary" and not (relative or heavy_tailed)
@@ -103,20 +111,20 @@ class Surrogate:
         """Integrate out the intercepts and treatment effects, by block elimination."""
         design, pivot = self.design, self.attenuation.pivot
         n_studies, n_effects, n = self._by_study.shape[0], self._effects.shape[1], self.n_linear
-        prior = design.prior_scale[:n] ** -2.0
+        prior = design.prior_precision[:n, :n]
         factor = self._factor(slopes)
         weight = self._weight[:, None] * factor**2
         residual = (self._outcome - pivot)[:, None] / factor - self._levels[:, n:] @ slopes
         residual += (pivot - self._levels @ design.prior_location)[:, None]
         weighted = weight * residual
 
-        study_precision = self._by_study @ weight + prior[:n_studies, None]
+        study_precision = self._by_study @ weight + prior.diagonal()[:n_studies, None]
         study_score = self._by_study @ weighted
         cross = (self._by_study_and_effect @ weight).reshape(n_studies, n_effects, -1)
         ratio = cross / study_precision[:, None]
         precision = (self._by_effects @ weight).reshape(n_effects, n_effects, -1)
         precision -= np.einsum("sin,sjn->ijn", cross, ratio)
-        root = np.linalg.inv(np.linalg.cholesky(precision.T + np.diag(prior[n_studies:])))
+        root = np.linalg.inv(np.linalg.cholesky(precision.T + prior[n_studies:, n_studies:]))
         score = self._effects.T @ weighted - np.einsum("sin,sn->in", ratio, study_score)
         effect_score = np.matvec(root, score.T)
 

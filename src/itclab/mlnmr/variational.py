@@ -5,11 +5,17 @@ posterior well away from there. Regressing gradients on position finds it, as va
 inference does, and unlike a weighted pilot sample never rests on a few lucky draws.
 """
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
+from scipy.special import softmax
 
 from itclab.errors import FitError
+from itclab.mlnmr.design import Design
+from itclab.mlnmr.laplace import Laplace
+from itclab.mlnmr.peaks import regions
 from itclab.mlnmr.proposal import Proposal
-from itclab.mlnmr.stan import StanData, gradients
+from itclab.mlnmr.stan import StanData, gradients, total_densities
 from itclab.mlnmr.whitening import Whitening
 from itclab.numerics.mixture import t_draws
 
@@ -17,18 +23,67 @@ ROUNDS = 3
 SETTLED = 0.3  # the squared length of a move, in SDs, after which another round gains little
 ASTRAY = 4  # the mean square of a move, in SDs, that only a few wild gradients can cause
 SCALE_DF = 3  # a scale's posterior has a long tail where few studies inform it
+WELL_KNOWN = 20  # residual degrees of freedom, from which it has not
+LEAST_SHARE = 0.2  # of the candidates, spread evenly over the modes
 
 
-def propose(whitening: Whitening, data: StanData, n: int, rng: np.random.Generator) -> Proposal:
-    """Return n draws of the coefficients and scales."""
-    mean, root = _fitted_normal(whitening, data, rng)
-    n_coef = len(whitening.coef_centre)
-    coefficients, log_density = t_draws(n_coef, n, 20 + 3 * n_coef, rng)
-    scales, log_scales = t_draws(len(whitening.scale_median), n, SCALE_DF, rng)
-    z = mean + np.vstack([coefficients, scales]).T @ root.T
-    draws, log_jacobian = whitening.transform(z)
-    centre, _ = whitening.transform(mean[None])
-    return Proposal(centre[0], draws, log_density + log_scales - log_jacobian)
+def proposer(
+    design: Design,
+    data: StanData,
+    whitenings: Sequence[tuple[Laplace, Whitening]],
+    rng: np.random.Generator,
+) -> Callable[[int], Proposal]:
+    """Return a function that proposes n candidates. Each mode serves its own region."""
+    parts = [_Part(design, data, whitening, rng) for _, whitening in whitenings]
+    centres, log_proposal = map(
+        np.concatenate, zip(*(part.centre() for part in parts), strict=True)
+    )
+    shares = np.ones(1)
+    if len(parts) > 1:
+        masses = softmax(np.add(*total_densities(data, centres)) - log_proposal)
+        shares = (1 - LEAST_SHARE) * masses + LEAST_SHARE / len(parts)
+
+    def propose(n: int) -> Proposal:
+        kept = []
+        for i, (part, share) in enumerate(zip(parts, shares, strict=True)):
+            size = int(np.ceil(n * share))
+            draws, log_density = part.sample(size, rng)
+            own = regions(design, [peak for peak, _ in whitenings], draws) == i
+            kept.append((draws[own], log_density[own] + np.log(share)))
+        draws, log_density = map(np.concatenate, zip(*kept, strict=True))
+        order = rng.permutation(len(draws)) if len(parts) > 1 else slice(None)
+        return Proposal(centres[0], draws[order], log_density[order])
+
+    return propose
+
+
+class _Part:
+    """The proposal around one mode."""
+
+    def __init__(
+        self, design: Design, data: StanData, whitening: Whitening, rng: np.random.Generator
+    ) -> None:
+        self.whitening = whitening
+        self.mean, self.root = _fitted_normal(whitening, data, rng)
+        self.log_volume = whitening.log_volume + np.log(self.root.diagonal()).sum()
+        unsure = [scale.residual_df < WELL_KNOWN for scale in design.scales]
+        self.long_tailed = np.array([False] * len(design.names) + unsure)
+
+    def centre(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the middle draw, and its log density but for a constant."""
+        return self._mapped(np.zeros((1, len(self.mean))), np.zeros(1))
+
+    def sample(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """Return n draws and their log densities."""
+        z, long_tailed = np.empty((len(self.mean), n)), self.long_tailed
+        size = int(np.sum(~long_tailed))
+        z[~long_tailed], log_density = t_draws(size, n, 10 + 3 * size, rng)
+        z[long_tailed], log_scales = t_draws(len(z) - size, n, SCALE_DF, rng)
+        return self._mapped(z.T, log_density + log_scales)
+
+    def _mapped(self, z: np.ndarray, log_density: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        draws, log_jacobian = self.whitening.transform(self.mean + z @ self.root.T)
+        return draws, log_density - log_jacobian - self.log_volume
 
 
 def _fitted_normal(

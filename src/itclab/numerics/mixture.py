@@ -74,7 +74,8 @@ class Mixture:
             locations = mass @ draws.T / shares[:, None]
             centred = draws - locations[..., None]
             scatter = centred * mass[:, None] @ centred.mT + padding * overall
-            mixture = cls(shares, locations, scatter / (shares + padding)[:, None, None], df)
+            scales = scatter / (shares + padding)[:, None, None]
+            mixture = cls(shares / shares.sum(), locations, scales, df)
             terms = mixture._log_terms(draws)
             membership = np.exp(terms - terms.max(axis=0)) + 1e-12
         return mixture

@@ -20,6 +20,7 @@ SAMPLER = {
     "max_rhat": "Largest R-hat",
     "pareto_k": "Pareto k",
     "divergences": "Divergences",
+    "limit_error": "Error of a limit",
 }
 FIT = {
     "method": "Model",
@@ -30,7 +31,7 @@ FIT = {
     "elpd": "LOO elpd",
     "difference": "From the best",
     "difference_se": "Its SE",
-    "unreliable": "Points with k > 0.7",
+    "unreliable": "Unreliable points",
 }
 
 
@@ -65,9 +66,16 @@ def _sampling(page: Page, checks: pd.DataFrame) -> None:
             divergences=checks.divergences.where(chains),
         ),
         f"Importance sampling needs a Pareto k of at most {MAX_PARETO_K}. NUTS needs no "
-        f"divergences, R-hat at most {MAX_RHAT} and an effective sample size (ESS) of {MIN_ESS}.",
+        f"divergences, R-hat at most {MAX_RHAT} and an effective sample size (ESS) of {MIN_ESS}. "
+        "The error of a limit is its Monte Carlo error, in posterior SDs.",
         columns=SAMPLER,
-        digits={"Least ESS": 0, "Least tail ESS": 0, "Pareto k": 2, "Divergences": 0},
+        digits={
+            "Least ESS": 0,
+            "Least tail ESS": 0,
+            "Pareto k": 2,
+            "Error of a limit": 2,
+            "Divergences": 0,
+        },
     )
 
 
@@ -92,7 +100,7 @@ def _fit(page: Page, results: Results) -> None:
     page.table(
         named(table),
         f"The deviance is {deviance}. A lower DIC is better, and so is a higher leave-one-out "
-        "expected log predictive density (LOO elpd), which is unreliable at points with k > 0.7.",
+        "expected log predictive density (LOO elpd), which is unreliable where Pareto k is high.",
         columns=FIT,
         digits=1,
     )
@@ -121,6 +129,7 @@ def _ranks(page: Page, results: Results) -> None:
         "of the other treatments that one beats. A rank says nothing of a difference's size.",
         "tables/ranks.csv",
         columns={"method": "Model", "population": "Population", "element": "Treatment"}
+        | ({"estimand": "Effect"} if (ranks.estimand == "marginal").any() else {})
         | {"sucra": "SUCRA", "prob_best": "P(best)", "mean_rank": "Mean rank", "note": "Note"},
     )
     # Of the first target where there is one, since an adjusted ranking is the one that decides.

@@ -21,7 +21,7 @@ ASSUMPTIONS = {
     "Assumes that it is right, and has every effect modifier.",
 }
 # Other remarks name what is left out.
-GENERAL = ("warning", "population")
+GENERAL = ("warning", "population", "method")
 
 
 def add(page: Page, results: Results) -> None:

@@ -23,10 +23,13 @@ def add(page: Page, results: Results) -> None:
     page.text(f"The seed is {problem.settings.seed}.")
     unused = {"title", *TABLES} | (set() if results.fits else BAYESIAN_SETTINGS)
     unused |= set() if problem.network.outcome == "survival" else {"baseline", "times"}
+    for key, outcome in ("residual_sd", "continuous"), ("overdispersion", "count"):
+        unused |= set() if results.fits and problem.network.outcome == outcome else {key}
     settings = problem.settings.model_dump(mode="json", exclude=unused, exclude_none=True)
-    settings |= {"reference": problem.reference}
-    if "treatment_effects" not in settings:
-        settings["treatment_effects"] = "fixed in the Bayesian models, random in a bridge"
+    settings |= {"reference": problem.reference, "treatment_effects": results.treatment_effects}
+    if results.fits:
+        priors = problem.settings.priors.filled(problem.network.outcome)
+        settings["priors"] = priors.model_dump(exclude_none=True)
     rows = [(key, text) for key, value in settings.items() if (text := _in_words(value))]
     page.table(pd.DataFrame(rows, columns=["Setting", "Value"]), "Settings, defaults included.")
     files = [

@@ -39,6 +39,18 @@ def _trials(page: Page, results: Results, method: str | None) -> None:
     fitted = fitted[(fitted.method == method) & fitted.study.isin(observed.study)]
     caption = f"Each arm's Kaplan–Meier curve, and its fit by {METHODS[method]}.{cut}"
     page.figure(plot_fitted_survival(fitted, observed), caption)
+    if (tests := results.tables.get("hazard_fit")) is None:
+        return
+    failed = tests[(tests.method == method) & tests.fails]
+    if failed.empty:
+        page.text("In every arm that could be tested, events come when the fitted curve expects.")
+        return
+    text = (
+        f"{METHODS[method]}'s curve departs from the data by more than chance in "
+        f"{listed(failed.study + ' (' + failed.treatment + ')', 4)}; see tables/hazard_fit.csv."
+    )
+    page.text(text)
+    page.warn(text)
 
 
 def _targets(page: Page, results: Results, method: str) -> None:

@@ -1,0 +1,41 @@
+"""Which priors matter to the effects."""
+
+from itclab.analysis.comparisons import arranged
+from itclab.analysis.page import Page
+from itclab.analysis.results import PRIOR_MATTERS, Results
+from itclab.analysis.wording import listed
+
+PRIORS = {
+    "intercept": "the trials' baselines",
+    "treatment": "the treatment effects",
+    "prognostic": "the prognostic effects",
+    "interaction": "the interactions",
+    "heterogeneity": "the heterogeneity between trials",
+    "exchange": "the spread of a class's interactions",
+    "residual": "the outcome's SD",
+    "smoothing": "the hazard's smoothness",
+}
+
+
+def add(page: Page, results: Results) -> None:
+    """Add the priors that move an interval, and put them first among the warnings."""
+    if not results.fits:
+        return
+    page.heading("Do the priors matter?")
+    page.text(
+        "The draws were reweighted to find what halving or doubling each prior's scale would do."
+    )
+    if (table := results.tables.get("prior_influence")) is None:
+        page.text(f"No reported limit would clearly move by {PRIOR_MATTERS} posterior SDs.")
+        return
+    rows = arranged(results, table.assign(estimate=table.prior_shift))
+    findings = [
+        f"The prior on {PRIORS[prior]} matters to {listed(own.comparison, 4)} "
+        f"({listed(own.method)}): halving or doubling its scale would move a limit by up to about "
+        f"{own.prior_shift.max():.1f} posterior SDs. It is set by priors: {{{prior}: …}}."
+        for prior, own in rows.groupby("prior")
+    ]
+    page.bullets(findings)
+    page.text("Each affected estimate is listed in tables/prior_influence.csv.")
+    for finding in findings:
+        page.warn(finding, grave=True)

@@ -75,6 +75,9 @@ design:
   grid: [-2, -1.75, -1.5, -1.25, -1, -0.75, -0.5, -0.25, 0, 0.25, 0.5, 0.75, 1, 1.25, 1.5, 1.75, 2]
   # Of MAIC's bootstrap.
   resamples: 200
+  # False takes the resamples' plain SD, as the original does. True, the library's default, does
+  # not let it below the corrected sandwich.
+  small_sample: false
   # Of component STC and MAIC. `normal` takes tau as known, as the original does; `averaged`, the
   # library's default, allows for its uncertainty.
   interval: normal

@@ -34,7 +34,12 @@ def analyse(replicate: Replicate) -> list[dict[str, str]]:
             tables = _bridge_tables(stc, design)
         case "maic":
             maic = component_maic(
-                network, target, allow_unadjusted_edges=True, resamples=design.resamples, seed=seed
+                network,
+                target,
+                allow_unadjusted_edges=True,
+                resamples=design.resamples,
+                small_sample=design.small_sample,
+                seed=seed,
             )
             weights = [{"study": study} | own.diagnostics for study, own in maic.weighting.items()]
             tables = _bridge_tables(maic, design) | {"weights": pd.DataFrame(weights)}

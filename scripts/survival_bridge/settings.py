@@ -90,6 +90,7 @@ class Design(Settings):
     second_target: float
     grid: tuple[float, ...] = Field(min_length=2)
     resamples: int = Field(ge=2)
+    small_sample: bool
     interval: Literal["averaged", "normal"] = "averaged"
     cuts: tuple[PositiveFloat, ...]
     functions: int = Field(ge=4)

@@ -85,7 +85,8 @@ def test_survival_stc_is_conditional_on_request_and_survival_maic_needs_a_seed()
     assert "unlike a published effect" in effect(stc(data, "BC", "conditional")).note
     assert "as it gives no SDs" in effect(stc(data, TARGET), "A", "C").note
     with pytest.raises(InputError, match="needs a seed"):
-        maic(data, "BC")
+        maic(data, "BC", resamples=50)
+    assert maic(data, "BC").se.notna().all()
 
 
 def test_maic_refuses_a_population_out_of_reach():

@@ -70,7 +70,7 @@ class Analysis(Settings):
     priors: Priors = Priors()
     integration: Integration = Integration()
     sampler: Sampler = Sampler()
-    resamples: Annotated[int, Field(ge=20, le=100_000)] = 500
+    resamples: Annotated[int, Field(ge=20, le=100_000)] | None = None
     seed: NonNegativeInt = 1
 
     times: tuple[PositiveFloat, ...] = ()

@@ -94,7 +94,7 @@ def maic(
     link: str | None = None,
     level: float = 0.95,
     *,
-    resamples: int = 500,
+    resamples: int | None = None,
     seed: int | None = None,
     treatment_effects: str | None = None,
     anchor: str | None = None,
@@ -113,8 +113,8 @@ def maic(
         be carried there.
     link, level, treatment_effects, anchor
         As in `bucher`. Tau is what is left once the trials with individual data are weighted.
-    resamples, seed : int
-        For the bootstrap that survival's standard error needs.
+    resamples, seed : int, optional
+        For survival, bootstrap the standard error. Otherwise it is a sandwich.
 
     Raises
     ------
@@ -231,7 +231,7 @@ def by_weighting(
     link: str | None,
     anchor: str | None,
     *,
-    resamples: int,
+    resamples: int | None,
     seed: int | None,
 ) -> Carried:
     """Set up `maic`, so that both models can pool one set of bootstraps."""

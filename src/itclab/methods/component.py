@@ -76,8 +76,9 @@ def component_maic(
     treatment_effects: str | None = None,
     tau: float | None = None,
     link: str | None = None,
-    resamples: int = 500,
-    seed: int,
+    resamples: int | None = None,
+    seed: int | None = None,
+    small_sample: bool = True,
 ) -> MaicBridge:
     """Pool marginal effects in the target, from weighting each trial's patients.
 
@@ -90,8 +91,8 @@ def component_maic(
         not add over components.
     treatment_effects, tau, link
         As in `fit_bridge`.
-    resamples, seed : int
-        For each trial's bootstrap standard error.
+    resamples, seed, small_sample
+        As in `maic_contrast`: each trial's standard error is a sandwich unless these are given.
     """
     tau, link = preset_tau(network, treatment_effects, tau), link_of(network.outcome, link).name
     network = network.informative()
@@ -101,7 +102,9 @@ def component_maic(
     reasons = {p.study: why for p in trials if (why := unmatched(network, p.arms, target))}
     left_out = [f"study {study} is left out: {'; '.join(why)}" for study, why in reasons.items()]
     weighting = {
-        pair.study: maic_contrast(network, pair, target, link, resamples=resamples, seed=seed)
+        pair.study: maic_contrast(
+            network, pair, target, link, resamples=resamples, seed=seed, small_sample=small_sample
+        )
         for pair in trials
         if pair.study not in reasons
     }

@@ -11,7 +11,7 @@ from itclab.data.population import Population
 from itclab.mlnmr.design import Design
 from itclab.mlnmr.diagnostics import Diagnostics
 from itclab.mlnmr.fit import Fit
-from itclab.mlnmr.settings import Model
+from itclab.mlnmr.settings import Model, Priors
 
 TARGET = Population({"x_mean": 1.0, "z_mean": 0.0})
 
@@ -36,7 +36,9 @@ def network():
 
 def given_fit(network, means, sd=0.0, n=4000):
     """Independent normal draws. Means are by coefficient, and otherwise 0."""
-    design = Design(network, Model())
+    design = Design(
+        network, Model(treatment_effects="fixed", priors=Priors(intercept_at="first_arm"))
+    )
     draws = np.zeros((1, n, len(design.names) + len(design.scales)))
     for i, (name, mean) in enumerate(means.items()):
         draws[..., design.names.index(name)] = np.random.default_rng(i).normal(mean, sd, n)

@@ -5,7 +5,7 @@ import pytest
 
 from itclab.data.network import Network
 from itclab.mlnmr.fit import fit_mlnmr
-from itclab.mlnmr.settings import Model
+from itclab.mlnmr.settings import Model, Sampler
 from tests.analysis.test_run import OUTCOMES, pair, run
 from tests.simulate import EFFECT, MARGINS
 
@@ -44,5 +44,5 @@ def test_the_reference_data_give_no_divergences(name, reference_data):
     files = (reference_data / name / f"{table}.csv" for table in ("ipd", "agd", "agd_covariates"))
     tables = {file.stem: pd.read_csv(file) for file in files if file.exists()}
     network = Network(settings["outcome"], covariates=settings["covariates"], **tables)
-    model = Model(link=settings.get("link"), interactions="exchangeable")
-    assert_sound(fit_mlnmr(network, model, seed=1), settings["covariates"])
+    model = Model(link=settings.get("link"), interactions="exchangeable", treatment_effects="fixed")
+    assert_sound(fit_mlnmr(network, model, Sampler(draws=2000), seed=1), settings["covariates"])

@@ -53,6 +53,7 @@ def test_psoriasis(analysed, reference_data):
         agd: agd.csv
         covariates: {durnpso: gamma, prevsys: bernoulli, bsa: beta, weight: gamma, psa: bernoulli}
         interactions: class
+        treatment_effects: fixed
         reference: PBO
         better: higher
         targets: {FIXTURE: {study: FIXTURE}, UNCOVER-1: {study: UNCOVER-1}}
@@ -84,6 +85,7 @@ def test_myeloma(analysed, reference_data):
         covariates: {age: gamma, iss_stage3: bernoulli, response_cr_vgpr: bernoulli,
                      male: bernoulli}
         interactions: class
+        treatment_effects: fixed
         reference: Pbo
         better: lower
         targets:

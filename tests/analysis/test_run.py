@@ -58,17 +58,21 @@ def test_every_method_finds_the_simulated_effect(outcome):
 def test_effects_have_every_ordered_pair_and_their_labels(outcome):
     effects = usual(outcome).effects
     assert " ".join(effects) == (
-        "method target estimand measure time treatment comparator estimate se lower upper note"
+        "method target estimand measure time treatment comparator estimate se lower upper "
+        "note model"
     )
-    for (method, target, *_), rows in effects.groupby(LABELS[:5], dropna=False):
+    for (method, target, estimand, *_), rows in effects.groupby(LABELS[:5], dropna=False):
         estimates = rows.set_index(["treatment", "comparator"]).estimate
         pairs = set(permutations(EFFECT, 2))
         if method in ("maic", "stc"):  # only A has individual data, and B stays in its own trial
-            pairs = {p for p in pairs if "A" in p and (target == "trial" or "B" not in p)}
+            alike = estimand == "marginal" or outcome == "continuous"
+            pairs = {
+                p for p in pairs if "A" in p and ((target == "trial" and alike) or "B" not in p)
+            }
         assert set(estimates.index) == pairs
         np.testing.assert_allclose(estimates.swaplevel()[estimates.index], -estimates, atol=1e-9)
     both = ["conditional", "marginal"]
-    adjusted = {"maic": both[1:], "stc": both[:1] if outcome == "survival" else both, "mlnmr": both}
+    adjusted = {"maic": both[1:], "stc": both, "mlnmr": both}
     assert set(pair(usual(outcome)).index) == {
         *((method, "", "marginal") for method in ("bucher", "nma", "bridge")),
         *((m, target, kind) for m in adjusted for kind in adjusted[m] for target in TARGETS),

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import special, stats
 
+from itclab.mlnmr.diagnostics import Diagnostics
 from itclab.mlnmr.fit import Fit
 
 LEGENDRE = np.polynomial.legendre.leggauss(2)  # exact for a cubic
@@ -11,10 +12,12 @@ LEGENDRE = np.polynomial.legendre.leggauss(2)  # exact for a cubic
 def given_fit(design, draws=2, seed=1):
     """A fit whose draws are plausible values, not a posterior."""
     rng = np.random.default_rng(seed)
-    coefficients = rng.normal(size=(draws, len(design.names))) * design.prior_scale / 4
+    spread = np.where(np.isin(design.roles, ["intercept", "treatment"]), 2.5, design.prior_scale)
+    coefficients = rng.normal(size=(draws, len(design.names))) * spread / 4
     coefficients[:, design.roles == "step"] *= 6
     scales = rng.uniform(0.8, 2, (draws, len(design.scales)))
-    return Fit(design, np.hstack([coefficients, scales])[None], None, seed)
+    chains = np.hstack([coefficients, scales])[None]
+    return Fit(design, chains, Diagnostics("importance", chains), seed)
 
 
 def predictor(draw, study, treatment, age):

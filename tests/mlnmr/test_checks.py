@@ -15,7 +15,14 @@ from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
 from tests import bridged, simulate
 
 EIGHT = Integration(rule="sobol", points=8)
-CERTAIN = Priors(intercept=1e-6, treatment=1e-6, prognostic=1e-6, interaction=1e-6, smoothing=1e-6)
+CERTAIN = Priors(
+    intercept=1e-6,
+    treatment=1e-6,
+    prognostic=1e-6,
+    interaction=1e-6,
+    heterogeneity=1e-6,
+    smoothing=1e-6,
+)
 
 
 def network_of(outcome, margin="normal", n=300):
@@ -55,8 +62,10 @@ def test_prior_moves_match_the_conjugate_answer_within_their_monte_carlo_errors(
 
 
 def test_unidentified_contrasts_are_flagged_and_chance_moves_are_not_called_real():
-    fit = fit_mlnmr(bridged.network(), seed=1)
-    table = prior_sensitivity(fit, bridged.TARGET, factor=1.001).set_index("treatment")
+    fit = fit_mlnmr(bridged.network(), sampler=Sampler(draws=2000), seed=1)
+    table = prior_sensitivity(
+        fit, bridged.TARGET, factor=1.001, sampler=Sampler(draws=2000)
+    ).set_index("treatment")
     row = table[table.comparator == "Std"].loc["Std+B"]
     assert not row.estimable and "not identified by within-trial comparisons" in row.note
     assert row.move > 0 and row.move_mcse > row.se / 100
@@ -81,7 +90,9 @@ def test_prior_draws_follow_the_priors_and_their_estimated_sds():
 
 @pytest.mark.parametrize("outcome", ["binary", "count", "survival"])
 def test_priors_certain_of_the_crude_outcome_predict_the_observed_means(outcome):
-    design = Design(network_of(outcome), Model(priors=CERTAIN))
+    design = Design(
+        network_of(outcome), Model(priors=CERTAIN, overdispersion=False, treatment_effects="fixed")
+    )
     table = prior_predictive(design, draws=300, level=0.99, seed=1).query("statistic == 'mean'")
     assert set(table.data) == {"ipd", "agd"}
     assert table.covers.all() and ((table.upper - table.lower) / table.observed < 0.5).all()

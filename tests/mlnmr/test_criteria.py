@@ -10,8 +10,10 @@ from itclab.errors import InputError
 from itclab.mlnmr.criteria import compare, dic, pointwise, residual_dic, residuals
 from itclab.mlnmr.fit import fit_mlnmr
 from itclab.mlnmr.pointwise import log_likelihoods
-from itclab.mlnmr.settings import Sampler
+from itclab.mlnmr.settings import Model, Sampler
 from tests.simulate import MARGINS, cohort, split
+
+FIXED = Model(treatment_effects="fixed")
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +21,10 @@ def fits():
     rows = cohort("count", n=25)
     margins = {"full": MARGINS, "age": {"age": "normal"}}
     networks = {name: Network("count", ipd=rows, covariates=m) for name, m in margins.items()}
-    return {name: fit_mlnmr(network, seed=1) for name, network in networks.items()}
+    return {
+        name: fit_mlnmr(network, FIXED, Sampler(draws=2000), seed=1)
+        for name, network in networks.items()
+    }
 
 
 def arviz_loo(fit):
@@ -59,7 +64,7 @@ def test_waic_and_dic_follow_their_definitions(fits):
 def test_a_study_given_as_a_contrast_counts_as_one_observation():
     labels = {"study": ["S", "T"], "treatment": "B", "comparator": "A"}
     contrasts = pd.DataFrame(labels | {"estimate": [0.1, 0.3], "se": 0.1})
-    fit = fit_mlnmr(Network("binary", contrasts=contrasts), seed=1)
+    fit = fit_mlnmr(Network("binary", contrasts=contrasts), FIXED, seed=1)
     # Cochran's Q is 2, and there is one parameter.
     assert residual_dic(fit) == pytest.approx((3, 1, 4), abs=0.4)
 

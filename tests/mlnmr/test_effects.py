@@ -25,8 +25,9 @@ CUTS = (0.5, 2)
 def fit_of(outcome, margin="normal", shape="piecewise"):
     data = split(outcome, cohort(outcome, n=40).eval("age = age / 10 - 3"))
     model = Model(
-        baseline=Hazard(shape=shape, cuts=CUTS if shape == "piecewise" else ()),
-        priors=Priors(intercept_at="zero", autoscale=False),
+        baseline=Hazard(shape=shape, cuts=CUTS if shape == "piecewise" else (), functions=6),
+        priors=Priors(intercept_at="zero", autoscale=False, prognostic=1),
+        treatment_effects="fixed",
     )
     return given_fit(Design(Network(outcome, covariates={"age": margin}, **data), model), draws=4)
 

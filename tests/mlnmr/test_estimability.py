@@ -39,7 +39,8 @@ def heart_failure(reference_data):
 def test_two_trials_compare_only_in_the_aggregate_trials_population():
     screen = Estimability(two := network())
     own, elsewhere = screen.treatments(two.population("S3")), screen.treatments(ELSEWHERE)
-    assert verdict(own, "B", "A") == (True, "aggregate", "first-order screen")
+    assert verdict(own, "B", "A") == (False, "none", "not identified")
+    assert "published effect is marginal" in own.note["B", "A"]
     assert not own.ecological.any()
     assert verdict(elsewhere, "A", "PBO") == (True, "ipd", "exact")
     assert verdict(elsewhere, "B", "A") == (False, "none", "not identified")

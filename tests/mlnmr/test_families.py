@@ -19,7 +19,7 @@ from tests.simulate import cohort, split
 HAZARDS = {
     "exponential": Hazard(shape="exponential"),
     "piecewise": Hazard(shape="piecewise", cuts=(0.4, 2)),
-    "mspline": Hazard(),
+    "mspline": Hazard(functions=6),
     "shared": Hazard(knots="shared", functions=5),
 }
 # A normal margin is integrated in one dimension, a gamma over points; patients are in both.
@@ -32,7 +32,9 @@ def tiny(outcome, margin, n=8, follow_up=None, **model):
     data, parts = split(outcome, rows), Components(inactive="PBO")
     network = Network(outcome, covariates={"age": margin}, components=parts, **data)
     priors = Priors(intercept_at="zero", autoscale=False, prognostic=0.7, interaction=0.5)
-    return data, given_fit(Design(network, Model(priors=priors, **model)))
+    return data, given_fit(
+        Design(network, Model(priors=priors, treatment_effects="fixed", **model))
+    )
 
 
 def stan(fit):
@@ -65,7 +67,10 @@ def test_events(outcome, margin):
         eta = predictor(draw, row.study, row.treatment, x)
         if outcome == "binary":
             return stats.binom.logpmf(events, n, np.dot(weights, special.expit(eta)))
-        return stats.poisson.logpmf(events, row.exposure * np.dot(weights, np.exp(eta)))
+        mean = row.exposure * np.dot(weights, np.exp(eta))
+        if k := fit.design.dispersions[row.study, row.treatment]:
+            return stats.nbinom.logpmf(events, 1 / k, 1 / (1 + k * mean))
+        return stats.poisson.logpmf(events, mean)
 
     def direct(draw):
         return [term(draw, r, r.outcome, 1, r.age, 1) for r in data["ipd"].itertuples()] + [
@@ -77,7 +82,7 @@ def test_events(outcome, margin):
 
 
 @pytest.mark.parametrize("rule", ["accurate", "sobol"])
-@pytest.mark.parametrize("residual_sd", ["study", "common"])
+@pytest.mark.parametrize("residual_sd", ["arm", "study", "common"])
 def test_a_continuous_outcome_needs_no_integration(residual_sd, rule):
     settings = {"residual_sd": residual_sd, "integration": Integration(rule=rule)}
     data, fit = tiny("continuous", "gamma", **settings)
@@ -87,7 +92,11 @@ def test_a_continuous_outcome_needs_no_integration(residual_sd, rule):
             stats.norm.logpdf(
                 r.outcome,
                 predictor(draw, r.study, r.treatment, r.age),
-                draw[f"sigma[{r.study}]" if residual_sd == "study" else "sigma"],
+                draw[
+                    {"arm": f"sigma[{r.study}:{r.treatment}]", "study": f"sigma[{r.study}]"}.get(
+                        residual_sd, "sigma"
+                    )
+                ],
             )
             for r in data["ipd"].itertuples()
         ] + [
@@ -133,7 +142,7 @@ def test_survival_conditions_on_entry_inside_the_average(shape, censoring, margi
     assert_likelihoods(fit, direct)
 
 
-@pytest.mark.parametrize("hazard", [*HAZARDS.values(), Hazard(functions=11, per="arm")])
+@pytest.mark.parametrize("hazard", [*HAZARDS.values(), Hazard(), Hazard(functions=11, per="arm")])
 @pytest.mark.parametrize("follow_up", [{}, {"censoring": "mixed", "late": True}])
 def test_compressed_rows_give_the_sum_over_all_patients(hazard, follow_up):
     _, fit = tiny("survival", "normal", n=1000, follow_up=follow_up, baseline=hazard)
@@ -156,7 +165,7 @@ def test_an_event_on_a_cut_point_has_the_earlier_hazard(table):
 
 
 def test_a_wild_baseline_hazard_has_a_finite_density():
-    _, fit = tiny("survival", "normal", baseline=Hazard())
+    _, fit = tiny("survival", "normal", baseline=Hazard(functions=6))
     fit.chains[0, 1, np.flatnonzero(fit.design.roles == "step")] *= 30
     fit.chains[0, 1, -1] = 1e6
     assert np.isfinite(total_densities(stan_data(fit.design), fit.chains[0])).all()

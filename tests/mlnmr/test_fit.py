@@ -7,13 +7,14 @@ from scipy import special, stats
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
-from itclab.mlnmr import diagnostics, proposal
+from itclab.mlnmr import diagnostics, proposal, variational
 from itclab.mlnmr.effects import conditional_effects, marginal_effects
 from itclab.mlnmr.fit import fit_mlnmr
 from itclab.mlnmr.predict import mean_outcomes
 from itclab.mlnmr.settings import Model, Priors, Sampler
 from tests.simulate import EFFECT, MARGINS, aggregate, patients, tables
 
+FIXED = Model(treatment_effects="fixed")
 WOMEN_OF_60 = Population({"age_mean": 60, "age_sd": 8, "male_mean": 0})
 CLINIC = Population({"age_mean": 65, "age_sd": 10, "male_mean": 0.5})
 
@@ -24,7 +25,7 @@ def network(**changes):
 
 @pytest.fixture(scope="module")
 def fit():
-    return fit_mlnmr(network(), seed=1)
+    return fit_mlnmr(network(), FIXED, seed=1)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +34,9 @@ def fit():
 )
 def test_effects_are_recovered(link, inverse):
     large = Network("binary", covariates=MARGINS, **tables(n=2000, inverse_link=inverse))
-    fit = fit_mlnmr(large, Model(link=link, interactions="class"), seed=1)
+    fit = fit_mlnmr(
+        large, Model(link=link, interactions="class", treatment_effects="fixed"), seed=1
+    )
     assert (fit.diagnostics.sampler, fit.diagnostics.status) == ("importance", "passed")
     for row in conditional_effects(fit, WOMEN_OF_60, "PBO").itertuples():
         assert abs(row.estimate - EFFECT[row.treatment]) < 3.5 * row.se < 0.3
@@ -42,7 +45,11 @@ def test_effects_are_recovered(link, inverse):
 def test_individual_data_alone_give_logistic_regression():
     rows = patients(n=600)
     vague = Priors(intercept=50, treatment=50, prognostic=50, interaction=50)
-    fit = fit_mlnmr(Network("binary", ipd=rows, covariates=MARGINS), Model(priors=vague), seed=1)
+    fit = fit_mlnmr(
+        Network("binary", ipd=rows, covariates=MARGINS),
+        Model(priors=vague, treatment_effects="fixed"),
+        seed=1,
+    )
     formula = "outcome ~ study + C(treatment, Treatment('PBO')) * (I(age - 60) + male)"
     glm = smf.logit(formula, rows).fit(disp=0)
     for row in conditional_effects(fit, WOMEN_OF_60, "PBO").itertuples():
@@ -57,12 +64,10 @@ def test_one_small_trial_matches_numerical_integration(events):
         {"study": "S", "treatment": ["A", "B"], "events": [8, events], "n": [30, 20]}
     )
     fit = fit_mlnmr(Network("binary", agd=agd), sampler=Sampler(draws=8000), seed=1)
-    intercept, effect = np.meshgrid(np.linspace(-5, 3, 300), np.linspace(-15, 15, 900))
-    density = stats.norm.pdf(intercept, special.logit(8.5 / 31), 2.5) * stats.norm.pdf(
-        effect, 0, 2.5
-    )
-    density *= stats.binom.pmf(8, 30, special.expit(intercept))
-    density *= stats.binom.pmf(events, 20, special.expit(intercept + effect))
+    control, effect = np.meshgrid(np.linspace(-5, 3, 300), np.linspace(-50, 50, 3000))
+    density = stats.norm.pdf(control + effect / 2, special.logit((8.5 + events) / 51), 10)
+    density *= stats.norm.pdf(effect, 0, 10) * stats.binom.pmf(8, 30, special.expit(control))
+    density *= stats.binom.pmf(events, 20, special.expit(control + effect))
     mean = np.average(effect, weights=density)
     sd = np.sqrt(np.average((effect - mean) ** 2, weights=density))
     draws = fit.draws["treatment[B]"]
@@ -72,13 +77,15 @@ def test_one_small_trial_matches_numerical_integration(events):
 
 def test_order_of_rows_and_columns_changes_no_draw(fit):
     shuffled = {k: t.sample(frac=1, random_state=1).iloc[:, ::-1] for k, t in tables().items()}
-    np.testing.assert_array_equal(fit_mlnmr(network(**shuffled), seed=1).chains, fit.chains)
+    np.testing.assert_array_equal(fit_mlnmr(network(**shuffled), FIXED, seed=1).chains, fit.chains)
 
 
 def test_a_covariates_unit_changes_no_effect(fit):
     rows = patients().eval("age = age * 365")
     individual = rows.study.isin(["S1", "S2"])
-    in_days = fit_mlnmr(network(ipd=rows[individual], agd=aggregate(rows[~individual])), seed=1)
+    in_days = fit_mlnmr(
+        network(ipd=rows[individual], agd=aggregate(rows[~individual])), FIXED, seed=1
+    )
     target = Population({"age_mean": 65 * 365, "age_sd": 3650, "male_mean": 0.5})
     expected = marginal_effects(fit, CLINIC, "S3")
     pd.testing.assert_frame_equal(marginal_effects(in_days, target, "S3"), expected, atol=0.005)
@@ -91,8 +98,9 @@ def test_uneven_weights_hand_over_to_nuts(fit, monkeypatch):
         draws, log_density = t_draws(*arguments)
         return draws / 4, log_density
 
-    monkeypatch.setattr(proposal, "t_draws", too_narrow)
-    again = fit_mlnmr(network(), seed=1)
+    for module in proposal, variational:
+        monkeypatch.setattr(module, "t_draws", too_narrow)
+    again = fit_mlnmr(network(), FIXED, Sampler(draws=2000), seed=1)
     assert (again.diagnostics.sampler, again.diagnostics.attempts) == ("nuts", 2)
     assert again.diagnostics.status == "passed"
     assert ((again.draws.mean() - fit.draws.mean()) / fit.draws.std()).abs().max() < 0.15

@@ -6,12 +6,13 @@ from scipy import special, stats
 
 from itclab.data.network import Network
 from itclab.errors import FitError
+from itclab.mlnmr.approximation import whitening_at
 from itclab.mlnmr.design import Design
+from itclab.mlnmr.laplace import laplace
 from itclab.mlnmr.settings import Model, Priors
-from itclab.mlnmr.stan import gradients, total_densities
+from itclab.mlnmr.stan import densities_and_gradients, gradients, log_posteriors, total_densities
 from itclab.mlnmr.stan_data import stan_data
-from itclab.mlnmr.whitening import Whitening
-from tests.simulate import tables
+from tests.simulate import MARGINS, cohort, split, tables
 
 INVERSE = {"logit": special.expit, "probit": special.ndtr, "cloglog": stats.gumbel_l.cdf}
 
@@ -43,7 +44,12 @@ def direct(data, draw, centre, inverse, two_parameter, margin):
 @pytest.mark.parametrize("link", INVERSE)
 def test_binary_likelihood(link, two_parameter, margin):
     data = tables(n=15)
-    model = Model(link=link, two_parameter=two_parameter, priors=Priors(intercept_at="centre"))
+    model = Model(
+        link=link,
+        two_parameter=two_parameter,
+        treatment_effects="fixed",
+        priors=Priors(intercept_at="centre", intercept=2.5, treatment=2.5, prognostic=1),
+    )
     design = Design(Network("binary", covariates={"age": margin}, **data), model)
     draws = np.random.default_rng(1).normal(size=(2, len(design.names))) * design.prior_scale / 8
     log_likelihood, log_prior = total_densities(stan_data(design), draws)
@@ -59,7 +65,7 @@ def test_binary_likelihood(link, two_parameter, margin):
 def test_a_candidate_far_in_a_scales_tail_stops_nothing():
     design = Design(Network("binary", **tables(n=15)), Model(treatment_effects="random"))
     data = stan_data(design)
-    whitening = Whitening.of(design, data)
+    whitening = whitening_at(design, data, laplace(design, data))
     z = np.zeros((2, whitening.size))
     z[1, -1] = -5000
     draws, log_jacobian = whitening.transform(z)
@@ -69,3 +75,18 @@ def test_a_candidate_far_in_a_scales_tail_stops_nothing():
         total_densities(data, draws)
     with pytest.raises(FitError, match="must be positive"):
         gradients(whitening.sampling(data), z)
+
+
+@pytest.mark.parametrize("margins", [{"age": "normal"}, MARGINS], ids=["normal", "points"])
+@pytest.mark.parametrize("outcome", ["binary", "count", "survival"])
+def test_stan_and_numpy_whiten_alike_along_a_ridge(outcome, margins):
+    rows = cohort(outcome, trials={"S1": ("PBO", "A"), "S3": ("PBO", "B"), "S4": ("PBO", "B")})
+    design = Design(Network(outcome, covariates=margins, **split(outcome, rows)), Model())
+    data = stan_data(design)
+    whitening = whitening_at(design, data, laplace(design, data))
+    z = np.random.default_rng(1).standard_normal((5, whitening.size))
+    draws, log_jacobian = whitening.transform(z)
+    assert whitening.ridges and whitening.skew.any()
+    in_stan, _ = densities_and_gradients(whitening.sampling(data), z)
+    in_numpy = log_posteriors(data, draws[0], draws) + log_jacobian
+    np.testing.assert_allclose(np.diff(in_stan), np.diff(in_numpy), atol=1e-3, rtol=1e-4)

@@ -53,7 +53,11 @@ def fit_simulated(name, rule, method="auto"):
     network, reference = load(SIMULATED, {"x1": "normal", "x2": "normal"})
     free = ("x1",) if name == "split_x1" else ()
     model = Model(
-        interactions="class", free=free, priors=vague(2.5), integration=Integration(rule=rule)
+        interactions="class",
+        treatment_effects="fixed",
+        free=free,
+        priors=vague(2.5),
+        integration=Integration(rule=rule),
     )
     fit = fit_mlnmr(network, model, Sampler(draws=6000, method=method), seed=1)
     assert fit.diagnostics.status == "passed"
@@ -96,7 +100,11 @@ def psoriasis(request, reference_data):
     margins = {"durnpso": "gamma", "prevsys": "bernoulli", "bsa": "beta", "weight": "gamma"}
     network, reference = load(reference_data / "plaque_psoriasis", margins | {"psa": "bernoulli"})
     model = Model(
-        link="probit", interactions="class", two_parameter=request.param, priors=vague(10)
+        link="probit",
+        interactions="class",
+        treatment_effects="fixed",
+        two_parameter=request.param,
+        priors=vague(10),
     )
     return fit_mlnmr(network, model, Sampler(draws=4000), seed=1), reference
 

@@ -69,8 +69,8 @@ def test_draws_keep_their_chains_and_match_arviz(fit):
 
 
 def test_an_aggregate_trial_identifies_its_contrast_only_at_its_own_mean():
-    agd = pd.DataFrame({"study": "S", "treatment": ["A", "B"], "events": 5, "n": 20})
-    network = Network("binary", agd=agd.assign(x_mean=2, x_sd=1), covariates={"x": "normal"})
+    agd = pd.DataFrame({"study": "S", "treatment": ["A", "B"], "mean": 5, "se": 1, "n": 20})
+    network = Network("continuous", agd=agd.assign(x_mean=2, x_sd=1), covariates={"x": "normal"})
     table = estimability_map(Estimability(network), "x", [1, 2, 3], reference="A")
     assert table.identified_by.tolist() == ["none", "aggregate", "none"]
 

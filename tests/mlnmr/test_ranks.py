@@ -73,7 +73,10 @@ def test_ecological_contrasts_need_an_opt_in_but_a_class_interaction_does_not():
         Network("binary", **tables, covariates={"age": "normal"}),
         Population({"age_mean": 70}),
     )
-    own, shared = (fit_mlnmr(aged, Model(interactions=i), seed=1) for i in ("independent", "class"))
+    own, shared = (
+        fit_mlnmr(aged, Model(interactions=i, treatment_effects="fixed"), seed=1)
+        for i in ("independent", "class")
+    )
     assert ranked(ranks(own, old, "higher")) == ["A", "PBO"]
     assert len(ranked(ranks(own, old, "higher", ecological=True))) == 3
     assert len(ranked(ranks(shared, old, "higher"))) == 3

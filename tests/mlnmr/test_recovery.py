@@ -18,7 +18,9 @@ NO_SLOPES = dict.fromkeys(EFFECT, (0, 0))
 
 
 def fitted(network, **model):
-    fit = fit_mlnmr(network, Model(**model), Sampler(draws=600), seed=1)
+    fit = fit_mlnmr(
+        network, Model(**{"treatment_effects": "fixed"} | model), Sampler(draws=600), seed=1
+    )
     assert fit.diagnostics.status == "passed", fit.diagnostics.problems
     return fit
 
@@ -58,7 +60,7 @@ def test_survival_with_late_entry(censoring):
 
 def test_each_study_has_its_own_residual_sd():
     network = Network("continuous", ipd=cohort("continuous", n=300), covariates=MARGINS)
-    draws = fitted(network).draws
+    draws = fitted(network, residual_sd="study").draws
     for sd, study in enumerate(TRIALS, 1):
         assert_near(draws[f"sigma[{study}]"], sd, 0.04 * sd)
 
@@ -76,9 +78,9 @@ def test_aggregate_data_alone_with_a_covariate(outcome):
     slopes = {name: (own[0], 0) for name, own in SLOPES.items()}
     data = split(outcome, cohort(outcome, n=600, trials=trials, slopes=slopes), ())
     network = Network(outcome, covariates={"age": "normal"}, **data)
-    # Only the prior bounds the prognostic effect, and a conditional odds ratio grows with it.
-    largest_se = 0.4 if outcome == "binary" else 0.15
-    assert_effects(fitted(network, baseline=Hazard(shape="exponential")), largest_se=largest_se)
+    fit = fitted(network, baseline=Hazard(shape="exponential"))
+    # Little but the prior bounds the prognostic effect, on which a conditional ratio depends.
+    assert_effects(fit, largest_se={"binary": 1, "count": 0.4}.get(outcome, 0.15))
 
 
 @pytest.mark.parametrize("outcome", OUTCOMES)

@@ -78,8 +78,13 @@ def myeloma(reference_data):
     network = Network("survival", covariates=margins, **data)
 
     def fit(per):
-        model = Model(interactions="class", baseline=Hazard(functions=11, per=per), priors=VAGUE)
-        return fit_mlnmr(network, model, seed=1)
+        model = Model(
+            interactions="class",
+            treatment_effects="fixed",
+            baseline=Hazard(functions=11, per=per),
+            priors=VAGUE,
+        )
+        return fit_mlnmr(network, model, Sampler(draws=2000), seed=1)
 
     return {per: fit(per) for per in ("study", "arm")}
 

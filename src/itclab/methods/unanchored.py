@@ -13,10 +13,11 @@ from itclab.errors import FitError, InputError
 from itclab.methods import gates
 from itclab.methods.adjust import gated, maic_effect
 from itclab.methods.comparison import effect_table
-from itclab.methods.effect import MISSING, Effect
+from itclab.methods.edges import BORROWED
+from itclab.methods.effect import MISSING, Effect, with_halves
 from itclab.methods.maic import weighted_contrast
 from itclab.methods.marginal_hazard import unanchored_ratio
-from itclab.methods.overlap import check_overlap, matched_moments
+from itclab.methods.overlap import check_overlap, matched_moments, unmatched
 from itclab.methods.stc import OutcomeModel
 from itclab.methods.trials import Pair, covariates_of
 from itclab.numerics.families import FAMILIES, family_of, link_of
@@ -26,7 +27,6 @@ ASSUMPTION = (
     "unanchored: assumes that every prognostic factor and effect modifier is adjusted for, "
     "which the data cannot check"
 )
-BORROWED = "its count is taken to be as overdispersed as our patients' counts"
 RARE = 0.15  # below this risk, odds and hazard ratios are close to risk ratios
 # Log risk ratios from link-scale effects, for a common outcome (VanderWeele and Ding, 2017).
 RISK_RATIOS: dict[str, Callable[[pd.Series], pd.Series]] = {
@@ -68,10 +68,13 @@ def unanchored_maic(
     """
     name, own = link_of(network.outcome, link).name, own_arms(network, study)
     target = network.population(study)
-    check_overlap(network, [[arm] for arm in own], target)
+    reasons = {arm.treatment: unmatched(network, [arm], target) for arm in own}
+    if all(reasons.values()):
+        check_overlap(network, [[arm] for arm in own], target)
     mean, sd = matched_moments(network, target)
 
     def compare(pair: Pair) -> tuple[Effect, str]:
+        gates.require(pair.treated.study, "; ".join(reasons[pair.treated.treatment]))
         if pair.follow_up:
             return maic_effect(network, pair, target, name, resamples=resamples, seed=seed)
         x = covariates_of([pair.treated])
@@ -203,8 +206,8 @@ def _against_published(
     arm, family = pair.control, family_of(link)
     mean, size, remark = arm.response, arm.size, ""
     if _at_limit(arm, link):
-        size = arm.size + (family == "binary")
-        mean = (arm.response * arm.size + 0.5) / size
+        events, size = with_halves(arm.response * arm.size, arm.size, link, 1)
+        mean = events / size
         remark = f"study {arm.study}: the arm has an empty cell, so each of its cells gains a half"
     eta = LINKS[link].forward(mean)
     _, information = FAMILIES[family].score_and_information(LINKS[link], mean, eta)

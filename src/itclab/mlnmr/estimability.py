@@ -101,6 +101,9 @@ class Estimability:
     ) -> np.ndarray:
         levels = np.array(evidence.identified(x))
         levels[1:] &= evidence.identified_on_link(x)
+        if evidence.link != "identity":
+            # Even in a trial's own population, slopes that patients do not show come from others.
+            levels[1] &= levels[0] | evidence.slopes_within_trials
         if donors is not None:
             linked = levels[..., donors].any(axis=2)
             levels &= linked[:, :, None] & linked[:, None]

@@ -34,11 +34,15 @@ class Basis:
     degree : {0, 3}
     bathtub : bool
         Give each function the same area instead.
+    steps_by_time : bool
+        Make a step's variance grow with the time that it spans. Knots that follow the data crowd
+        where the hazard changes, so their steps are equal.
     """
 
     breaks: np.ndarray
     degree: int
     bathtub: bool = False
+    steps_by_time: bool = False
 
     @property
     def size(self) -> int:
@@ -51,6 +55,9 @@ class Basis:
         walk = np.tri(self.size, self.size - 1, -1)
         if self.degree == 0:
             return walk
+        if self.steps_by_time:
+            knots = self._spline.t
+            walk *= np.sqrt((knots[4:-1] - knots[1:-4]) / (3 * self.breaks[-1]))
         return walk - walk.mean(axis=0)
 
     def values(self, times: np.ndarray) -> np.ndarray:
@@ -116,7 +123,8 @@ def _splines(follow_up: FollowUp, times: np.ndarray, hazard: Hazard) -> Basis:
         # A hazard that falls to a plateau does so after most events, where quantiles put no knot.
         pieces = int(np.clip(np.ceil(np.log2(end / knots[-1])), 1, 5))
         knots = np.append(knots, np.geomspace(knots[-1], end, pieces + 1)[1:-1])
-    basis = Basis(_spaced(knots, end), 3, hazard.shrink_to == "equal_weights")
+    bathtub = hazard.shrink_to == "equal_weights"
+    basis = Basis(_spaced(knots, end), 3, bathtub, bool(hazard.functions) and not bathtub)
     exact = (follow_up.status <= EVENT).all() and len(knots)
     return _following(basis, follow_up) if exact and not hazard.functions else basis
 

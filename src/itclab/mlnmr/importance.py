@@ -60,7 +60,8 @@ class ImportanceSampler:
     def _extend(self, n: int) -> None:
         wanted = round(n * np.clip(WANTED_ESS / self.efficiency, 1, self.most_candidates))
         if (more := wanted - len(self.log_ratios)) > n / 10:
-            centre, candidates, log_proposal = self.propose(more)
+            with np.errstate(all="ignore"):  # a candidate far in a tail gets no weight
+                centre, candidates, log_proposal = self.propose(more)
             log_ratios = log_posteriors(self.data, centre, candidates) - log_proposal
             self.candidates = np.vstack([self.candidates, candidates])
             self.log_ratios = np.append(self.log_ratios, log_ratios)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
+from scipy.spatial.distance import pdist, squareform
 
 from itclab.errors import check_level
 from itclab.mlnmr.fit import Fit
@@ -35,7 +36,8 @@ def pairwise(
         if len(own)
     ]
     rows = np.hstack([t * size + own for t, own in enumerate(others)])
-    return screened(pd.concat(tables), screen.iloc[rows])
+    unlearnt = _unlearnt(fit).ravel()[rows] if screen.ecological.any() else False
+    return screened(pd.concat(tables), screen.iloc[rows], unlearnt)
 
 
 def summarised(fit: Fit, draws: np.ndarray, ratio: bool, level: float) -> pd.DataFrame:
@@ -56,14 +58,28 @@ def summarised(fit: Fit, draws: np.ndarray, ratio: bool, level: float) -> pd.Dat
     return pd.DataFrame(columns | {"prior": prior, "prior_shift": shift, "open_ends": open_ends})
 
 
-def screened(summaries: pd.DataFrame, screen: pd.DataFrame) -> pd.DataFrame:
+def screened(
+    summaries: pd.DataFrame, screen: pd.DataFrame, unlearnt: np.ndarray | bool = False
+) -> pd.DataFrame:
     """Join the screen's columns, and withhold what fails it or rests on the prior alone."""
     summaries = summaries.set_axis(screen.index)
     # An arm without events leaves one end open, and still shows which treatment is better.
-    # A comparison across trials that leaves one open is biased by the prior too.
-    prior_only = screen.estimable & (summaries.pop("open_ends") >= 2 - screen.ecological)
+    # Trials too alike to show an interaction leave one open too, but there the prior is a bias.
+    allowed = np.where(screen.ecological & unlearnt, 0, 1)
+    prior_only = screen.estimable & (summaries.pop("open_ends") > allowed)
     screen = screen.assign(
         estimable=screen.estimable & ~prior_only, note=screen.note.mask(prior_only, PRIOR_ONLY)
     )
     shown = summaries.where(screen.estimable, axis=0).fillna({"prior": ""})
     return pd.concat([shown.drop(columns=OF_PRIOR), screen, shown[OF_PRIOR]], axis=1).reset_index()
+
+
+def _unlearnt(fit: Fit) -> np.ndarray:
+    """Say for each pair of treatments if some interaction keeps most of its prior variance."""
+    design, draws = fit.design, fit.thinned().coefficients
+    centred = (draws - draws.mean(axis=0)).T / np.sqrt(len(draws))
+    found = np.zeros((len(design.treatments),) * 2, bool)
+    for slopes in design.treatments[:, 1:].swapaxes(0, 1):
+        after, before = (squareform(pdist(slopes @ root)) for root in (centred, design.prior_root))
+        found |= after**2 > MOST_STRETCH * before**2
+    return found

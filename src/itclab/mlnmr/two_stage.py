@@ -1,8 +1,8 @@
 """Candidate draws for a posterior that weakly informed slopes have bent out of shape.
 
 Given those slopes and the estimated SDs, everything else is nearly normal, with a known
-covariance. A step or two along Stan's gradient then gives its mean, and the density with it integrated out.
-So a mixture has only the few hard dimensions to learn, and the rest follow.
+covariance. A step or two along Stan's gradient then gives its mean, and the density with it
+integrated out. So a mixture has only the few hard dimensions to learn, and the rest follow.
 """
 
 from collections.abc import Callable
@@ -43,7 +43,7 @@ def proposer(
         log_marginal, going = np.full(len(z), -np.inf), np.arange(len(z))
         for _ in range(MOST_STEPS):
             density, slopes = densities_and_gradients(sampling, z[going])
-            step = np.nan_to_num(slopes[:, ~hard], posinf=0, neginf=0)
+            step = np.nan_to_num(slopes[:, ~hard]).clip(-1e6, 1e6)
             gain = np.sum(step**2, axis=1) / 2
             z[np.ix_(going, ~hard)] += (
                 step * (LONGEST / np.fmax(np.sqrt(2 * gain), LONGEST))[:, None]

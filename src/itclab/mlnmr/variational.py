@@ -22,8 +22,9 @@ from itclab.numerics.mixture import t_draws
 ROUNDS = 3
 SETTLED = 0.3  # the squared length of a move, in SDs, after which another round gains little
 ASTRAY = 4  # the mean square of a move, in SDs, that only a few wild gradients can cause
-SCALE_DF = 3  # a scale's posterior has a long tail where few studies inform it
-WELL_KNOWN = 20  # residual degrees of freedom, from which it has not
+# A scale's posterior has a long tail where few trials inform it, and tau's the longest.
+SCALE_DF, TAU_DF = 4, 1.5
+WELL_KNOWN = 20  # residual degrees of freedom, from which a scale is nearly normal
 LEAST_SHARE = 0.2  # of the candidates, spread evenly over the modes
 
 
@@ -66,8 +67,10 @@ class _Part:
         self.whitening = whitening
         self.mean, self.root = _fitted_normal(whitening, data, rng)
         self.log_volume = whitening.log_volume + np.log(self.root.diagonal()).sum()
-        unsure = [scale.residual_df < WELL_KNOWN for scale in design.scales]
-        self.long_tailed = np.array([False] * len(design.names) + unsure)
+        self.df = np.full(whitening.size, 10.0 + 3 * whitening.size)
+        for i, scale in enumerate(design.scales, len(design.names)):
+            if scale.residual_df < WELL_KNOWN:
+                self.df[i] = TAU_DF if scale.key == "heterogeneity" else SCALE_DF
 
     def centre(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the middle draw, and its log density but for a constant."""
@@ -75,11 +78,11 @@ class _Part:
 
     def sample(self, n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Return n draws and their log densities."""
-        z, long_tailed = np.empty((len(self.mean), n)), self.long_tailed
-        size = int(np.sum(~long_tailed))
-        z[~long_tailed], log_density = t_draws(size, n, 10 + 3 * size, rng)
-        z[long_tailed], log_scales = t_draws(len(z) - size, n, SCALE_DF, rng)
-        return self._mapped(z.T, log_density + log_scales)
+        z, log_density = np.empty((len(self.df), n)), np.zeros(n)
+        for df in np.unique(self.df):
+            z[self.df == df], own = t_draws(int(np.sum(self.df == df)), n, df, rng)
+            log_density += own
+        return self._mapped(z.T, log_density)
 
     def _mapped(self, z: np.ndarray, log_density: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         draws, log_jacobian = self.whitening.transform(self.mean + z @ self.root.T)

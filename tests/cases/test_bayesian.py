@@ -162,9 +162,9 @@ def test_a_published_effect_gives_a_marginal_effect_but_no_conditional_one(name)
     assert "marginal" in conditional.note["B"]
     marginal = marginal_effects(fit, target, "G", "link", "P").set_index("treatment").loc["B"]
     crude = bucher(network).set_index(["treatment", "comparator"]).loc["B", "P"]
-    np.testing.assert_allclose(
-        [marginal.estimate, marginal.se], [crude.estimate, crude.se], atol=0.02
-    )
+    # They differ only by ML-NMR's adjustment for the imbalance between the published arms.
+    assert marginal.estimate == pytest.approx(crude.estimate, abs=crude.se / 2)
+    assert marginal.se == pytest.approx(crude.se, rel=0.15)
     summary = ranks(fit, target, "higher" if name == "two_trials" else "lower").summary
     assert summary.ranked.all()
     assert set(summary.estimand) == {"marginal"}

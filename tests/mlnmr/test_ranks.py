@@ -65,7 +65,7 @@ def test_an_unidentified_component_is_not_ranked(fit):
 
 
 def test_ecological_contrasts_need_an_opt_in_but_a_class_interaction_does_not():
-    rows = simulate.patients()
+    rows = simulate.patients(n=1500)
     rows = rows[(rows.study != "S2") | (rows.treatment != "B")]
     individual = rows.study.isin(["S1", "S2"])
     tables = {"ipd": rows[individual], "agd": simulate.aggregate(rows[~individual])}

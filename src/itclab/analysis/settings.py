@@ -37,6 +37,12 @@ class Stc(Settings):
     estimand: Literal["marginal", "conditional"] = "marginal"
 
 
+class Export(Settings):
+    """What the output folder may hold. People send it on, so by default no row is a patient."""
+
+    patients: bool = False
+
+
 class Analysis(Settings):
     """The settings of an analysis. ``docs/reference.md`` explains each key."""
 
@@ -78,6 +84,7 @@ class Analysis(Settings):
     better: Literal["higher", "lower"] | None = None
     margin: PositiveFloat | None = None
     level: Annotated[float, Field(gt=0, lt=1)] = 0.95
+    export: Export = Export()
 
     @field_validator("baseline", mode="before")
     @classmethod

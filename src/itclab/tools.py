@@ -1,6 +1,10 @@
 """The two programs that pip does not install, and how to get them."""
 
+import os
+import re
 import shutil
+import subprocess
+from pathlib import Path
 
 from itclab.errors import ToolError
 
@@ -28,3 +32,26 @@ def require_cmdstan() -> str:
             "activate that environment; or run `install_cmdstan`, which needs make and a C++ "
             "compiler; or set CMDSTAN to its folder. In a checkout of itclab, ./run provides it."
         ) from error
+
+
+def cmdstan_version() -> str | None:
+    """Give CmdStan's full version, such as 2.39.0, or None if there is no CmdStan."""
+    try:
+        # cmdstanpy knows where else to look, but is slow to import.
+        makefile = Path(os.environ.get("CMDSTAN") or require_cmdstan(), "makefile").read_text()
+    except (ToolError, OSError):
+        return None
+    found = re.search(r"^CMDSTAN_VERSION\s*:=\s*(\S+)", makefile, re.MULTILINE)
+    return found[1] if found else None
+
+
+def program_version(name: str) -> str | None:
+    """Give the first version number that ``NAME --version`` prints, or None if there is none."""
+    try:
+        run = subprocess.run(
+            [name, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=60
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    found = re.search(rb"\d+(\.\d+)+", run.stdout + run.stderr)
+    return found[0].decode() if found else None

@@ -370,3 +370,15 @@ def test_few_draws_bear_a_smaller_pareto_k_and_a_missing_one_is_unreliable():
     )
     doubtful = ~(rows.pareto_k <= 1 - 1 / np.log10(400))
     assert compare({"model": rows}).unreliable.item() == doubtful.sum() > 0
+
+
+@pytest.mark.parametrize("errors", [None, [0.1, 0.5, 0.45]], ids=["four arms", "negative arm"])
+def test_the_given_covariance_of_a_multi_arm_trial_is_used_as_it_is(errors):
+    given = pd.read_csv(CASES.parent / "inputs" / "four_arm_variances" / "contrasts.csv")
+    if errors:
+        pairs = {"treatment": list("BCC"), "comparator": list("AAB"), "estimate": [0.2, 0.5, 0.3]}
+        given = pd.DataFrame(pairs | {"study": "S", "se": errors})
+    found = conditional_effects(fit_mlnmr(Network("continuous", contrasts=given), seed=1))
+    both = given.merge(found, on=["treatment", "comparator"], suffixes=("", "_found"))
+    np.testing.assert_allclose(both.se_found, both.se, rtol=0.03)
+    np.testing.assert_allclose(both.estimate_found, both.estimate, atol=0.02)

@@ -51,14 +51,31 @@ class StudyContrasts:
         against_first = self.variances[1:, 0]
         return (against_first[:, None] + against_first - self.variances[1:, 1:]) / 2
 
-    def arms(self, n_covariates: int) -> Iterator[Arm]:
-        """Yield independent arms with these contrasts: exactly, or beyond three, nearly."""
+    @property
+    def arm_covariance(self) -> np.ndarray:
+        """One of the covariances of the arms' levels that give these contrasts theirs."""
+        centring = np.eye(len(self.treatments)) - 1 / len(self.treatments)
+        return -centring @ self.variances @ centring / 2 + self.variances.mean() / len(centring)
+
+    @property
+    def of_independent_arms(self) -> bool:
+        """Whether each contrast's variance is the sum of two arms' own."""
+        own = self._arm_variances
+        sums = own + own[:, None] - 2 * np.diag(own)
+        return bool((own > 0).all() and np.allclose(sums, self.variances, rtol=1e-9, atol=0))
+
+    @property
+    def _arm_variances(self) -> np.ndarray:
         n, totals = len(self.treatments), self.variances.sum(axis=1)
-        variances = totals / 2 if n == 2 else (totals - totals.sum() / (2 * n - 2)) / (n - 2)
+        return totals / 2 if n == 2 else (totals - totals.sum() / (2 * n - 2)) / (n - 2)
+
+    def arms(self, n_covariates: int) -> Iterator[Arm]:
+        """Yield arms with these contrasts. Unless `of_independent_arms`, they are correlated."""
+        independent = self.of_independent_arms
+        variances = self._arm_variances if independent else self.arm_covariance.diagonal()
         unknown = np.full(n_covariates, np.nan)
         levels = self.estimates.mean(axis=1)
-        with np.errstate(divide="ignore"):
-            observed = np.array([levels, 1 / variances]).T[..., None]
+        observed = np.array([levels, 1 / variances]).T[..., None]
         for treatment, (level, precision) in zip(self.treatments, observed, strict=True):
             yield Arm(self.study, treatment, level, precision, 1, unknown, unknown, relative=True)
 

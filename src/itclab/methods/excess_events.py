@@ -3,12 +3,13 @@
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from itclab.data.arms import EVENT, FollowUp
 
 
 def largest_excess(
-    follow_up: FollowUp, cumulative_hazard: Callable[[np.ndarray], np.ndarray]
+    follow_up: FollowUp, cumulative_hazard: Callable[[np.ndarray], ArrayLike]
 ) -> tuple[float, float]:
     """Return when the running total of observed less expected events is largest, and its size.
 

@@ -11,6 +11,8 @@ from itclab.data.dispersion import dispersions
 from itclab.data.integration import Points, Rule, integration_rule
 from itclab.data.network import Network
 from itclab.errors import InputError, refuse
+from itclab.methods.effect import with_halves
+from itclab.mlnmr.correlated import decorrelated
 from itclab.mlnmr.hazard import bases
 from itclab.mlnmr.settings import Model
 from itclab.mlnmr.terms import Scale, Term, effect_map, half_correlated, prior_root, treatment_terms
@@ -57,7 +59,8 @@ class Design:
     def __init__(self, network: Network, model: Model) -> None:
         refuse(list(model_problems(network, model)))
         self.symmetric = model.priors.intercept_at == "study"
-        self.network = network = trials_used(network, model)
+        network = trials_used(network, model)
+        self.network, self._mixing = network, _ = decorrelated(network)
         self.model = model = model.model_copy(
             update={
                 "treatment_effects": network.treatment_effects(model.treatment_effects),
@@ -124,7 +127,7 @@ class Design:
         """The map from the coefficients to each arm's intercept and slopes."""
         arms = self.treatments[self._treatment_of]
         if self.model.treatment_effects == "random":
-            roots = [half_correlated(n - 1) for n in np.bincount(self.study_of)]
+            roots = [half_correlated(n - 1) for n in np.bincount(self.study_of).tolist()]
             padded = [np.pad(root, ((1, 0), (0, 0))) for root in roots]
             arms[:, 0, self.roles == "random_effect"] = block_diag(*padded)
         at_own_means = np.vecmat(self.row(self.means), arms)
@@ -132,6 +135,9 @@ class Design:
             if len(own):
                 arms[self.study_of == study, 0] -= at_own_means[own].mean(axis=0)
         arms[np.arange(len(arms)), 0, self.study_of] = 1
+        for study, mixing in self._mixing.items():
+            own = self.study_of == self.network.studies.index(study)
+            arms[own, 0] = mixing @ arms[own, 0]
         return arms
 
     @cached_property
@@ -155,7 +161,7 @@ class Design:
         size = sum(arm.size.sum() for arm in arms)
         if arms[0].relative or self.network.outcome == "continuous":
             return total / size
-        return float(self.link.forward((total + 0.5) / (size + (self.network.outcome == "binary"))))
+        return float(self.link.forward(np.divide(*with_halves(total, size, self.link.name, 1))))
 
     @cached_property
     def _treatment_of(self) -> list[int]:
@@ -269,8 +275,6 @@ def model_problems(network: Network, model: Model) -> Iterator[str]:
             yield f"study {study} has only one arm, and a network model needs a comparison"
         elif arms[0].relative and network.covariates:
             yield f"study {study} gives only contrasts, so its covariates are unknown"
-        elif arms[0].relative and not all(0 < arm.size[0] < np.inf for arm in arms):
-            yield f"study {study}'s standard errors imply an arm without variance; give its arms"
     yield from option_problems(network, model)
 
 

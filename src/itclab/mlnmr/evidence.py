@@ -85,7 +85,7 @@ class Evidence:
         network, rng = self.network, np.random.default_rng(0)
         if self.link == "identity" or not network.covariates:
             return np.ones((len(self.members),) * 2, bool)
-        coefficients, rows = rng.standard_normal(self.members.shape[2]), [self.individual]
+        coefficients, rows = rng.standard_normal(self.members.shape[2:]), [self.individual]
         for study in network.studies:
             arms = network.arms_of(study)
             own = self.members[[network.index(arm.treatment) for arm in arms]]

@@ -73,7 +73,7 @@ class Fit:
     @cached_property
     def prior_scores(self) -> dict[str, np.ndarray]:
         """What `prior_influence.influence` needs, to tell which priors matter."""
-        return prior_scores(self.design, np.vstack(self.chains))
+        return prior_scores(self.design, np.concatenate(self.chains))
 
     def thinned(self, draws: int = 2000) -> "Fit":
         """Return the fit with between so many draws and twice that, for a costly check."""

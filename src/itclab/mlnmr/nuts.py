@@ -107,14 +107,14 @@ def _joined(
 ) -> np.ndarray:
     """Take draws from each run in proportion to the mass of its mode's region."""
     peaks, shape = [peak for peak, _ in whitenings], runs[0].draws.shape
-    each = [regions(design, peaks, np.vstack(run.draws)).reshape(shape[:2]) for run in runs]
+    each = [regions(design, peaks, np.concatenate(run.draws)).reshape(shape[:2]) for run in runs]
     # A mode whose chains mostly leave it is no trap, so the one that they go to serves both.
     server = np.arange(len(runs))
     for i in reversed(range(len(runs))):
         visits = server[each[i]]
         if (visits == i).mean(axis=1).min() < STAYS:
             server[server == i] = np.bincount(visits[visits != i]).argmax()
-    if len(served := np.unique(server)) == 1:
+    if len(served := np.unique(server).tolist()) == 1:
         return runs[served[0]].draws
     inside, log_masses = {i: server[each[i]] == i for i in served}, []
     for i in served:
@@ -127,9 +127,10 @@ def _joined(
 
         log_masses.append(log_normalising_constant(runs[i].z[inside[i]], log_density, rng))
     joined = np.empty(shape)
-    for chain, draws in enumerate(joined):
+    for chain in range(len(joined)):
         source = rng.choice(served, shape[1], p=softmax(log_masses))
         for i in served:
             own = runs[i].draws[chain, inside[i][chain]]
-            draws[source == i] = own[np.linspace(0, len(own) - 1, np.sum(source == i)).astype(int)]
+            evenly = np.linspace(0, len(own) - 1, np.sum(source == i)).astype(int)
+            joined[chain, source == i] = own[evenly]
     return joined

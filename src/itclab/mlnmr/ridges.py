@@ -77,7 +77,7 @@ class Ridges:
             + 1,
             "ridge_risk": self.risks,
             "ridge_risk_on_link": self._link.forward(self.risks),
-            "ridge_slope_map": np.vstack(self.design.arms[self.arms, 1:]),
+            "ridge_slope_map": np.concatenate(self.design.arms[self.arms, 1:]),
             "ridge_response": self.response,
         }
 

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import Field, PositiveFloat, model_validator
 
 from itclab.data.integration import Integration
 from itclab.settings import Settings
@@ -154,8 +154,8 @@ class Sampler(Settings):
     """
 
     method: Literal["auto", "nuts"] = "auto"
-    draws: Annotated[int, Field(ge=100)] | None = None
-    chains: Annotated[int, Field(ge=2)] = 2
-    warmup: PositiveInt = 150
+    draws: Annotated[int, Field(ge=100, le=1_000_000)] | None = None
+    chains: Annotated[int, Field(ge=2, le=64)] = 2
+    warmup: Annotated[int, Field(ge=1, le=100_000)] = 150
     target_acceptance: Annotated[float, Field(gt=0, lt=1)] = 0.8
-    cores: PositiveInt = 1
+    cores: Annotated[int, Field(ge=1, le=256)] = 1

@@ -44,7 +44,7 @@ def limit_error(design: Design, chains: np.ndarray) -> float:
     """
     levels = design.treatments[:, 0]
     contrasts = levels - levels[design.network.index(design.network.anchor)]
-    effects = contrasts[contrasts.any(axis=1)] @ np.vstack(chains)[:, : levels.shape[1]].T
+    effects = contrasts[contrasts.any(axis=1)] @ np.concatenate(chains)[:, : levels.shape[1]].T
     n = effects.shape[1] // BATCH * BATCH
     errors = []
     for side in effects[:, :n], -effects[:, :n]:

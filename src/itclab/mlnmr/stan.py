@@ -6,6 +6,7 @@ import os
 import platform
 import re
 import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,14 +17,13 @@ from typing import Any
 import cmdstanpy
 import numpy as np
 import orjson
-from cmdstanpy.utils import do_command
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 from itclab.errors import FitError, ToolError
 from itclab.mlnmr.compiler import native_flags
 from itclab.resources import REPOSITORY
-from itclab.tools import require_cmdstan
+from itclab.tools import cmdstan_version, require_cmdstan
 
 StanData = Mapping[str, Any]
 
@@ -42,9 +42,7 @@ _KILLED = re.compile(r"retcodes=\[[^]]*-(\d\d|[2-9])")
 def executable(source_dir: Path = REPOSITORY / "stan") -> Path:
     """Return the compiled program from the user's cache, compiling it once if need be."""
     cmdstan = require_cmdstan()
-    digest = hashlib.sha256(
-        f"{cmdstan} {cmdstanpy.cmdstan_version()} {platform.machine()}".encode()
-    )
+    digest = hashlib.sha256(f"{cmdstan} {cmdstan_version()} {platform.machine()}".encode())
     digest.update("".join(native_flags()).encode())
     for source in sorted(source_dir.rglob("*.stan")):
         digest.update(source.read_bytes())
@@ -93,10 +91,8 @@ def workspace(data: StanData) -> Iterator[Path]:
 def maximum(data: StanData) -> np.ndarray:
     """Return the sampler's parameters at the highest density that L-BFGS finds from zero."""
     with workspace(data) as path:
-        run = program().optimize(
-            path, inits=0, seed=0, sig_figs=12, output_dir=path.parent, require_converged=False
-        )
-        return np.atleast_1d(run.stan_variable("z"))
+        table = _call(path, "optimize", "init=0", may_stop=True)
+    return table[-1, -2 - 2 * data["n_free"] : -2 - data["n_free"]]
 
 
 def gradients(data: StanData, points: np.ndarray) -> np.ndarray:
@@ -107,14 +103,8 @@ def gradients(data: StanData, points: np.ndarray) -> np.ndarray:
 def densities_and_gradients(data: StanData, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the log densities there too, but for a constant."""
     with workspace(data) as path:
-        given, output = path.with_name("points.json"), path.with_name("gradients.csv")
-        given.write_bytes(_json({"params_r": points}))
-        # cmdstanpy's own log_prob takes one point a process.
-        arguments = ["log_prob", f"unconstrained_params={given}", "data", f"file={path}"]
-        arguments += ["output", f"file={output}", "sig_figs=17"]
-        with path.with_name("stdout.txt").open("w") as console:
-            do_command([str(program().exe_file), *arguments], fd_out=console)
-        table = np.loadtxt(output, delimiter=",", comments=("#", "lp__"), ndmin=2)
+        (given := path.with_name("points.json")).write_bytes(_json({"params_r": points}))
+        table = _call(path, "log_prob", f"unconstrained_params={given}")
     return table[:, 0], table[:, 1:]
 
 
@@ -147,6 +137,21 @@ def log_posteriors(data: StanData, plausible: np.ndarray, draws: np.ndarray) -> 
     densities = np.full(len(draws), -np.inf)
     densities[finite] = np.add(*total_densities(data, np.vstack([plausible, draws[finite]])))[1:]
     return np.where(densities < np.inf, densities, -np.inf)
+
+
+def _call(data: Path, *arguments: str, may_stop: bool = False) -> np.ndarray:
+    """Run the program and return its output. A search that `may_stop` need not converge."""
+    # cmdstanpy's log_prob takes one point a process, and its optimize hides a signal.
+    output = data.with_name("output.csv")
+    files = "data", f"file={data}", "output", f"file={output}", "sig_figs=17"
+    with data.with_name("stdout.txt").open("w") as console:
+        command = [str(program().exe_file), *arguments, *files]
+        status = subprocess.run(command, stdout=console, stderr=subprocess.STDOUT).returncode
+    lines = output.read_text().splitlines() if output.exists() else []
+    rows = [line for line in lines if not line.startswith(("#", "lp__"))]
+    if not rows or status < 0 or (status and not may_stop):
+        raise RuntimeError(f"retcodes=[{status}]")
+    return np.loadtxt(rows, delimiter=",", ndmin=2)
 
 
 def _json(data: StanData) -> bytes:

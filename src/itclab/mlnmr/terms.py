@@ -105,7 +105,7 @@ def prior_root(terms: Sequence[Term], symmetric: bool) -> np.ndarray:
     If it is symmetric, no group is special. Differences from the anchor have correlation one half,
     so that every pair's has the same prior, and a prognostic prior is on the groups' mean slope.
     """
-    sds = [getattr(term.prior, "guess", term.prior) for term in terms]
+    sds = np.array([getattr(term.prior, "guess", term.prior) for term in terms], float)
     sizes = [len(term.labels) for term in terms]
     root, ends = np.diag(np.repeat(sds, sizes)), np.cumsum(sizes)
     rows = {(term.role, term.slot): end - 1 for term, end in zip(terms, ends, strict=True)}

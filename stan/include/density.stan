@@ -13,6 +13,11 @@ if (n_varying > 0) {
 vector[n_arms * n_terms] arm_coef = csr_matrix_times_vector(
   n_arms * n_terms, n_coef, design_value, design_column, design_row_start, coef);
 
+for (a in 1:n_sparse) {
+  real eta = sparse_row[a] * segment(arm_coef, (sparse_arm[a] - 1) * n_terms + 1, 1 + n_covariates);
+  log_prior += pseudo_events[a] * (odds > 0 ? odds * eta - 2 * log1p_exp(odds * eta) : eta);
+}
+
 vector[n_blocks] log_lik;
 for (b in 1:n_blocks) {
   int start = (blocks[b, 1] - 1) * n_terms + 1;

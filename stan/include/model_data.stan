@@ -60,3 +60,11 @@ vector<lower=0>[n_nodes] node_weight;
 int<lower=0> n_mixture;
 vector<lower=0>[n_mixture] mixture_weight;
 vector<lower=0>[n_mixture] mixture_variance;
+
+// A prior of so many events, and as many non-events if they are binary, in some arms. It acts at
+// an arm's mean covariates. Odds turns a binary predictor into log odds, and is 0 for a rate.
+int<lower=0> n_sparse;
+array[n_sparse] int<lower=1, upper=n_arms> sparse_arm;
+vector<lower=0>[n_sparse] pseudo_events;
+matrix[n_sparse, 1 + n_covariates] sparse_row;
+real<lower=0> odds;

@@ -56,7 +56,7 @@ def test_six_events_against_six_are_no_effect_whatever_the_drug_is_called(outcom
     agd = table("rare_events").replace("Xdrug", name).eval("exposure = n")
     fit = fit_mlnmr(Network(outcome, agd=agd), FIXED, seed=1)
     # Given the total, the drug's share of the events is binomial.
-    exact = special.logit(stats.beta(6, 6).ppf([0.025, 0.975]))
+    exact = special.logit(stats.beta(6.5, 6.5).ppf([0.025, 0.975]))
     row = effect(fit, name, "Placebo")
     np.testing.assert_allclose([row.estimate, row.lower, row.upper], [0, *exact], atol=0.05)
     assert len(fit.network.eventless) == 40
@@ -74,7 +74,7 @@ def test_the_prior_is_the_same_for_every_pair_and_every_treatments_slopes():
 def test_large_effects_are_not_shrunk_and_do_not_add_up_over_arms():
     fit = fit_mlnmr(problem("large_effects").network, seed=1)
     assert abs(effect(fit, "A3", "B").estimate) < 0.15
-    assert min(effect(fit, name, "PBO").estimate for name in ("A3", "B")) > 5.4
+    assert min(effect(fit, name, "PBO").estimate for name in ("A3", "B")) > 5.3
 
 
 def test_a_chain_of_contrasts_adds_up():
@@ -118,10 +118,14 @@ def test_fixed_effects_that_fit_badly_are_called_out():
 def test_the_shift_that_a_prior_is_said_to_cause_is_that_of_two_refits():
     network = problem("zero_arm").network
     row, tighter, looser = (
-        effect(fit_mlnmr(network, Model(priors=Priors(treatment=sd)), seed=1), "Vaccine", "Placebo")
-        for sd in (10, 5, 20)
+        effect(
+            fit_mlnmr(network, Model(priors=Priors(pseudo_events=events)), seed=1),
+            "Vaccine",
+            "Placebo",
+        )
+        for events in (0.5, 1, 0.25)
     )
-    assert row.prior == "treatment"
+    assert row.prior == "pseudo_events"
     assert row.prior_shift * row.se == pytest.approx((tighter.lower - looser.lower) / 2, rel=0.25)
 
 
@@ -273,7 +277,7 @@ def test_the_marginal_hazard_ratio_is_the_one_that_cox_regression_finds():
     assert ratios.estimate["mlnmr", "conditional"] > marginal.estimate + 0.15
 
 
-@pytest.mark.parametrize("name", ["counts, dispersion 1", "rare, risk 0.001, ratio 1, arms (200"])
+@pytest.mark.parametrize("name", ["counts, dispersion 1", "rare, risk 0.001, ratio 0.2, arms (200"])
 def test_intervals_cover(name):
     scenario = next(each for each in scenarios() if each.name.startswith(name))
     rows = performance(scenario, 60, seed=1).loc["default"]

@@ -68,6 +68,8 @@ def test_one_small_trial_matches_numerical_integration(events):
     density = stats.norm.pdf(control + effect / 2, special.logit((8.5 + events) / 51), 10)
     density *= stats.norm.pdf(effect, 0, 10) * stats.binom.pmf(8, 30, special.expit(control))
     density *= stats.binom.pmf(events, 20, special.expit(control + effect))
+    for eta in control, control + effect:  # Jeffreys's prior
+        density *= np.sqrt(special.expit(eta) * special.expit(-eta))
     mean = np.average(effect, weights=density)
     sd = np.sqrt(np.average((effect - mean) ** 2, weights=density))
     draws = fit.draws["treatment[B]"]

@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from itclab.mlnmr.design import NORMAL_DF, Design
+from itclab.mlnmr.sparse import PseudoEvents
 
-COEFFICIENTS = ("intercept", "treatment", "prognostic", "interaction")
+COEFFICIENTS = ("intercept", "treatment", "prognostic", "interaction", "pseudo_events")
 NOISE = 3  # Monte Carlo errors, which a shift must exceed to be told from chance
 TAIL = 0.025
 
@@ -45,7 +46,11 @@ def prior_scores(design: Design, draws: np.ndarray) -> dict[str, np.ndarray]:
     keys = np.array([*design.roles[:n_fixed], *(scale.key for scale in design.scales)])
     terms = (df + 1) * standard**2 / (df + standard**2)
     terms -= terms.mean(axis=0)
-    return {key: terms @ (keys == key) for key in dict.fromkeys(keys.tolist())}
+    scores = {key: terms @ (keys == key) for key in dict.fromkeys(keys.tolist())}
+    if len((sparse := PseudoEvents.of(design)).arms):
+        log_prior = sparse.log_prior(design, draws[:, :n])
+        scores["pseudo_events"] = log_prior.mean() - log_prior  # fewer events are a wider prior
+    return scores
 
 
 def influence(draws: np.ndarray, scores: dict[str, np.ndarray], ess: float) -> Influence:

@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from itclab.data.integration import Integration
 from itclab.settings import Settings
@@ -25,6 +25,9 @@ class Priors(Settings):
     exchange, residual, smoothing : float
         For the SDs of exchangeable interactions about their class's mean, of a continuous
         outcome, and of the steps in a baseline hazard.
+    pseudo_events : float
+        Jeffreys's prior, as events added to each arm of a trial that has few. Trials that make the
+        same comparison share them. It is used only with ``intercept_at="study"``.
     interaction_df, heterogeneity_df : float, optional
         Make these priors Student's t.
     autoscale : bool
@@ -49,6 +52,7 @@ class Priors(Settings):
     exchange: PositiveFloat = 0.5
     residual: PositiveFloat = 2.5
     smoothing: PositiveFloat = 1.0
+    pseudo_events: NonNegativeFloat = 0.5
     interaction_df: PositiveFloat | None = None
     heterogeneity_df: PositiveFloat | None = None
     autoscale: bool = True

@@ -8,6 +8,7 @@ from scipy.sparse import csr_array
 
 from itclab.mlnmr.blocks import FAMILY_CODES, blocks_of
 from itclab.mlnmr.design import NORMAL_DF, Design
+from itclab.mlnmr.sparse import PseudoEvents
 from itclab.numerics.links import normal_nodes
 
 LINK_CODES = {"logit": 1, "probit": 2, "cloglog": 3}
@@ -64,6 +65,7 @@ def stan_data(design: Design) -> dict[str, Any]:
         "mixture_weight": weights,
         "mixture_variance": variances,
         **_observations(design),
+        **PseudoEvents.of(design).stan_data(),
         **NOT_SAMPLING,
         **NOT_SCORING,
     }

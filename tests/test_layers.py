@@ -9,8 +9,9 @@ from itclab.resources import REPOSITORY
 
 # A part may import only those on earlier lines. docs/architecture.md describes them.
 LAYERS = [
-    {"errors", "settings", "resources", "atomic", "markdown"},
-    {"validation", "tools", "numerics", "init"},
+    {"errors", "settings", "resources", "scratch", "markdown"},
+    {"signals"},
+    {"atomic", "validation", "tools", "numerics", "init"},
     {"render", "data"},
     {"methods", "lasso"},
     {"mlnmr", "performance"},

@@ -2,11 +2,12 @@
 
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-PARTIAL = ".partial-"
+from itclab.scratch import PARTIAL
+from itclab.signals import uninterrupted
 
 
 @contextmanager
@@ -18,6 +19,16 @@ def atomic(path: Path) -> Iterator[Path]:
         yield partial
         if partial.is_file():
             # Or a power cut could leave the name on the disk without the content.
-            with partial.open("rb") as file:
+            with partial.open("r+b") as file:  # Windows syncs only what it may write
                 os.fsync(file.fileno())
         partial.replace(path)
+
+
+def move_all_or_none(moves: Sequence[tuple[Path, Path]]) -> None:
+    """Move each source to its destination. No signal or error leaves old files mixed with new."""
+    with uninterrupted(), ExitStack() as undo:
+        for source, destination in moves:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            source.replace(destination)
+            undo.callback(destination.replace, source)
+        undo.pop_all()

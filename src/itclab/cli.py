@@ -28,8 +28,11 @@ def short_messages() -> Iterator[None]:
     """Turn the expected ways of stopping into a message and an exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a terminal may lack a label's letters
+    from itclab.signals import Stopped, tidy_stops
+
     try:
-        yield
+        with tidy_stops():
+            yield
     except InputError as error:
         count = len(error.problems)
         print(f"Found {count} problem{'s' * (count != 1)}:", file=sys.stderr)
@@ -40,9 +43,9 @@ def short_messages() -> Iterator[None]:
     except (FitError, ToolError, OSError) as error:
         print(f"Stopped: {error}", file=sys.stderr)
         raise typer.Exit(1) from None
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("Interrupted.", file=sys.stderr)
-        raise typer.Exit(130) from None
+        raise typer.Exit(128 + stop.number if isinstance(stop, Stopped) else 130) from None
 
 
 @app.command()
@@ -65,17 +68,26 @@ def analyse(
         from itclab.analysis import output, run
         from itclab.analysis.load import load
         from itclab.analysis.terminal import cautions, show_progress
+        from itclab.plots.fonts import no_font, undrawable
         from itclab.tools import require_cmdstan, require_quarto
 
+        output.remove_leftovers(out)
         problem = load(analysis)
-        output.check_folder(out)
+        output.check_folder(out, problem.files.values())
         require_quarto()
         if {"nma", "mlnmr"} & set(problem.settings.methods):
             require_cmdstan()
         for caution in cautions(problem):
             print(caution, file=sys.stderr)
+        network = problem.network
+        labels = [*network.studies, *network.treatments, *network.covariates, *problem.targets]
+        if undrawn := undrawable("".join(labels)):
+            print(no_font(undrawn), file=sys.stderr)
         with show_progress() as progress:
-            output.write(run.analyse(problem, progress), out, progress)
+            output.write(results := run.analyse(problem, progress), out, progress)
+        if results.effects.estimate.isna().all():
+            reasons = "".join(f"\n- {reason}" for reason in results.reasons)
+            raise FitError(f"no method gave an estimate.{reasons}\nSee {out / 'report.html'}")
         print(f"The report is {out / 'report.html'}")
 
 

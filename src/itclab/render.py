@@ -5,7 +5,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ import yaml
 
 from itclab.atomic import atomic
 from itclab.errors import ToolError
+from itclab.scratch import scratch
 from itclab.tools import require_quarto
 
 # Quarto only warns of these, and would leave a paper with a gap in it.
@@ -59,15 +59,15 @@ def render_page(manuscript: Path, files: Mapping[str, bytes], path: Path) -> Non
 @contextmanager
 def _workspace(manuscript: Path, *folders: Path) -> Iterator[Path]:
     # Two renders in one folder overwrite each other's intermediate files.
-    with tempfile.TemporaryDirectory(prefix="itclab-") as temporary:
-        folder = Path(temporary)
+    with scratch() as folder:
         for file in shared_files(manuscript):
             shutil.copyfile(file, folder / file.name)
         shutil.copyfile(manuscript, folder / "paper.qmd")
         for source in folders:
             shutil.copytree(source, folder / source.name)
         bibliographies = sorted(file.name for file in folder.glob("*.bib"))
-        (folder / "_metadata.yml").write_text(yaml.safe_dump({"bibliography": bibliographies}))
+        metadata = yaml.safe_dump({"bibliography": bibliographies})
+        (folder / "_metadata.yml").write_text(metadata, encoding="utf-8")
         yield folder
 
 
@@ -79,13 +79,17 @@ def _deliver(made: Path, path: Path) -> None:
 def _quarto(folder: Path, *arguments: str, **environment: str) -> str:
     """Run Quarto and return its messages."""
     require_quarto()
+    # Quarto's own temporary files then go with the workspace, even if it is killed.
+    (temporary := folder / ".temporary").mkdir(exist_ok=True)
+    environment |= dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(temporary))
     run = subprocess.run(
         ["quarto", "render", *arguments, "--no-execute-daemon"],
         cwd=folder,
         env=os.environ | environment | {"NO_COLOR": "1"},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        text=True,
+        encoding="utf-8",
+        errors="replace",
     )
     if run.returncode:
         raise ToolError(f"Quarto could not render the manuscript:\n{run.stdout}")

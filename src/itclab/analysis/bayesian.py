@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from itclab.analysis.problem import Target
-from itclab.analysis.results import OTHER_MODEL, PRIOR_MATTERS, Results
+from itclab.analysis.results import OTHER_MODEL, PRIOR_MATTERS, Progress, Results
 from itclab.errors import FitError, InputError
 from itclab.mlnmr.bands import target_restricted_means, target_survival
 from itclab.mlnmr.effects import component_effects, conditional_effects, marginal_effects
 from itclab.mlnmr.fit import Fit, fit_mlnmr
 from itclab.mlnmr.ranks import ranks
 from itclab.mlnmr.settings import Model, Sampler
+from itclab.numerics.rounding import floored
 
 MEASURES = {
     "binary": ("link", "risk_difference", "log_risk_ratio"),
@@ -33,18 +33,18 @@ def fit_model(results: Results, method: str, model: Model, sampler: Sampler | No
     return fit_mlnmr(network, model, sampler or settings.sampler, seed=settings.seed)
 
 
-def run_nma(results: Results) -> None:
+def run_nma(results: Results, progress: Progress) -> None:
     """Fit the network without covariates."""
     with results.estimating("nma", "", "marginal") as found:
         fit = results.fits["nma"] = fit_model(results, "nma", results.problem.settings.model)
         found.append(_conditional(results, "nma", "", None, fit))
-    if other := _other_model(results, "nma"):
+    if other := _other_model(results, "nma", progress):
         with results.estimating("nma", "", "marginal", name=OTHER_MODEL) as found:
             effects = conditional_effects(other, level=results.problem.settings.level)
             found.append(_flagged(other, effects))
 
 
-def run_mlnmr(results: Results) -> None:
+def run_mlnmr(results: Results, progress: Progress) -> None:
     """Fit the network meta-regression, and give its effects in every target."""
     targets, settings = results.problem.targets, results.problem.settings
     try:
@@ -54,8 +54,9 @@ def run_mlnmr(results: Results) -> None:
             with results.estimating("mlnmr", name, "conditional"):
                 raise error
         return
-    other = _other_model(results, "mlnmr")
+    other = _other_model(results, "mlnmr", progress)
     for name, target in targets.items():
+        progress(f"Carrying mlnmr to {name}")
         with results.estimating("mlnmr", name, "conditional") as found:
             found.append(_conditional(results, "mlnmr", name, target, fit))
         add_marginal(results, fit, "mlnmr", name, "effects")
@@ -68,11 +69,12 @@ def run_mlnmr(results: Results) -> None:
                 add_marginal(results, other, "mlnmr", name, OTHER_MODEL, ["link"])
 
 
-def _other_model(results: Results, method: str) -> Fit | None:
+def _other_model(results: Results, method: str, progress: Progress) -> Fit | None:
     """Fit fixed effects beside random ones, or the reverse where the trials can tell them apart."""
     settings, random = results.problem.settings, results.treatment_effects == "random"
     if method not in results.fits or not (random or results.problem.network.replicated):
         return None
+    progress(f"Refitting {method} with {results.other_model} effects")
     model = settings.model.model_copy(update={"treatment_effects": results.other_model})
     with results.attempting(method, "", f"{results.other_model} effects"):
         results.other_fits[method] = fit_model(results, method, model, settings.check_sampler)
@@ -102,7 +104,7 @@ def add_curves(results: Results, method: str, name: str) -> None:
         return
     level, labels = results.problem.settings.level, {"method": method, "target": name}
     with results.attempting(method, name, "survival curves"):
-        curves = target_survival(fit.thinned(), target.population, donor, level)
+        curves = target_survival(fit.thinned(), target.population, donor, level, rounded=True)
         results.add("target_survival", curves, **labels)
         means = target_restricted_means(
             fit, target.population, donor, _times(results, donor), level
@@ -142,5 +144,4 @@ def _times(results: Results, donor: str) -> list[float]:
         return list(times)
     arms = results.problem.network.arms_of(donor)
     end = min((arm.follow_up.time.max() for arm in arms if arm.follow_up), default=1.0)
-    digits = 1 - int(np.floor(np.log10(end)))
-    return [min(round(np.floor(end * 10.0**digits) / 10.0**digits, digits), end)]
+    return [floored(end)]

@@ -4,12 +4,13 @@ import pandas as pd
 
 from itclab.analysis.bayesian import add_curves, add_marginal, fit_model
 from itclab.analysis.problem import Problem
-from itclab.analysis.results import Results
+from itclab.analysis.results import Progress, Results
 from itclab.errors import InputError
 from itclab.information.extrapolation import extrapolation
 from itclab.information.interactions import diagnose_interactions
+from itclab.methods.edges import eventless_remark
 from itclab.methods.proportional_hazards import check_proportional_hazards
-from itclab.mlnmr.bands import fitted_survival, hazard_fit, observed_survival
+from itclab.mlnmr.bands import fitted_survival, gridded_survival, hazard_fit, observed_survival
 from itclab.mlnmr.criteria import compare, dic, pointwise, residual_dic
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.integration_check import integration_check
@@ -31,10 +32,11 @@ SAMPLER = (
 )
 
 
-def check_fits(results: Results) -> None:
+def check_fits(results: Results, progress: Progress) -> None:
     """Add each fit's sampler diagnostics, parameters and measures of fit."""
     points, problem = {}, results.problem
     for method, fit in results.fits.items():
+        progress(f"Checking the fit of {method}")
         checks = {name: getattr(fit.diagnostics, name) for name in SAMPLER}
         checks |= {"draws": len(fit.coefficients), "problems": "; ".join(fit.diagnostics.problems)}
         results.add("sampler", pd.DataFrame([checks]), method=method)
@@ -47,10 +49,13 @@ def check_fits(results: Results) -> None:
                 method, "", "LOO", f"it is left out beyond {MOST_LOO_ROWS:,} rows of data"
             )
         if fit.design.bases:
+            progress(f"Checking the curves of {method}")
             with results.attempting(method, "", "survival curves"):
-                bands = fitted_survival(fit, problem.settings.level)
+                bands = fitted_survival(fit, problem.settings.level, rounded=True)
                 results.add("fitted_survival", bands, method=method)
                 results.add("hazard_fit", hazard_fit(fit), method=method)
+        for remark in eventless_remark(problem.network.eventless):
+            results.remark(method, "", "warning", remark)
         if any(fit.design.dispersions.values()):
             results.remark(method, "", "method", _dispersion(fit))
     for method, fit in results.other_fits.items():
@@ -59,7 +64,7 @@ def check_fits(results: Results) -> None:
         results.add("loo", compare(points).rename(columns={"model": "method"}))
 
 
-def check_adjustment(results: Results) -> None:
+def check_adjustment(results: Results, progress: Progress) -> None:
     """Add how far each target lies outside the data, and what informs each interaction."""
     network, settings = results.problem.network, results.problem.settings
     for name, target in results.problem.targets.items() if network.covariates else []:
@@ -67,6 +72,7 @@ def check_adjustment(results: Results) -> None:
             results.add("extrapolation", extrapolation(network, target.population), target=name)
     if not (fit := results.fits.get("mlnmr")):
         return
+    progress("Checking the integration")
     with results.attempting("mlnmr", "", "integration"):
         check = integration_check(fit)
         summary = {
@@ -75,6 +81,7 @@ def check_adjustment(results: Results) -> None:
             "largest_move": check.moves.move.abs().max(),
         }
         results.add("integration", pd.DataFrame([summary]), method="mlnmr")
+    progress("Checking what informs the interactions")
     with results.attempting("mlnmr", "", "interactions"):
         results.add("interactions", diagnose_interactions(network, fit.design.model))
     if settings.interactions != "independent":
@@ -82,16 +89,20 @@ def check_adjustment(results: Results) -> None:
             results.add(
                 "sharing",
                 check_sharing(
-                    fit.thinned(), settings.margin, settings.check_sampler, settings.level
+                    fit.thinned(), settings.margin, settings.check_sampler, settings.level, progress
                 ),
             )
 
 
-def check_hazards(results: Results) -> None:
+def check_hazards(results: Results, progress: Progress) -> None:
     """Test proportional hazards. Where that fails, refit with a baseline for each arm."""
     network, model = results.problem.network, results.problem.settings.model
+    progress("Checking proportional hazards")
     with results.attempting("", "", "Kaplan–Meier curves"):
-        results.add("observed_survival", observed_survival(network))
+        exact = results.problem.settings.export.patients
+        results.add(
+            "observed_survival", (observed_survival if exact else gridded_survival)(network)
+        )
     with results.attempting("", "", "proportional hazards"):
         results.add("proportional_hazards", tests := check_proportional_hazards(network))
         fitted = [method for method in ("mlnmr", "nma") if method in results.fits]
@@ -105,6 +116,7 @@ def check_hazards(results: Results) -> None:
             raise InputError("a baseline for each arm needs a shape that is not exponential")
         method, by_arm = f"{fitted[0]}_by_arm", model.baseline.model_copy(update={"per": "arm"})
         model = model.model_copy(update={"baseline": by_arm})
+        progress(f"Refitting {fitted[0]} with a baseline for each arm")
         fit = results.fits[method] = fit_model(results, method, model)
         for name in results.problem.targets if fitted[0] == "mlnmr" else []:
             add_marginal(results, fit, method, name, "by_arm_effects")

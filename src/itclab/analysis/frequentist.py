@@ -67,9 +67,8 @@ def run_adjusted(results: Results, method: Literal["maic", "stc"], place: Destin
         _anchored(results, method, place)
     for arms in place.weighted if method == "maic" else []:
         with results.attempting(method, place.name, "weights"):
-            tables = weighting_report(
-                network, arms, place.population, results.problem.settings.link
-            )
+            link = results.problem.settings.link
+            tables = weighting_report(network, arms, place.population, link, by_patient=True)
             for name, table in tables.items():
                 results.add(f"maic_{name}", table, target=place.name)
 

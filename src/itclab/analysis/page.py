@@ -2,18 +2,30 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from enum import IntEnum
 from io import BytesIO
+from operator import itemgetter
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from itclab.markdown import Digits, pipe_table
+from itclab.plots.fonts import save_png
 
 MOST_ROWS = 60
 MOST_ITEMS = 12
 MOST_WARNINGS = 40
 DPI = 150
 PIXELS_PER_INCH = 108
+
+
+class Gravity(IntEnum):
+    """The order of the warnings."""
+
+    FAILED_FIT = 1
+    PRIOR = 2
+    GRAVE = 3
+    USUAL = 4
 
 
 def literal(text: object) -> str:
@@ -26,14 +38,17 @@ class Page:
 
     def __init__(self) -> None:
         self.images: dict[str, bytes] = {}
+        self.undrawn: set[str] = set()  # letters that no font has
         self._blocks: list[str] = []
-        self._warnings: list[str] = []
+        self._warnings: list[tuple[Gravity, str]] = []
         self._tables = 0
 
     @property
     def markdown(self) -> str:
         """The page so far, its warnings first."""
-        warnings = _bullets(self._warnings, MOST_WARNINGS)
+        warnings = _bullets(
+            (text for _, text in sorted(self._warnings, key=itemgetter(0))), MOST_WARNINGS
+        )
         box = (
             [f"::: {{.callout-warning}}\n## Read this first\n\n{warnings}\n:::"] if warnings else []
         )
@@ -56,9 +71,11 @@ class Page:
         if body := "\\\n".join(map(literal, lines)):
             self._blocks.append(f"::: notes\n{body}\n:::")
 
-    def warn(self, text: str, grave: bool = False) -> None:
-        """Add to the box at the top of the page: at its head, if the warning is grave."""
-        self._warnings.insert(0 if grave else len(self._warnings), text)
+    def warn(self, text: str, grave: bool | Gravity = False) -> None:
+        """Add to the box at the top of the page, where the gravest come first."""
+        if not isinstance(grave, Gravity):
+            grave = Gravity.GRAVE if grave else Gravity.USUAL
+        self._warnings.append((grave, text))
 
     def table(
         self,
@@ -96,7 +113,7 @@ class Page:
     def figure(self, figure: Figure, caption: str) -> None:
         """Add a figure, at a size that keeps its type the same as the others'."""
         number, image = len(self.images) + 1, BytesIO()
-        figure.savefig(image, format="png", dpi=DPI)
+        self.undrawn |= save_png(figure, image, DPI)
         self.images[name := f"figure-{number}.png"] = image.getvalue()
         self._legend(f"Figure {number}.", caption)
         width = round(figure.get_figwidth() * PIXELS_PER_INCH)

@@ -23,6 +23,7 @@ from itclab.analysis.sections import (
     unanchored,
     weighting,
 )
+from itclab.plots.fonts import no_font
 from itclab.plots.style import use_style
 from itclab.render import render_page
 from itclab.resources import REPOSITORY
@@ -52,6 +53,8 @@ def compose(results: Results) -> Page:
         use_style()
         for section in SECTIONS:
             section.add(page, results)
+    if page.undrawn:
+        page.warn(no_font(page.undrawn))
     return page
 
 

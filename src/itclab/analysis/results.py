@@ -1,6 +1,6 @@
 """What an analysis found, gathered method by method."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import permutations
@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from itclab.analysis.disclosure import coarsened
 from itclab.analysis.problem import Problem
 from itclab.errors import FitError, InputError
 from itclab.mlnmr.fit import Fit
@@ -17,6 +18,8 @@ NUMBERS = ["estimate", "se", "lower", "upper"]
 REMARKS = ["method", "target", "topic", "remark"]
 OTHER_MODEL = "other_model_effects"
 PRIOR_MATTERS = 0.25  # posterior SDs, by which doubling a prior's scale would move a limit
+
+Progress = Callable[[str], None]
 
 
 @dataclass
@@ -68,9 +71,19 @@ class Results:
                 tables["prior_influence"] = rows.reindex(columns=columns).reset_index(drop=True)
         return tables
 
+    @property
+    def reasons(self) -> list[str]:
+        """Why each method left some effects without an estimate."""
+        empty = self.effects[self.effects.estimate.isna()]
+        return list(dict.fromkeys(f"{row.method}: {row.note}" for row in empty.itertuples()))
+
     def add(self, name: str, rows: pd.DataFrame, **labels: Any) -> None:
-        """Append rows to a table, with columns in front that say whose they are."""
+        """Append rows to a table, with columns in front that say whose they are.
+
+        Patient-level detail is taken out here, unless the settings ask for it.
+        """
         if len(rows):
+            rows = rows if self.problem.settings.export.patients else coarsened(name, rows)
             labelled = rows.assign(**labels)
             self._parts.setdefault(name, []).append(labelled[list(dict.fromkeys([*labels, *rows]))])
 

@@ -1,18 +1,15 @@
 """Run every method of an analysis."""
 
-from collections.abc import Callable
-
 from itclab.analysis.bayesian import run_mlnmr, run_nma
 from itclab.analysis.checks import check_adjustment, check_fits, check_hazards
 from itclab.analysis.describe import describe
 from itclab.analysis.frequentist import run_adjusted, run_bridge, run_bucher
 from itclab.analysis.plan import destinations
 from itclab.analysis.problem import Problem
-from itclab.analysis.results import Results
+from itclab.analysis.results import Progress, Results
 
-Progress = Callable[[str], None]
-
-WHOLE_NETWORK = {"bucher": run_bucher, "bridge": run_bridge, "nma": run_nma, "mlnmr": run_mlnmr}
+POOLED = {"bucher": run_bucher, "bridge": run_bridge}
+BAYESIAN = {"nma": run_nma, "mlnmr": run_mlnmr}
 
 
 def analyse(problem: Problem, progress: Progress = lambda step: None) -> Results:
@@ -39,13 +36,14 @@ def analyse(problem: Problem, progress: Progress = lambda step: None) -> Results
             for place in destinations(problem):
                 progress(f"Running {method} in {place.name}")
                 run_adjusted(results, method, place)
+        elif method in BAYESIAN:
+            progress(f"Running {method}")
+            BAYESIAN[method](results, progress)
         else:
             progress(f"Running {method}")
-            WHOLE_NETWORK[method](results)
+            POOLED[method](results)
     if problem.network.outcome == "survival":
-        progress("Checking proportional hazards")
-        check_hazards(results)
-    progress("Checking the fits")
-    check_fits(results)
-    check_adjustment(results)
+        check_hazards(results, progress)
+    check_fits(results, progress)
+    check_adjustment(results, progress)
     return results

@@ -21,6 +21,7 @@ from itclab.methods.trials import Pair, covariates_of
 from itclab.numerics.cox import fit_cox
 from itclab.numerics.cox_influence import CoxInfluence
 from itclab.numerics.hazard_ratio import average_log_ratio
+from itclab.numerics.rounding import floored
 from itclab.numerics.sandwich import robust_se
 
 INTERVALS = 32  # the ratio of marginal hazards changes slowly, so a coarse grid is accurate
@@ -199,5 +200,5 @@ def _linearised(
 def _unseen(followed: Sequence[FollowUp], end: float) -> str:
     events = np.concatenate([times.time[times.status == EVENT] for times in followed])
     share = np.sum(events > end) / max(len(events), 1)
-    text = f"our follow-up ends at {end:g}, before {share:.0%} of the published events"
+    text = f"our follow-up ends near {floored(end):g}, before {share:.0%} of the published events"
     return text if share > UNSEEN else ""

@@ -12,6 +12,7 @@ from itclab.data.population import Population
 from itclab.errors import refuse
 from itclab.methods.maic import imbalances
 from itclab.methods.trials import Pair, covariates_of
+from itclab.numerics.rounding import inner_range
 
 INFEASIBLE = 2  # linprog's status
 
@@ -89,9 +90,10 @@ def _obstacles(
         rest.remove(j)
         low, high = x[:, j].min(), x[:, j].max()
         spread = f" with SD {sd[j]:g}" if low <= mean[j] <= high else ""
+        low, high = inner_range(low, high)  # this goes into reports, and the ends are patients'
         yield (
             f"the target's {names[j]} has mean {mean[j]:g}{spread}, out of reach of patients "
-            f"whose values run from {low:g} to {high:g}"
+            f"whose values run from about {low:g} to {high:g}"
         )
     if not reachable(rest):
         # Leave out each covariate that the conflict does not need.

@@ -16,13 +16,21 @@ from itclab.methods.overlap import balance_table, check_overlap, matched_moments
 from itclab.methods.trials import Pair, covariates_of
 from itclab.numerics.families import link_of
 from itclab.numerics.links import LINKS
+from itclab.numerics.rounding import regular_grid
 
 MOST_WEIGHTS = 2000
+MOST_BINS, PATIENTS_A_BIN = 15, 10
+WHOSE = ["study", "treatment", "comparator"]
 PERCENTILES = (100, 99, 97.5, 95, 90)  # the first caps nothing
 
 
 def weighting_report(
-    network: Network, arms: Sequence[Arm], target: Population, link: str | None = None
+    network: Network,
+    arms: Sequence[Arm],
+    target: Population,
+    link: str | None = None,
+    *,
+    by_patient: bool = False,
 ) -> dict[str, pd.DataFrame]:
     """Weight one arm, or a treated arm and its control together, and describe the weights.
 
@@ -35,6 +43,7 @@ def weighting_report(
             That of `balance_table`.
         ``weights``
             Each ``weight`` relative to their mean, by ``quantile``: at most 2,000, evenly spaced.
+            With `by_patient`, every patient's instead, with their ``arm`` and any ``id``.
         ``diagnostics``
             One row, from `weight_diagnostics`.
         ``trimming``
@@ -77,9 +86,26 @@ def weighting_report(
         "diagnostics": pd.DataFrame([weight_diagnostics(weights, balance)]),
         "trimming": pd.DataFrame(trimming),
     }
+    if by_patient:
+        patients = pd.concat([_patients(arm) for arm in arms], ignore_index=True)
+        tables["weights"] = patients.assign(weight=relative)
     labels = {"study": arms[0].study, "treatment": arms[0].treatment}
     labels["comparator"] = arms[1].treatment if len(arms) == 2 else ""
     return {name: table.assign(**labels)[[*labels, *table]] for name, table in tables.items()}
+
+
+def weight_histogram(weights: pd.DataFrame) -> pd.DataFrame:
+    """Count the ``patients`` of one weighting whose weights lie from ``lower`` up to ``upper``."""
+    bins = int(np.clip(len(weights) // PATIENTS_A_BIN, 2, MOST_BINS))
+    width = regular_grid(max(weights.weight.max(), 2), bins)[1]
+    counts = np.bincount((weights.weight / width + 1e-9).astype(int))
+    edges = np.round(width * np.arange(len(counts) + 1), 9)
+    columns = {"lower": edges[:-1], "upper": edges[1:], "patients": counts}
+    return pd.DataFrame(weights[WHOSE].iloc[0].to_dict() | columns)
+
+
+def _patients(arm: Arm) -> pd.DataFrame:
+    return pd.DataFrame({"arm": arm.treatment}, range(len(arm.size)))
 
 
 def _estimate(arms: Sequence[Arm], weights: np.ndarray, link: str) -> float:

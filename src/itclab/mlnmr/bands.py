@@ -18,8 +18,11 @@ from itclab.methods.excess_events import largest_excess
 from itclab.methods.kaplan_meier import kaplan_meier
 from itclab.mlnmr.curves import fitted_curves, restricted_means, survival_curves
 from itclab.mlnmr.fit import Fit
+from itclab.numerics.rounding import regular_grid
 
 TIMES = 41
+INTERVALS = 25  # at least, of a grid of round times
+PATIENTS_AN_INTERVAL = 8  # or more, lest a small arm's curve have a step for each
 
 
 def observed_survival(network: Network) -> pd.DataFrame:
@@ -44,11 +47,31 @@ def observed_survival(network: Network) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def fitted_survival(fit: Fit, level: float = 0.95) -> pd.DataFrame:
-    """Return the band of each ``study`` and ``treatment``, averaged over the arm's patients."""
+def gridded_survival(network: Network) -> pd.DataFrame:
+    """Return `observed_survival` at round times only, with the number ``at_risk`` at each."""
+    tables, curves = [], observed_survival(network).groupby(["study", "treatment"])
+    for study in _followed(network):
+        for arm in network.arms_of(study):
+            assert arm.follow_up is not None
+            steps, (time, _, entry, _) = curves.get_group(arm.label), arm.follow_up
+            intervals = int(np.clip(len(time) // PATIENTS_AN_INTERVAL, 2, INTERVALS))
+            grid = regular_grid(time.max(), intervals)
+            entered = np.searchsorted(np.sort(entry), grid, "right")
+            rows = steps.iloc[np.searchsorted(steps.time, grid, "right") - 1]
+            at_risk = entered - np.searchsorted(np.sort(time), grid)
+            tables.append(rows.assign(time=grid, at_risk=at_risk))
+    return pd.concat(tables, ignore_index=True)
+
+
+def fitted_survival(fit: Fit, level: float = 0.95, *, rounded: bool = False) -> pd.DataFrame:
+    """Return the band of each ``study`` and ``treatment``, averaged over the arm's patients.
+
+    Its times end at the study's last patient's, unless they are `rounded`.
+    """
     tables = {}
     for study in _followed(fit.network):
-        times, own = _times(fit, study), [arm.treatment for arm in fit.network.arms_of(study)]
+        times = _times(fit, study, rounded)
+        own = [arm.treatment for arm in fit.network.arms_of(study)]
         tables[study] = _bands(
             np.exp(fitted_curves(fit, study, times).log_survival), own, times, level
         )
@@ -81,13 +104,19 @@ def hazard_fit(fit: Fit) -> pd.DataFrame:
 
 
 def target_survival(
-    fit: Fit, target: Population | None, baseline: str, level: float = 0.95
+    fit: Fit,
+    target: Population | None,
+    baseline: str,
+    level: float = 0.95,
+    *,
+    rounded: bool = False,
 ) -> pd.DataFrame:
     """Return each ``treatment``'s band in the target, on a study's baseline hazard.
 
     It is empty, and not ``estimable``, unless the treatment compares with one of that study's.
+    Its times are those of `fitted_survival`.
     """
-    times = _times(fit, baseline)
+    times = _times(fit, baseline, rounded)
     draws = np.exp(survival_curves(fit, target, baseline, times).log_survival)
     return _screened(
         fit, target, baseline, _bands(draws, list(fit.network.treatments), times, level)
@@ -119,11 +148,12 @@ def _followed(network: Network) -> list[str]:
     raise InputError("no study has survival times")
 
 
-def _times(fit: Fit, study: str) -> np.ndarray:
+def _times(fit: Fit, study: str, rounded: bool = False) -> np.ndarray:
     ends = [arm.follow_up.time.max() for arm in fit.network.arms_of(study) if arm.follow_up]
     if not ends:
         raise InputError(f"study {study} has no survival times")
-    return np.linspace(0, min(max(ends), fit.design.bases[study].breaks[-1]), TIMES)
+    end = min(max(ends), fit.design.bases[study].breaks[-1])
+    return regular_grid(end, INTERVALS) if rounded else np.linspace(0, end, TIMES)
 
 
 def _bands(

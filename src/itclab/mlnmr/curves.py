@@ -16,6 +16,7 @@ from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.predict import predictors
 from itclab.mlnmr.summaries import Against
 from itclab.numerics.hazard_ratio import average_log_ratio
+from itclab.numerics.rounding import floored
 
 INTERVALS = 32  # of follow-up, over which a hazard ratio is averaged
 NODES = 6  # in each piece of the time axis, for the area under a curve
@@ -123,5 +124,6 @@ def _checked(fit: Fit, study: str, times: ArrayLike) -> np.ndarray:
         end, max(arm.follow_up.time.max() for arm in fit.network.arms_of(study) if arm.follow_up)
     )
     if not (checked.size and ((checked >= 0) & (checked <= end)).all()):
-        raise InputError(f"times must lie within study {study}'s follow-up, from 0 to {end:g}")
+        span = f"from 0 to {floored(end):g}"  # the end itself is a patient's time
+        raise InputError(f"times must lie within study {study}'s follow-up, {span}")
     return checked

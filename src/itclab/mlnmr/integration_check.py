@@ -25,6 +25,9 @@ from itclab.mlnmr.stan_data import stan_data
 
 DRAWS = 500  # are plenty where the two rules nearly agree
 TOLERANCE = 0.1  # posterior SDs
+# The fine rule can cost a hundred times what the fit's does. So many draws settle the matter if
+# the bound is then below this, which leaves room for its own Monte Carlo error.
+PILOTS = {32: TOLERANCE / 10, 125: TOLERANCE / 2}
 SOBOL_SIZES = (4, 8, 16, 32, 64, 128, 256, 512)
 
 
@@ -47,14 +50,24 @@ class IntegrationCheck(NamedTuple):
     verdict: Literal["accurate", "doubtful", "inaccurate"]
 
 
-def integration_check(fit: Fit, draws: int = DRAWS) -> IntegrationCheck:
-    """Reweight at least this many draws by Stan's likelihood under a much finer rule."""
-    if draws < 100:
+def integration_check(fit: Fit, draws: int | None = None) -> IntegrationCheck:
+    """Reweight at least this many draws by Stan's likelihood under a much finer rule.
+
+    By default it takes 500, or fewer if they show an error far within the tolerance.
+    """
+    if draws is not None and draws < 100:
         raise InputError(f"draws must be 100 or more, not {draws}")
+    refined = _refined(fit.design)
+    for few, enough in PILOTS.items() if draws is None else []:
+        if (check := _reweighted(fit, refined, few)).bound < enough:
+            return check
+    return _reweighted(fit, refined, draws or DRAWS)
+
+
+def _reweighted(fit: Fit, refined: Design, draws: int) -> IntegrationCheck:
     sample = fit.thinned(draws).draws
     used, fine = (
-        total_densities(stan_data(design), sample.to_numpy())[0]
-        for design in (fit.design, _refined(fit.design))
+        total_densities(stan_data(design), sample.to_numpy())[0] for design in (fit.design, refined)
     )
     weights = softmax(fine - used)
     if not np.isfinite(weights).all():

@@ -1,6 +1,7 @@
 """Check the shared effect modifier assumption, and say how much the check could see."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import cached_property
 from itertools import combinations
 from typing import Any
@@ -34,7 +35,11 @@ COLUMNS = [
 
 
 def check_sharing(
-    fit: Fit, margin: float | None, sampler: Sampler | None = None, level: float = 0.95
+    fit: Fit,
+    margin: float | None,
+    sampler: Sampler | None = None,
+    level: float = 0.95,
+    progress: Callable[[str], None] = lambda step: None,
 ) -> pd.DataFrame:
     """Free each covariate's interactions in turn, and compare the treatments of each class.
 
@@ -48,6 +53,8 @@ def check_sharing(
         For the refits.
     level : float
         Of the intervals.
+    progress : callable, optional
+        It is told of each covariate as its turn comes.
 
     Returns
     -------
@@ -76,6 +83,7 @@ def check_sharing(
     exchanged = model.interactions == "exchangeable"
     evidence, refits, rows = Evidence(network, Model()), _Refits(fit, sampler), []
     for slot, name in enumerate(network.covariates, 1):
+        progress(f"Checking whether {name}'s interactions are shared")
         if not exchanged:
             evidence = Evidence(network, _freeing(model, name))
         routes, shrunk = evidence.slope_routes(slot), exchanged and name not in model.free

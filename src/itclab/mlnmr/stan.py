@@ -23,6 +23,7 @@ from platformdirs import user_cache_path
 from itclab.errors import FitError, ToolError
 from itclab.mlnmr.compiler import native_flags
 from itclab.resources import REPOSITORY
+from itclab.scratch import scratch
 from itclab.tools import cmdstan_version, require_cmdstan
 
 StanData = Mapping[str, Any]
@@ -71,7 +72,7 @@ def program() -> cmdstanpy.CmdStanModel:
 @contextmanager
 def workspace(data: StanData) -> Iterator[Path]:
     """Write the data into a scratch folder for one run, and explain that run's failure."""
-    with tempfile.TemporaryDirectory(prefix="itclab-") as folder:
+    with scratch() as folder:
         path = Path(folder) / "data.json"
         path.write_bytes(_json(data))
         try:

@@ -1,6 +1,7 @@
 """The one look of every figure: journal widths, small type and colour-blind-safe colours."""
 
 from collections.abc import Iterable, Sequence
+from unicodedata import east_asian_width
 
 import seaborn as sns
 from matplotlib.artist import Artist
@@ -71,7 +72,8 @@ def colour(i: int) -> str:
 
 def reach(labels: Iterable[object]) -> float:
     """Return about how many inches the longest label takes."""
-    return LETTER * max((len(str(label)) for label in labels), default=0)
+    widths = (sum(1 + (east_asian_width(c) in "WF") for c in str(label)) for label in labels)
+    return LETTER * max(widths, default=0)
 
 
 def panels(

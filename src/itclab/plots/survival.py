@@ -11,7 +11,7 @@ MOST_TOGETHER = 4  # bands in one panel
 
 
 def plot_kaplan_meier(observed: pd.DataFrame, time_label: str = "Time") -> Figure:
-    """Draw each trial's Kaplan–Meier curves, from `observed_survival`."""
+    """Draw each trial's Kaplan–Meier curves, from `observed_survival` or `gridded_survival`."""
     return _by_study(None, observed, time_label)
 
 
@@ -71,7 +71,9 @@ def _by_study(
             if observed is not None:
                 steps = _arm(observed, study, treatment)
                 width = 1.2 if fitted is None else 0.6
-                ax.step(steps.time, steps.survival, where="post", color=shade, linewidth=width)
+                # Between a grid's times the curve is not known, and steps would lie above it.
+                look = {"marker": "."} if "at_risk" in steps else {"drawstyle": "steps-post"}
+                ax.plot(steps.time, steps.survival, color=shade, linewidth=width, **look)
         handles = [key(shade, linestyle="-") for shade in shades.values()]
         box = ax.legend(handles, map(plain, own), loc="best", handlelength=1.2, labelspacing=0.3)
         box.set_in_layout(False)

@@ -1,27 +1,32 @@
 """MAIC's weights, and the balance that they achieve."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
 from itclab.errors import InputError
+from itclab.methods.weighting import weight_histogram
 from itclab.plots.style import GREY, PALETTE, ROW, key, legend, panels, plain
 
 
 def plot_weights(table: pd.DataFrame) -> Figure:
-    """Draw a histogram for each weighted trial, from the "weights" of `weighting_report`."""
+    """Draw a histogram for each weighted trial, from `weight_histogram` or from the weights."""
     trials = _trials(table)
     figure, axes = panels(list(trials), columns=3, height=1.7)
     for ax, rows in zip(axes, trials.values(), strict=True):
-        largest, shares = rows.weight.max(), np.full(len(rows), 100 / len(rows))
-        edges = np.linspace(0, max(largest, 2), 31).tolist()
-        ax.hist(rows.weight, edges, weights=shares, color=PALETTE[0], linewidth=0.3)
+        bins = rows if "patients" in rows else weight_histogram(rows)
+        shares, widths = 100 * bins.patients / bins.patients.sum(), bins.upper - bins.lower
+        ax.bar(bins.lower, shares, widths, align="edge", color=PALETTE[0], linewidth=0.3)
+        ax.set_xlim(0, 1.03 * max(bins.upper.max(), 2))
+        largest = bins.upper.max() - widths.max() / 2
         ax.axvline(1, color=GREY, linestyle="--", linewidth=0.8)
         # One extreme weight makes too low a bar to see.
         ax.plot(largest, 0, "^", color=PALETTE[1], markersize=6, clip_on=False, zorder=3)
     figure.supxlabel("Weight, relative to the mean")
     figure.supylabel("Patients (%)")
-    legend(figure, {"Unweighted": key(GREY, linestyle="--"), "Largest": key(PALETTE[1], "^")})
+    legend(
+        figure,
+        {"Unweighted": key(GREY, linestyle="--"), "Largest weight's bin": key(PALETTE[1], "^")},
+    )
     return figure
 
 

@@ -86,18 +86,20 @@ def _arms(page: Page, results: Results) -> None:
 
 def _dropped(page: Page, dropped: pd.DataFrame) -> None:
     page.heading("Patients left out", 2)
+    dropped = dropped.assign(patients=dropped.get("patients", 1))  # or a row is a patient
     text = (
-        f"Left out for lack of a covariate: {counted(len(dropped), 'patient')} of "
+        f"Left out for lack of a covariate: {counted(dropped.patients.sum(), 'patient')} of "
         f"{listed(dropped.study)}. This can bias the results if they differ from the rest."
     )
     page.warn(text)
     page.text(text)
     counts = dropped.groupby(["study", "treatment"]).agg(
-        n=("row", "size"), lack=("missing", listed)
+        n=("patients", "sum"), lack=("missing", listed)
     )
     page.table(
         counts.reset_index(),
-        "Patients left out under missing: drop. Their rows are listed in tables/dropped.csv.",
+        "Patients left out under missing: drop. With export: {patients: true}, tables/dropped.csv "
+        "lists their rows.",
         "tables/dropped.csv",
         columns={"study": "Study", "treatment": "Treatment", "n": "Patients", "lack": "Missing"},
     )

@@ -20,6 +20,7 @@ def add(page: Page, results: Results) -> None:
     page.heading("Treatment effects")
     if results.effects.estimate.isna().all():
         page.text("No method gave an estimate.")
+        page.bullets(results.reasons)
         page.warn("No method gave an estimate; effects.csv has the reason for each comparison.")
         return
     effects, reference = arranged(results, results.effects), results.problem.reference

@@ -35,12 +35,15 @@ def add(page: Page, results: Results) -> None:
     page.bullets(list(_findings(page, table)))
     span = (table.low.map(number) + " to " + table.high.map(number)).where(table.low.notna())
     outside = table.share_beyond.map("{:.0%}".format, na_action="ignore")
+    exact = results.problem.settings.export.patients
     page.table(
         table.assign(own=table.target_mean.map(number), range=span, outside=outside),
         "Each target's means among the patients, and among the trials' means. Distances are in "
         "patient SDs. Jointly, the distance is Mahalanobis's and the range is the convex hull. "
         "The share of its people beyond the patients' range follows from its means, SDs and "
-        "margins; jointly, it counts those beyond in any covariate.",
+        "margins; jointly, it counts those beyond in any covariate."
+        + " The patients' range is rounded inwards."
+        * (not exact),
         "tables/extrapolation.csv",
         columns=COLUMNS,
     )
@@ -75,11 +78,11 @@ def _people_beyond(joint: pd.Series, each: pd.DataFrame) -> str:
     if not joint.share_beyond >= LEAST_SHARE:
         return ""
     sides = [
-        f"{share:.0%} have {row.covariate} {side} {number(limit)}"
+        f"{share:.0%} have {row.covariate} {side} (about {limit:g})"
         for row in each.itertuples()
         for share, side, limit in (
-            (row.share_below, "below", row.low),
-            (row.share_above, "above", row.high),
+            (row.share_below, "below the lowest", row.low),
+            (row.share_above, "above the highest", row.high),
         )
         if share >= LEAST_SHARE
     ]

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from itclab.analysis.page import Page
+from itclab.analysis.page import Gravity, Page
 from itclab.analysis.results import Results
 from itclab.analysis.wording import intervals, listed, named, with_interval
 from itclab.mlnmr.diagnostics import MAX_PARETO_K, MAX_RHAT, MIN_ESS
@@ -58,7 +58,7 @@ def _sampling(page: Page, checks: pd.DataFrame) -> None:
         if row.status == "failed":
             verdict = f"{row.method} failed its checks: {row.problems}. Do not rely on its results."
         page.text(verdict)
-        page.warn(verdict, grave=True)
+        page.warn(verdict, Gravity.FAILED_FIT)
     chains = checks.sampler == "nuts"
     page.table(
         checks.assign(

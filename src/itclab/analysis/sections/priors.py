@@ -1,7 +1,7 @@
 """Which priors matter to the effects."""
 
 from itclab.analysis.comparisons import arranged
-from itclab.analysis.page import Page
+from itclab.analysis.page import Gravity, Page
 from itclab.analysis.results import PRIOR_MATTERS, Results
 from itclab.analysis.wording import listed
 
@@ -39,4 +39,4 @@ def add(page: Page, results: Results) -> None:
     page.bullets(findings)
     page.text("Each affected estimate is listed in tables/prior_influence.csv.")
     for finding in findings:
-        page.warn(finding, grave=True)
+        page.warn(finding, Gravity.PRIOR)

@@ -33,6 +33,8 @@ def add(page: Page, results: Results) -> None:
 def _trials(page: Page, results: Results, method: str | None) -> None:
     observed, fitted = results.tables["observed_survival"], results.tables.get("fitted_survival")
     observed, cut = _first(observed, "study", "tables/observed_survival.csv")
+    if "at_risk" in observed:
+        cut += " The data are shown at round times; tables/observed_survival.csv has those at risk."
     if method is None or fitted is None or method not in set(fitted.method):
         page.figure(plot_kaplan_meier(observed), f"Kaplan–Meier curves.{cut}")
         return

@@ -4,7 +4,7 @@ import pandas as pd
 
 from itclab.analysis.page import Gravity, Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import intervals, listed, named, with_interval
+from itclab.analysis.wording import listed, named
 from itclab.mlnmr.diagnostics import MAX_PARETO_K, MAX_RHAT, MIN_ESS
 from itclab.mlnmr.integration_check import TOLERANCE
 from itclab.plots.ranks import plot_rankogram
@@ -94,6 +94,8 @@ def _fit(page: Page, results: Results) -> None:
     page.heading("Fit", 2)
     tables, survival = results.tables, results.problem.network.outcome == "survival"
     table = tables["dic"].merge(tables["loo"], "left") if "loo" in tables else tables["dic"]
+    if len(table) == 1:
+        table = table.drop(columns=["difference", "difference_se"], errors="ignore")
     deviance = "residual deviance, and the penalty pD"
     if survival:
         deviance = "−2 log-likelihood, and the penalty half its variance"
@@ -103,13 +105,6 @@ def _fit(page: Page, results: Results) -> None:
         "expected log predictive density (LOO elpd), which is unreliable where Pareto k is high.",
         columns=FIT,
         digits=1,
-    )
-    parameters = named(tables["parameters"])
-    spread = parameters[parameters.parameter == "tau"]
-    page.table(
-        spread.assign(shown=intervals(spread)),
-        "The SD of treatment effects between trials, on the link scale.",
-        columns={"method": "Model", "shown": with_interval(results, "τ")},
     )
     page.text("Every parameter's posterior summary is in tables/parameters.csv.")
 

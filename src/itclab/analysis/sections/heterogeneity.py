@@ -6,14 +6,14 @@ from scipy.special import chdtrc
 from itclab.analysis.comparisons import arranged
 from itclab.analysis.page import Page
 from itclab.analysis.results import LABELS, OTHER_MODEL, Results
-from itclab.analysis.wording import intervals, named, scale_of, with_interval
+from itclab.analysis.wording import intervals, listed, named, scale_of, with_interval
 
 POOR_FIT = 0.01  # the chance of a residual deviance as large, if the model were right
 MODELS = {
     "random": "Random effects let a treatment's effect differ between trials, and the intervals "
     "allow for that.",
-    "fixed": "Fixed effects assume that a treatment has one effect in every trial, but for any "
-    "covariates.",
+    "fixed": "Fixed effects assume that a treatment has one effect in every trial, apart from what "
+    "the covariates explain.",
 }
 
 
@@ -25,20 +25,35 @@ def add(page: Page, results: Results) -> None:
     page.heading("Fixed or random effects")
     reason = "The settings chose them."
     if not problem.settings.treatment_effects:
-        reason = "They are used because some comparison is informed twice."
+        reason = "They are the default here, since trials or a loop of them repeat a comparison."
         if chosen == "fixed":
-            reason = "No comparison is informed twice, so these trials cannot test that."
+            reason = (
+                "No trial or loop of trials repeats a comparison, so the data cannot test that."
+            )
     page.text(MODELS[chosen], reason)
     if OTHER_MODEL in tables:
         _effects(page, results, tables[OTHER_MODEL])
+    if "parameters" in tables:
+        _spread(page, results, named(tables["parameters"]).query("parameter == 'tau'"))
     if "dic" in tables:
         _fit(page, results, pd.concat([tables["dic"], tables.get("other_model_dic")]))
 
 
 def _effects(page: Page, results: Results, other: pd.DataFrame) -> None:
     scale, link = scale_of(results), results.effects.query("measure == 'link'")
-    other = other.assign(other=intervals(other, scale.ratio))[[*LABELS, "other"]]
-    rows = arranged(results, link.merge(other)).dropna(subset="estimate")
+    other = other.dropna(subset="estimate")
+    other = other.assign(other=intervals(other, scale.ratio), other_clear=_clear(other))
+    rows = arranged(results, link.merge(other[[*LABELS, "other", "other_clear"]]))
+    if (rows := rows.dropna(subset="estimate")).empty:
+        return
+    if len(changed := rows[_clear(rows) != rows.other_clear]):
+        page.text(
+            f"For {listed(changed.comparison, 4)} ({listed(changed.method)}), only one of the two",
+            "models gives an interval that shows a difference.",
+            lead="The choice matters.",
+        )
+    else:
+        page.text("The two models agree on which intervals show a difference.")
     rows = rows[~rows.indirect] if (~rows.indirect).any() else rows
     page.table(
         rows.assign(chosen=intervals(rows, scale.ratio)),
@@ -50,12 +65,24 @@ def _effects(page: Page, results: Results, other: pd.DataFrame) -> None:
     )
 
 
+def _clear(effects: pd.DataFrame) -> pd.Series:
+    return (effects.lower > 0) | (effects.upper < 0)
+
+
+def _spread(page: Page, results: Results, taus: pd.DataFrame) -> None:
+    page.table(
+        taus.assign(shown=intervals(taus)),
+        "The posterior of τ, the SD of treatment effects between trials, on the link scale.",
+        columns={"method": "Model", "shown": with_interval(results, "τ")},
+    )
+
+
 def _fit(page: Page, results: Results, fits: pd.DataFrame) -> None:
     fits, network = named(fits), results.problem.network
     if results.other_fits:
         page.table(
             fits.sort_values("method", kind="stable"),
-            "Each model's fit. A lower DIC is better.",
+            "Each model's fit. A lower DIC is better, and a gap of less than 5 means little.",
             columns={"method": "Method", "model": "Effects", "rows": "Data points"}
             | {"mean_deviance": "Mean deviance", "dic": "DIC"},
             digits=1,

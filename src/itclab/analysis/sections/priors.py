@@ -27,16 +27,22 @@ def add(page: Page, results: Results) -> None:
         "The draws were reweighted to find what halving or doubling each prior's scale would do."
     )
     if (table := results.tables.get("prior_influence")) is None:
-        page.text(f"No reported limit would clearly move by {PRIOR_MATTERS} posterior SDs.")
+        page.text(
+            f"No end of an interval would move by more than about {PRIOR_MATTERS} posterior SDs.",
+            lead="Not much.",
+        )
         return
     rows = arranged(results, table.assign(estimate=table.prior_shift))
     findings = [
         f"The prior on {PRIORS[prior]} matters to {listed(own.comparison, 4)} "
-        f"({listed(own.method)}): halving or doubling its scale would move a limit by up to about "
-        f"{own.prior_shift.max():.1f} posterior SDs. It is set by priors: {{{prior}: …}}."
+        f"({listed(own.method)}): halving or doubling its scale would move an interval's end by "
+        f"about {own.prior_shift.max():.1f} posterior SDs. Its key under priors is {prior}."
         for prior, own in rows.groupby("prior")
     ]
     page.bullets(findings)
-    page.text("Each affected estimate is listed in tables/prior_influence.csv.")
+    page.text(
+        "The data alone do not settle these intervals, so justify the prior or try others.",
+        "Each affected estimate is listed in tables/prior_influence.csv.",
+    )
     for finding in findings:
         page.warn(finding, Gravity.PRIOR)

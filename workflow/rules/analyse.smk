@@ -17,6 +17,7 @@ def analysis_tables(wildcards):
     except (yaml.YAMLError, TypeError, ValueError):
         return []
     names = [settings.get(key) for key in ("ipd", "agd", "agd_covariates", "contrasts")]
+    names = [name.get("file") if isinstance(name, dict) else name for name in names]
     return [file.parent / name for name in names if isinstance(name, str)]
 
 

@@ -17,19 +17,8 @@ TESTS = {
 def add(page: Page, results: Results) -> None:
     """Add each bridge's statistics, and each method's component effects."""
     tables = results.tables
-    if tables.keys() & {"bridge_statistics", "pooled_heterogeneity"}:
-        page.heading("Heterogeneity" + " and additivity" * bool(results.problem.network.components))
-    if "pooled_heterogeneity" in tables:
-        page.table(
-            named(tables["pooled_heterogeneity"]),
-            "The SD of an effect between trials, τ, on the link scale. Every leg of a comparison "
-            "carries it. Intervals also allow for its uncertainty, which few degrees of freedom "
-            "make large.",
-            "tables/pooled_heterogeneity.csv",
-            columns={"method": "Method", "population": "Population", "estimand": "Estimand"}
-            | {"tau": "τ", "df": "df"},
-        )
     if "bridge_statistics" in tables:
+        page.heading("Heterogeneity" + " and additivity" * bool(results.problem.network.components))
         _statistics(page, results, named(tables["bridge_statistics"]))
     if "components" in tables:
         page.heading("Component effects")

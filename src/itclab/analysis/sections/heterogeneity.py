@@ -33,6 +33,16 @@ def add(page: Page, results: Results) -> None:
     page.text(MODELS[chosen], reason)
     if OTHER_MODEL in tables:
         _effects(page, results, tables[OTHER_MODEL])
+    if "pooled_heterogeneity" in tables:
+        page.table(
+            named(tables["pooled_heterogeneity"]),
+            "The SD of an effect between trials, τ, on the link scale. Every leg of a comparison "
+            "carries it. Intervals also allow for its uncertainty, which few degrees of freedom "
+            "make large.",
+            "tables/pooled_heterogeneity.csv",
+            columns={"method": "Method", "population": "Population", "estimand": "Estimand"}
+            | {"tau": "τ", "df": "df"},
+        )
     if "parameters" in tables:
         _spread(page, results, named(tables["parameters"]).query("parameter == 'tau'"))
     if "dic" in tables:

@@ -65,8 +65,8 @@ def test_one_small_trial_matches_numerical_integration(events):
     )
     fit = fit_mlnmr(Network("binary", agd=agd), sampler=Sampler(draws=8000), seed=1)
     control, effect = np.meshgrid(np.linspace(-5, 3, 300), np.linspace(-50, 50, 3000))
-    density = stats.norm.pdf(control + effect / 2, special.logit((8.5 + events) / 51), 10)
-    density *= stats.norm.pdf(effect, 0, 10) * stats.binom.pmf(8, 30, special.expit(control))
+    density = stats.norm.pdf(control + effect / 2, special.logit((8.5 + events) / 51), 25)
+    density *= stats.norm.pdf(effect, 0, 25) * stats.binom.pmf(8, 30, special.expit(control))
     density *= stats.binom.pmf(events, 20, special.expit(control + effect))
     for eta in control, control + effect:  # Jeffreys's prior
         density *= np.sqrt(special.expit(eta) * special.expit(-eta))

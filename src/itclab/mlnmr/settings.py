@@ -15,7 +15,7 @@ class Priors(Settings):
     Attributes
     ----------
     intercept, treatment : float, optional
-        For the study intercepts, and the treatment or component effects. By default 10, or 100
+        For the study intercepts, and the treatment or component effects. By default 25, or 100
         for a continuous outcome.
     prognostic, interaction : float
         For the prognostic effects and the interactions.
@@ -61,7 +61,7 @@ class Priors(Settings):
     def filled(self, outcome: str) -> Self:
         """Return these priors with the outcome's defaults in place of None."""
         # A mean difference has no natural limit, and no empty cell that would need a prior's help.
-        wide = 100.0 if outcome == "continuous" else 10.0
+        wide = 100.0 if outcome == "continuous" else 25.0
         usual = {"intercept": self.intercept or wide, "treatment": self.treatment or wide}
         if self.heterogeneity is None:
             usual |= {"heterogeneity": 1.5, "heterogeneity_df": self.heterogeneity_df or 4.0}

@@ -9,6 +9,7 @@ from itclab.resources import REPOSITORY
 
 # A part may import only those on earlier lines. docs/architecture.md describes them.
 LAYERS = [
+    {"text"},
     {"errors", "settings", "resources", "scratch", "markdown"},
     {"signals"},
     {"atomic", "validation", "tools", "numerics", "init"},

@@ -1,6 +1,7 @@
 """YAML checked against settings, with errors in the user's terms."""
 
 import difflib
+import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +12,11 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from itclab.errors import InputError
+from itclab.text import decoded
+
+MOST_BYTES = 250_000
+MOST_VALUES = 100_000  # once aliases are written out
+MOST_QUOTED = 80  # characters of a wrong value
 
 
 class _Loader(yaml.SafeLoader):
@@ -25,6 +31,20 @@ class _Loader(yaml.SafeLoader):
             seen.add(str(key.value))
         return node
 
+    def construct_document(self, node: yaml.Node) -> Any:
+        # Aliases of aliases make a few lines stand for billions of values, or for a cycle.
+        pending, count = [node], 1
+        while pending:
+            if not isinstance(each := pending.pop(), yaml.ScalarNode):
+                pairs = isinstance(each, yaml.MappingNode)
+                inner = [part for pair in each.value for part in pair] if pairs else each.value
+                pending += inner
+                if (count := count + len(inner)) > MOST_VALUES:
+                    raise yaml.YAMLError(
+                        f"it has too many values, counting aliases; the limit is {MOST_VALUES:,}"
+                    )
+        return super().construct_document(node)
+
 
 class _TextLoader(_Loader):
     """Leaves values as typed, where YAML would make 01 a number and NO false."""
@@ -38,9 +58,16 @@ _TextLoader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile(r"^<<$")
 
 def read_yaml(path: Path, source: str, *, as_text: bool = False) -> Any:
     """Read a YAML file, which errors call `source`. With `as_text`, settings decide the types."""
+    with path.open("rb") as file:
+        content = file.read(MOST_BYTES + 1)
+    if len(content) > MOST_BYTES:
+        raise InputError(f"{source} is too large; the limit is {MOST_BYTES:,} bytes")
+    text = io.StringIO(decoded(content, source)[0])
+    text.name = source  # for the parser's messages
     try:
-        with path.open("rb") as file:
-            return yaml.load(file, _TextLoader if as_text else _Loader)
+        return yaml.load(text, _TextLoader if as_text else _Loader)
+    except RecursionError:
+        raise InputError(f"{source} is nested too deeply") from None
     except yaml.YAMLError as error:
         raise InputError(f"{source}: {' '.join(str(error).split())}") from None
 
@@ -91,11 +118,13 @@ def _explain(model: type[BaseModel], fault: ErrorDetails) -> str:
         case "missing":
             return "this key is required"
         case "model_type" | "dict_type":
-            return f"should hold keys and values, not {fault['input']!r}"
+            return f"should hold keys and values, not {repr(fault['input'])[:MOST_QUOTED]}"
         case "value_error":
             return str(fault["ctx"]["error"])
         case _:
-            return f"{fault['msg'].removeprefix('Input ')}, not {fault['input']!r}"
+            return (
+                f"{fault['msg'].removeprefix('Input ')}, not {repr(fault['input'])[:MOST_QUOTED]}"
+            )
 
 
 def _keys_below(model: type[BaseModel], path: Sequence[str | int]) -> list[str]:

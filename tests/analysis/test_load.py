@@ -76,12 +76,12 @@ def test_files_frames_and_renamed_columns_agree(analysis):
         columns="{age: years, treatment: TRT, events: r}",
     )
     for other in prepare(problem.settings, **frames), load(renamed):
-        for key, table in describe(problem).items():
-            pd.testing.assert_frame_equal(describe(other)[key], table)
+        for key in "arms", "balance":
+            pd.testing.assert_frame_equal(describe(other)[key], describe(problem)[key])
 
 
 def test_the_description(analysis):
-    arms, balance = describe(load(analysis())).values()
+    arms, balance, _ = describe(load(analysis())).values()
     assert list(zip(arms.n, arms.events, strict=True)) == [(25, 9), (25, 9), (30, 10), (30, 12)]
     age = balance[balance.covariate == "age"].set_index("population")
     centre = (50 * 62 + 60 * 60) / 110

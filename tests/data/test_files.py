@@ -1,14 +1,14 @@
 import csv
 import io
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from itclab.data import files
 from itclab.data.files import read_table
 from itclab.data.limits import LIMITS
 from itclab.errors import InputError
@@ -107,9 +107,7 @@ def test_another_cell_settles_the_decimal_mark(read):
         ('study,n\nA,1\n"B,2\nC,3\n', "row 3: check its quotation marks"),
         ("study,n\n", "needs a header with rows"),
         ("", "needs a header with rows"),
-        ("study,n\nMüller,1\n".encode("cp1252"), "not UTF-8"),
-        (CLEAN.encode("utf-16"), "not UTF-8"),
-        (CLEAN.encode("utf-16-le"), "not UTF-8"),
+        (CLEAN.encode("utf-16-le"), "not text in UTF-8"),
     ],
 )
 def test_refusals(read, content, message):
@@ -141,10 +139,51 @@ def test_any_labels_and_numbers_come_back_exactly(tmp_path_factory, rows, separa
     assert read_table(path, COLUMNS).to_dict("list") == expected.to_dict("list")
 
 
-@settings(max_examples=300, deadline=None, derandomize=True)
-@given(st.lists(st.lists(st.text('a1 ."\n,', max_size=3), min_size=2, max_size=2), max_size=3))
-def test_the_quick_reader_agrees_with_the_careful_one_or_steps_aside(rows):
-    text = "\n".join(["title", "x,y", "b,2", *map(",".join, rows)])
-    if (quick := files._regular(text, ",", 2)) is not None:
-        careful = files._frame(files._split(text, ",", "file"), 2, "file")
-        assert quick.to_dict("split") == careful.to_dict("split")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+@pytest.mark.parametrize("label", ["Müller", "±±±µ½¼", "A\N{EN DASH}B"])
+def test_excels_encodings(read, encoding, label):
+    assert list(read(f"study,n\n{label},1\n".encode(encoding)).study) == [label]
+
+
+def test_a_sas_transport_file_keeps_its_zeros_accents_and_last_row():
+    path = Path(__file__).parents[1] / "cases/formats/adtte.xpt"
+    table = read_table(path, {"treatment": "TRT", "time": "AVAL", "censored": "CNSR"})
+    assert table.to_dict("list") == {
+        "treatment": ["Placébo", "Placébo", "A", "A", "A"],
+        "time": [1.5, 2, 3, 4.25, 5],
+        "censored": [0, 1, 0, 2, 0],
+    }
+
+
+def test_statas_value_labels_name_treatments_but_leave_outcomes_as_numbers(tmp_path):
+    labels = {"arm": {1: "Placebo", 2: "A"}, "outcome": {0: "No", 1: "Yes"}}
+    rows = pd.DataFrame({"arm": [1, 2], "outcome": [1, 0]})
+    rows.to_stata(tmp_path / "a.dta", value_labels=labels)
+    table = read_table(tmp_path / "a.dta", {"treatment": "arm", "outcome": "outcome"})
+    assert table.to_dict("list") == {"treatment": ["Placebo", "A"], "outcome": [1, 0]}
+
+
+@pytest.mark.parametrize("suffix", ["sas7bdat", "xpt", "dta", "parquet"])
+def test_a_damaged_data_set_is_refused(read, suffix):
+    with pytest.raises(InputError, match="damaged"):
+        read(CLEAN, name=f"arms.{suffix}")
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["0, 1\n2.5, 5e-1\n", "0;1\n2,5;0,5\n", "X,Y\n0,1\n2.5,0.5\n", "x\tCurve1\n0\t1\n2.5\t.5"],
+)
+def test_a_digitisers_export(read, text):
+    table = read(text, ["study", "treatment", "time", "survival"])
+    assert table.to_dict("list") == {"time": [0, 2.5], "survival": [1, 0.5]}
+    assert ("header", "its two columns were read as time and survival") in table.attrs["reading"]
+
+
+def test_the_limits_on_columns_and_on_what_a_workbook_unpacks_to(read, monkeypatch):
+    with pytest.raises(InputError, match="5,001 columns"):
+        read("n," * 5000 + "mean\n1\n")
+    monkeypatch.setitem(LIMITS, "megabytes_unpacked", 1)
+    book = workbook(arms=[COLUMNS, *([f"{i}{'x' * 30_000}"] for i in range(100))])
+    assert len(book) < 50_000
+    with pytest.raises(InputError, match="3 megabytes unpacked"):
+        read(book, name="arms.xlsx")

@@ -26,13 +26,16 @@ def describe(problem: Problem) -> dict[str, pd.DataFrame]:
         ``balance`` has each covariate's ``mean`` and ``sd`` in each ``population``, whose ``kind``
         is study or target. ``standardised_difference`` is the distance from the mean over all
         patients, in SDs over all patients.
+
+        ``reading`` is the problem's: what was chosen, mapped, converted or defaulted.
     """
     network = problem.network
     counted = network.outcome != "count" or network.agd is None or "n" in network.agd
     arms = pd.DataFrame([_arm(network, arm, counted) for arm in network.arms])
     if not network.classes:
         arms = arms.drop(columns="class")
-    return {"arms": arms, "balance": pd.DataFrame(_balance(problem), columns=BALANCE)}
+    balance = pd.DataFrame(_balance(problem), columns=BALANCE)
+    return {"arms": arms, "balance": balance, "reading": problem.reading}
 
 
 def _arm(network: Network, arm: Arm, counted: bool) -> dict[str, Any]:

@@ -1,25 +1,33 @@
 """An analysis's tables, from files or data frames, under our column names."""
 
+import re
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import pandas as pd
 
 from itclab.analysis.settings import TABLES, Analysis
 from itclab.data import contrasts
 from itclab.data.cells import folded, tidy_table
+from itclab.data.codes import blanked
 from itclab.data.files import read_table
-from itclab.data.limits import excess
+from itclab.data.limits import table_excess
+from itclab.data.notes import Note
 from itclab.data.tables import ARM_OUTCOMES, PATIENT_OUTCOMES, as_labels, summary_columns
 from itclab.errors import InputError, refuse
 from itclab.validation import unknown
 
 DROPPED = ["file", "row", "study", "treatment", "missing"]
+CENSORING = re.compile(r"cnsr|(?<!un)(?<!not)(?<!not_)(?<!not )(?<!li)cens")
 
 
 def wanted_columns(settings: Analysis, table: str) -> dict[str, str]:
     """Return our name and the user's for each column that a table may have."""
     patients = list(PATIENT_OUTCOMES[settings.outcome].columns)
+    if "status" in patients:
+        claimed = "cnsr" in map(folded, settings.columns.values())
+        patients += ["censored"] if claimed else ["censored", "cnsr"]
+    patients.append("id")
     arms = [*ARM_OUTCOMES[settings.outcome].columns, "n", *summary_columns(settings.covariates)]
     own = {
         "ipd": [*patients, *settings.covariates],
@@ -28,16 +36,38 @@ def wanted_columns(settings: Analysis, table: str) -> dict[str, str]:
         "agd_covariates": arms,
         "contrasts": contrasts.COLUMNS,
     }
-    theirs = {
-        f"{name}_{moment}": f"{settings.columns[name]}_{moment}"
-        for name in settings.covariates.keys() & settings.columns.keys()
-        for moment in ("mean", "sd")
-    } | settings.columns
+    theirs = (
+        {
+            f"{name}_{moment}": f"{settings.columns[name]}_{moment}"
+            for name in settings.covariates.keys() & settings.columns.keys()
+            for moment in ("mean", "sd")
+        }
+        | {"id": "usubjid"}
+        | settings.columns
+    )
     return {ours: theirs.get(ours, ours) for ours in ["study", "treatment", "class", *own[table]]}
 
 
+def needed_columns(settings: Analysis, table: str) -> list[str]:
+    """Return the columns without which a sheet cannot be this table."""
+    layout, summaries = PATIENT_OUTCOMES[settings.outcome], summary_columns(settings.covariates)
+    # A censoring flag may stand in for the status.
+    patients = [column for column in layout.columns if column not in (*layout.defaults, "status")]
+    arms = list(ARM_OUTCOMES[settings.outcome].columns)
+    own = {
+        "ipd": [*patients, *settings.covariates],
+        "agd": [*arms, *summaries] if arms else patients,
+        "agd_covariates": summaries,
+        "contrasts": contrasts.COLUMNS[2:],
+    }
+    return ["study", "treatment", *own[table]]
+
+
 def read_tables(
-    settings: Analysis, sources: Mapping[str, Path | pd.DataFrame], problems: list[str]
+    settings: Analysis,
+    sources: Mapping[str, Path | pd.DataFrame],
+    notes: list[Note],
+    problems: list[str],
 ) -> dict[str, pd.DataFrame]:
     """Return the tables that can be read, and add what is wrong with the others to `problems`."""
     tables = {}
@@ -45,26 +75,46 @@ def read_tables(
         columns = wanted_columns(settings, key)
         try:
             if isinstance(source, Path):
-                tables[key] = read_table(source, columns, name=str(getattr(settings, key)))
+                sheet, needed = getattr(settings, key).sheet, needed_columns(settings, key)
+                table = read_table(source, columns, sheet=sheet, key=key, needed=needed)
             else:
-                name = source.attrs.get("file", key)
-                refuse(list(excess(name, rows=len(source))))
-                tables[key] = tidy_table(source, name, columns)
+                # A Windows path takes either kind of slash, so this is a bare name anywhere.
+                name = PureWindowsPath(str(source.attrs.get("file", key))).name
+                refuse(table_excess(name, *source.shape))
+                table = tidy_table(source, name, columns)
         except InputError as error:
             problems += error.problems
+        else:
+            tables[key] = blanked(table, key, settings.missing_codes, notes)
     return tables
 
 
 def column_problems(settings: Analysis, tables: Mapping[str, pd.DataFrame]) -> Iterator[str]:
-    """Find entries of `columns` that would have no effect."""
+    """Find entries of `columns` and the like that would have no effect, or the wrong one."""
     ours = list({name: None for table in TABLES for name in wanted_columns(settings, table)})
     headers = list({name: None for table in tables.values() for name in table.attrs["headers"]})
     found = set(map(folded, headers))
+    optional = [*PATIENT_OUTCOMES[settings.outcome].defaults, "id"]
     for key, name in settings.columns.items():
         if key not in ours:
             yield f"columns.{key}: {unknown('key', key, ours)}"
         elif not found & {folded(name), folded(f"{name}_mean")}:
             yield f"columns.{key} is {name}: {unknown('column', name, headers)}"
+        elif key == "status" and CENSORING.search(folded(name)):
+            yield (
+                f"columns.status is {name}, which is named like a censoring flag, but a status is "
+                f"1 for an event. If 0 is an event, say columns: {{censored: {name}}}; if 1 is, "
+                "rename the column"
+            )
+        elif key in optional and "ipd" in tables and key not in (ipd := tables["ipd"]):
+            yield (
+                f"columns.{key} is {name}, but {ipd.attrs['file']} has neither {name} nor {key}; "
+                f"its columns are {', '.join(ipd.attrs['headers'])}"
+            )
+    for setting in "missing_codes", "real_values":
+        for key in getattr(settings, setting):
+            if key not in ours:
+                yield f"{setting}.{key}: {unknown('column', key, ours)}"
 
 
 def labels_in(tables: Mapping[str, pd.DataFrame], *columns: str) -> list[str]:

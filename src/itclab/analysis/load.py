@@ -9,9 +9,11 @@ import pandas as pd
 from itclab.analysis import inputs, refusals
 from itclab.analysis.plan import maic_problems
 from itclab.analysis.problem import Problem, Target
+from itclab.analysis.reading import reading_table
 from itclab.analysis.settings import TABLES, Analysis
 from itclab.data.limits import excess
 from itclab.data.network import Network
+from itclab.data.notes import Note
 from itclab.data.population import Population
 from itclab.errors import InputError, refuse
 from itclab.validation import read_yaml, validate
@@ -62,14 +64,15 @@ def read_settings(path: Path) -> Analysis:
 
 def table_files(settings: Analysis, folder: Path) -> dict[str, Path]:
     """Return the file of each table that the settings name, from this folder."""
-    return {key: folder / path for key in TABLES if (path := getattr(settings, key))}
+    return {key: folder / table.file for key in TABLES if (table := getattr(settings, key))}
 
 
 def _validated(values: Any, source: str) -> Analysis:
     problems: list[str] = []
     if (settings := validate(Analysis, values, source, problems)) is None:
         raise InputError(*problems)
-    refuse(list(excess(source, covariates=len(settings.covariates))))
+    sizes = {key: len(getattr(settings, key)) for key in ("covariates", "targets", "times")}
+    refuse(list(excess(source, cuts=len(settings.baseline.cuts), **sizes)))
     return settings
 
 
@@ -78,7 +81,8 @@ def _problem(
 ) -> Problem:
     of_settings = list(refusals.setting_problems(settings))
     of_data: list[str] = []
-    tables = inputs.read_tables(settings, sources, of_data)
+    notes: list[Note] = []
+    tables = inputs.read_tables(settings, sources, notes, of_data)
     studies = inputs.labels_in(tables, "study")
     treatments = inputs.labels_in(tables, "treatment", "comparator")
     refuse(list(excess("the network", studies=len(studies), treatments=len(treatments))))
@@ -108,7 +112,11 @@ def _problem(
         raise InputError(*problems)
 
     files = {key: path for key, path in sources.items() if isinstance(path, Path)}
-    problem = Problem(settings, network, targets, _reference(settings, network), dropped, files)
+    reference, reading = (
+        _reference(settings, network),
+        reading_table(settings, tables, network, notes),
+    )
+    problem = Problem(settings, network, targets, reference, dropped, files, reading)
     if "maic" in settings.methods:
         refuse([f"{source}: {each}" for each in maic_problems(problem)])
     return problem
@@ -125,6 +133,7 @@ def _network(
             # The inactive component may be in a table that could not be read.
             components=settings.components if all_read else None,
             anchored=settings.anchored,
+            declared=settings,
             **tables,
         )
     except InputError as error:

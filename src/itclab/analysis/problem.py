@@ -1,13 +1,16 @@
 """An analysis that has passed its checks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from itclab.analysis.settings import Analysis
 from itclab.data.network import Network
+from itclab.data.notes import Note
 from itclab.data.population import Population
+from itclab.data.tables import PATIENT_OUTCOMES
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,11 @@ class Problem:
         The ``file``, ``row``, ``study``, ``treatment`` and ``missing`` columns of each patient
         whom ``missing: drop`` left out.
     files : dict of str to Path
-        The file behind each table that was read from one: ``ipd``, ``agd`` and so on.
+        The file behind each table that was read from one: ``ipd``, ``agd`` and so on. It is a
+        local path, so no output holds more than its name.
+    reading : DataFrame
+        The ``table``, ``file``, ``topic`` and ``reading`` of each choice that was made in reading
+        the data, and whether it is a ``warning``.
     """
 
     settings: Analysis
@@ -52,3 +59,28 @@ class Problem:
     reference: str
     dropped: pd.DataFrame
     files: dict[str, Path]
+    reading: pd.DataFrame = field(
+        default_factory=lambda: pd.DataFrame(columns=["file", *Note._fields])
+    )
+
+    @property
+    def time_unit(self) -> str | None:
+        """The unit of every time in the network and the results, such as "months", if known."""
+        return self.settings.time_unit.report if self.settings.time_unit else None
+
+    @property
+    def warnings(self) -> list[str]:
+        """The parts of the `reading` that must not go unnoticed."""
+        rows = self.reading.itertuples()
+        return [f"{row.file}: {row.reading}" for row in rows if row.warning]
+
+    @property
+    def ids(self) -> dict[tuple[str, str], np.ndarray]:
+        """By study and treatment, the ``id`` of each row of an arm's `x`. Empty without ids."""
+        network = self.network
+        if network.ipd is None or "id" not in network.ipd:
+            return {}
+        # An arm's patients are sorted by their numbers, the last column first.
+        numbers = [*PATIENT_OUTCOMES[network.outcome].columns, *network.covariates]
+        ordered = network.ipd.sort_values([*reversed(numbers), "id"])
+        return {arm: ids.to_numpy() for arm, ids in ordered.groupby(["study", "treatment"]).id}

@@ -1,13 +1,18 @@
 """Settings that contradict each other or the data. Each message starts with its key."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 
 from itclab.analysis.problem import Target
 from itclab.analysis.settings import ADJUSTED, Analysis, DeclaredTarget
+from itclab.data import units
+from itclab.data.arms import LEFT_CENSORED
+from itclab.data.collinear import aliased
 from itclab.data.network import Network
 from itclab.data.population import Population
-from itclab.errors import InputError
-from itclab.methods.legs import anchor_problem
+from itclab.data.status import WHICH_2
+from itclab.errors import FitError, InputError
+from itclab.methods.legs import Evidence, anchor_problem
 from itclab.mlnmr.design import option_problems
 from itclab.mlnmr.hazard import bases
 from itclab.numerics.families import link_of
@@ -24,10 +29,16 @@ def setting_problems(settings: Analysis) -> Iterator[str]:
         for key in ("covariates", "targets"):
             if not getattr(settings, key):
                 yield f"{key}: this key is required by {', '.join(adjusted)}"
-    for key in ("times", "baseline"):
+    for key in ("times", "baseline", "status_2"):
         unused = getattr(settings, key) == Analysis.model_fields[key].default
         if settings.outcome != "survival" and not unused:
             yield f"{key}: this key is for a survival outcome only"
+    for name in settings.same_units:
+        if name not in settings.covariates:
+            yield f"same_units has {name}: {unknown('covariate', name, [*settings.covariates])}"
+    for name, codes in settings.missing_codes.items():
+        if set(codes) & set(settings.real_values.get(name, ())):
+            yield f"missing_codes.{name}: a value cannot also be under real_values"
     yield from _unused(settings)
     for name, target in settings.targets.items():
         yield from _target_problems(f"targets.{name}", target, settings)
@@ -69,10 +80,50 @@ def name_problems(
                 yield f"targets.{name}.{key} is {study}: {unknown('study', study, studies)}"
 
 
+def _collinear(settings: Analysis, network: Network) -> Iterator[str]:
+    """Refuse covariates that no trial tells apart. MAIC only matches them, so does not mind."""
+    harmed = [method for method in settings.methods if method in ("stc", "mlnmr")]
+    found = [set(collinear) for _, collinear in aliased(network).values()] if harmed else []
+    if found and len(always := set.intersection(*found)) > 1:
+        yield (
+            f"covariates: {', '.join(name for name in network.covariates if name in always)} are "
+            "collinear: in the individual data each follows from the others, so "
+            f"{' and '.join(harmed)} cannot tell their effects apart. Leave one of them out"
+        )
+
+
+def _two_sources(settings: Analysis, network: Network) -> Iterator[str]:
+    """Refuse contrasts that contradict their study's arms, where components keep both."""
+    if settings.given_twice or network.contrasts is None:
+        return
+    twice = {arm.study for arm in network.arms if not arm.relative}
+    with suppress(InputError, FitError):  # arms that give no contrast contradict none
+        evidence = Evidence(network, link_of(settings.outcome, settings.link).name)
+        for row in network.contrasts[network.contrasts.study.isin(twice)].itertuples():
+            trials = evidence.trials[row.treatment, row.comparator]
+            own = evidence.pool([pair for pair in trials if pair.study == row.study], 0.0).effect
+            if abs(own.estimate - row.estimate) > row.se:
+                yield (
+                    f"given_twice: in study {row.study}, {row.treatment} against {row.comparator} "
+                    f"is {own.estimate:.3g} from its arms but {row.estimate:.3g} in contrasts. Say "
+                    "which to use: given_twice: arms, contrasts or both"
+                )
+
+
 def network_problems(
     settings: Analysis, network: Network, targets: Mapping[str, Target]
 ) -> Iterator[str]:
     """Find what this network cannot supply."""
+    if not settings.time_unit:
+        yield from units.time_problems(network)
+    summarised = {name: each.population for name, each in targets.items() if each.study is None}
+    yield from units.covariate_problems(network, summarised, settings.same_units)
+    for study in () if settings.status_2 else network.studies:
+        arms = network.arms_of(study)
+        if all(arm.follow_up and (arm.follow_up.status == LEFT_CENSORED).all() for arm in arms):
+            yield f"status_2: every status of study {study} is 2. {WHICH_2}"
+    yield from _collinear(settings, network)
+    yield from _two_sources(settings, network)
     yield from (f"interactions: {each}" for each in option_problems(network, settings.model))
     if settings.anchor in network.treatments and (why := anchor_problem(network, settings.anchor)):
         yield f"anchor is {settings.anchor}: {why}"

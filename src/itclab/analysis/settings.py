@@ -1,11 +1,13 @@
 """What an analysis's YAML may say."""
 
+from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, field_validator
 
 from itclab.data.components import Components
+from itclab.data.declared import Declared, Names
 from itclab.data.integration import Integration
 from itclab.data.margins import Margin
 from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
@@ -43,20 +45,28 @@ class Export(Settings):
     patients: bool = False
 
 
-class Analysis(Settings):
-    """The settings of an analysis. ``docs/reference.md`` explains each key."""
+class TableFile(Settings):
+    """A table's file and, if it is a workbook, optionally its sheet."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    file: Path
+    sheet: str | None = None
+
+
+class Analysis(Declared):
+    """The settings of an analysis. ``docs/reference.md`` explains each key."""
 
     title: str = "Indirect treatment comparison"
     outcome: Literal["binary", "continuous", "count", "survival"]
     link: Literal["logit", "probit", "cloglog", "identity", "log"] | None = None
 
-    ipd: Path | None = None
-    agd: Path | None = None
-    agd_covariates: Path | None = None
-    contrasts: Path | None = None
+    ipd: TableFile | None = None
+    agd: TableFile | None = None
+    agd_covariates: TableFile | None = None
+    contrasts: TableFile | None = None
     columns: dict[str, str] = Field(default_factory=dict)
+    same_units: Names = ()
     missing: Literal["refuse", "drop"] = "refuse"
     covariates: dict[str, Margin] = Field(default_factory=dict)
     correlation: list[list[float]] | None = None
@@ -85,6 +95,11 @@ class Analysis(Settings):
     margin: PositiveFloat | None = None
     level: Annotated[float, Field(gt=0, lt=1)] = 0.95
     export: Export = Export()
+
+    @field_validator(*TABLES, mode="before")
+    @classmethod
+    def _file_alone(cls, value: Any) -> Any:
+        return {"file": value} if isinstance(value, str | PathLike) else value
 
     @field_validator("baseline", mode="before")
     @classmethod

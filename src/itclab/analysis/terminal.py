@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from itclab.analysis.describe import describe
+from itclab.analysis.foresight import obstacles
 from itclab.analysis.problem import Problem
 
 
@@ -18,7 +19,8 @@ def overview(problem: Problem) -> str:
         f"{settings.title}\n"
         f"Outcome: {settings.outcome}. Studies: {len(network.studies)}. "
         f"Treatments: {len(network.treatments)}. Reference: {problem.reference}.\n"
-        f"Methods: {', '.join(settings.methods)}.",
+        f"Methods: {', '.join(settings.methods)}."
+        + (f" Times are in {problem.time_unit}." if problem.time_unit else ""),
         _text(tables["arms"]),
     ]
     if len(balance := tables["balance"]):
@@ -27,13 +29,24 @@ def overview(problem: Problem) -> str:
     if len(network.subnetworks) > 1 and network.components:
         shared = ", ".join(network.bridging) or "none"
         parts.append(f"Sub-networks: {network.pieces}\nComponents that they share: {shared}")
-    return "\n\n".join([*parts, *(list(cautions(problem)) or ["No problems found."])])
+    if len(problem.reading):
+        lines = ["How the tables were read"]
+        for (key, file), rows in problem.reading.groupby(["table", "file"], sort=False):
+            lines.append(f"  {key or 'all tables'}" + (f" ({file})" if file != key else ""))
+            lines += [f"    - {reading}" for reading in rows.reading]
+        parts.append("\n".join(lines))
+    warnings = list(cautions(problem))
+    if reasons := obstacles(problem):
+        warnings.append("\n  - ".join(["WARNING: no method will give an estimate.", *reasons]))
+    return "\n\n".join([*parts, *(warnings or ["No problems found."])])
 
 
 def cautions(problem: Problem) -> Iterator[str]:
     """Say what is allowed, but should not go unnoticed."""
     network = problem.network
-    if len(network.subnetworks) > 1 and not network.components:
+    yield from (f"WARNING: {warning}" for warning in problem.warnings)
+    # An unanchored network is meant to be in pieces.
+    if len(network.subnetworks) > 1 and network.anchored and not network.components:
         pieces = "".join(f"\n  - {', '.join(piece)}" for piece in network.subnetworks)
         yield (
             f"WARNING: the network is in {len(network.subnetworks)} pieces, and no anchored method "

@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from itclab.data.export import FORMULA
+from itclab.data.notes import noted
 from itclab.errors import refuse
 
-LABELS = ("study", "treatment", "comparator", "class")
+LABELS = ("study", "treatment", "comparator", "class", "id")
 ROWS_LISTED = 8
 GUARDED = f"^'({'|'.join(map(re.escape, FORMULA))})"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", ".")
@@ -43,7 +44,8 @@ def tidy_table(
     ----------
     table : DataFrame
     name : str
-        What messages call it. It is kept as ``attrs["file"]``, beside ``attrs["headers"]``.
+        What messages call it. It is kept as ``attrs["file"]``, beside its ``headers``, those
+        that are ``unread``, and the ``reading``: the choices that were made.
     columns : sequence or mapping
         Those that are absent are left for the table's check. By default, all are wanted.
     points_may_group : bool
@@ -66,7 +68,15 @@ def tidy_table(
         # Take off the apostrophe that kept a label from being a formula.
         if tidy[column].astype("str").str.startswith("'").any():
             tidy[column] = tidy[column].replace(GUARDED, r"\1", regex=True)
-    tidy.attrs = {"file": name, "headers": [str(each).strip() for each in table.columns]}
+    shown = [str(each).strip() for each in table.columns]
+    unread = [each for i, each in enumerate(shown) if each and i not in sources.values()]
+    tidy.attrs = {"file": name, "headers": shown, "unread": unread}
+    tidy.attrs["reading"] = table.attrs.get("reading", [])
+    for ours, position in sources.items():
+        if headers[position] != folded(ours):
+            noted(tidy, "column", f"{shown[position]} is read as {ours}")
+    if any(cells.str.fullmatch(DECIMAL.format(",")).any() for cells in text.values()):
+        noted(tidy, "format", "a comma is the decimal mark")
     return tidy
 
 

@@ -52,6 +52,8 @@ def digitised_arms(
     problems: list[str] = []
     notes: list[str] = []
     names = curve.attrs.get("file", "curve"), at_risk.attrs.get("file", "at_risk")
+    for name, table in zip(names, (curve, at_risk), strict=True):
+        notes += [f"{name}: {reading}" for _, reading in table.attrs.get("reading", [])]
     for column, label in labels.items():
         curve, at_risk = _labelled((curve, at_risk), column, label, notes)
     points = checked_table(curve, names[0], Layout({"time": NUMBER, "survival": NUMBER}), problems)

@@ -18,8 +18,11 @@ from itclab.data.arms import (
 )
 from itclab.data.components import Components
 from itclab.data.copula import checked_correlation, pooled_correlation
+from itclab.data.declared import Declared
 from itclab.data.integration import Integration, Points, Rule, integration_rule, thinned
+from itclab.data.labels import look_alikes
 from itclab.data.margins import Margin
+from itclab.data.notes import Note
 from itclab.data.population import Population
 from itclab.data.sources import Sources
 from itclab.errors import InputError, refuse
@@ -40,7 +43,8 @@ class Network:
         A row for each patient, with the covariates and ``outcome`` (and ``exposure`` for a count;
         1 if absent). Survival has ``time``, ``status`` and optionally ``entry`` instead. The status
         is 0 (censored), 1 (event), 2 (event by `time`) or 3 (event after ``interval_start``, by
-        `time`).
+        `time`). ``censored`` or ``CNSR``, which is 0 for an event, may stand in for it. An ``id``
+        must not be repeated within a study.
     agd : DataFrame, optional
         A row for each arm: ``events, n``; ``mean, se, n``; or ``events, exposure``. Each covariate
         X has ``X_mean`` and, unless Bernoulli, ``X_sd``. Survival has a row for each reconstructed
@@ -57,9 +61,14 @@ class Network:
         Without it, a treatment's label is only a name.
     anchored : bool
         False admits studies with a single arm.
+    declared : Declared, optional
+        How to read what could be read in two ways, which is otherwise refused. Only `load`
+        and `prepare` look for units that differ between tables without being declared.
 
     Attributes
     ----------
+    notes : list of Note
+        The codings and defaults that were applied.
     composition : DataFrame
         Which components each treatment has. Without `components`, each treatment but the anchor
         is a component of its own.
@@ -82,17 +91,26 @@ class Network:
         correlation: ArrayLike | None = None,
         components: Components | None = None,
         anchored: bool = True,
+        declared: Declared | None = None,
     ) -> None:
         self.outcome, self.components, self.anchored = outcome, components, anchored
         self.margins = cast(dict[str, Margin], dict(covariates or {}))
         self.covariates = tuple(self.margins)
         self.binary = np.array([margin == "bernoulli" for margin in self.margins.values()], bool)
-        sources = Sources(ipd, agd, agd_covariates, contrasts).checked(outcome, self.margins)
+        declared = declared or Declared()
+        self.notes: list[Note] = []
+        problems: list[str] = []
+        # Component methods replace a published contrast by an adjusted one, so they need both.
+        source = declared.given_twice or ("both" if components else None)
+        sources = (
+            Sources(ipd, agd, agd_covariates, contrasts)
+            .checked(outcome, self.margins, declared, self.notes)
+            .once_each(source, self.notes, problems)
+        )
         self.ipd, self.agd, self.agd_covariates, self.contrasts = sources
         if correlation is not None:
             self.correlation = checked_correlation(correlation, len(self.covariates))
 
-        problems: list[str] = []
         arms = sources.arms(outcome, self.margins, problems)
         if not arms:
             raise InputError("the network has no data: give ipd, agd or contrasts")
@@ -104,7 +122,9 @@ class Network:
         self.anchor = next(iter(order))
         self.arms = tuple(sorted(arms, key=lambda arm: (arm.study, order[arm.treatment])))
         self.classes = sources.classes(problems)
-        refuse([*problems, *self._study_problems(), *self._label_problems()])
+        refuse(
+            [*problems, *self._study_problems(), *self._label_problems(declared.distinct_labels)]
+        )
         if components:
             self.composition = components.matrix(self.treatments)
         else:
@@ -277,7 +297,7 @@ class Network:
             elif len(arms) == 1 and self.anchored:
                 yield f"study {study} has only one arm ({arms[0].treatment}), so compares nothing"
 
-    def _label_problems(self) -> Iterator[str]:
+    def _label_problems(self, distinct: Sequence[str]) -> Iterator[str]:
         """Find labels that are one name typed in two ways."""
         names = {"study": self.studies, "class": tuple(set(self.classes.values()))}
         names["treatment"] = self.treatments
@@ -287,16 +307,12 @@ class Network:
             for arm in self.arms:
                 for problem in self.components.problems(arm.treatment):
                     yield f"study {arm.study}: {problem}"
+        separator = self.components.separator if self.components else None
         for kind, labels in names.items():
-            seen: dict[str, str] = {}
-            for label in sorted(labels):
-                if (first := seen.setdefault("".join(label.casefold().split()), label)) != label:
-                    yield (
-                        f'"{first}" and "{label}" differ only in case or spacing, and are likely '
-                        f"one {kind}: spell them alike, or name them apart"
-                    )
-                    if kind == "treatment" and len(self.subnetworks) > 1:
-                        yield f"the network is in pieces: {self.pieces}"
+            alike = list(look_alikes(labels, kind, distinct, separator))
+            yield from alike
+            if alike and kind == "treatment" and len(self.subnetworks) > 1:
+                yield f"the network is in pieces: {self.pieces}"
 
 
 def _connections(arms: Sequence[Arm]) -> dict[str, tuple[int, float]]:

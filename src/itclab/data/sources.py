@@ -7,11 +7,22 @@ import pandas as pd
 
 from itclab.data import tables
 from itclab.data.arms import Arm, aggregate_arms, individual_arms, reconstructed_arms
+from itclab.data.codes import blanked, code_problems
 from itclab.data.contrasts import StudyContrasts, contrast_table
+from itclab.data.declared import Declared
 from itclab.data.margins import Margin
+from itclab.data.notes import Note
+from itclab.data.status import with_status
+from itclab.data.times import converted
 from itclab.errors import refuse
 
 LABELS = ["study", "treatment"]
+USES = {
+    "arms": "every method uses the arms",
+    "contrasts": "every method uses the contrasts",
+    "both": "the bridge pools the contrasts wherever it does not adjust, and the other methods use "
+    "the arms",
+}
 
 
 class Sources(NamedTuple):
@@ -22,11 +33,17 @@ class Sources(NamedTuple):
     agd_covariates: pd.DataFrame | None
     contrasts: pd.DataFrame | None
 
-    def checked(self, outcome: str, margins: Mapping[str, Margin]) -> Self:
+    def checked(
+        self, outcome: str, margins: Mapping[str, Margin], declared: Declared, notes: list[Note]
+    ) -> Self:
         """Return their labels and numbers, or refuse them with every fault of their rows."""
         refuse(list(_setting_problems(outcome, margins)))
-        ipd, agd, summaries, contrasts = self
         problems: list[str] = []
+        given = {
+            key: _decoded(table, key, outcome, declared, notes, problems)
+            for key, table in self._given().items()
+        }
+        ipd, agd, summaries, contrasts = map(given.get, self._fields)
         if ipd is not None:
             ipd = tables.patient_table(ipd, "ipd", outcome, margins, problems)
         if summaries is not None and (agd is None or outcome != "survival"):
@@ -37,8 +54,40 @@ class Sources(NamedTuple):
             agd = tables.arm_table(agd, "agd", outcome, margins, problems)
         if contrasts is not None:
             contrasts = contrast_table(contrasts, problems)
+        checked = type(self)(ipd, agd, summaries, contrasts)
+        for key, table in checked._given().items():
+            source = key if key in given else "agd"
+            name = given[source].attrs.get("file", source)
+            problems += code_problems(table, source, name, declared.real_values, notes)
+            if declared.time_unit:
+                table = converted(table, key, declared.time_unit, notes, problems)
+                checked = checked._replace(**{key: table})
         refuse(problems)
-        return type(self)(ipd, agd, summaries, contrasts)
+        return checked
+
+    def once_each(self, source: str | None, notes: list[Note], problems: list[str]) -> Self:
+        """Keep the chosen `source` of each study that has both arms and contrasts."""
+        if self.contrasts is None:
+            return self
+        given = self._given()
+        armed = [key for key in given if key != "contrasts"]
+        twice = {study for key in armed for study in given[key].study.unique()}
+        if not (twice := twice & set(self.contrasts.study)):
+            return self
+        both = f"study {', '.join(sorted(twice))} is given twice, as arms and in contrasts"
+        if source is None:
+            problems.append(
+                f"{both}. Keep one, or say which every method is to use: given_twice: arms, or "
+                "given_twice: contrasts"
+            )
+            return self
+        notes.append(Note("contrasts", "source", f"{both}; {USES[source]}", source == "both"))
+        for key in {"arms": ["contrasts"], "contrasts": armed, "both": []}[source]:
+            given[key] = given[key][~given[key].study.isin(twice)]
+        return type(self)(*(given[k] if len(given.get(k, ())) else None for k in self._fields))
+
+    def _given(self) -> dict[str, pd.DataFrame]:
+        return {key: table for key, table in self._asdict().items() if table is not None}
 
     def arms(self, outcome: str, margins: Mapping[str, Margin], problems: list[str]) -> list[Arm]:
         """Return every arm. A study's contrasts stand in for arms only if it has none."""
@@ -73,6 +122,29 @@ class Sources(NamedTuple):
         return classes
 
 
+def _decoded(
+    table: pd.DataFrame,
+    key: str,
+    outcome: str,
+    declared: Declared,
+    notes: list[Note],
+    problems: list[str],
+) -> pd.DataFrame:
+    """Return a table in our codings, and note the defaults that it will be given."""
+    table = blanked(table, key, declared.missing_codes, notes)
+    layout = tables.PATIENT_OUTCOMES[outcome]
+    timed = "status" in layout.columns
+    if key == "ipd" or (key == "agd" and timed):
+        notes += [
+            Note(key, "default", f"there is no column {column}, so it is {value:g} for everyone")
+            for column, value in layout.defaults.items()
+            if column not in table and not pd.isna(value)
+        ]
+        if timed:
+            return with_status(table, key, declared.status_2, notes, problems)
+    return table
+
+
 def _reconstructed(
     agd: pd.DataFrame,
     summaries: pd.DataFrame | None,
@@ -105,5 +177,5 @@ def _setting_problems(outcome: str, margins: Mapping[str, Margin]) -> Iterator[s
     for name, margin in margins.items():
         if margin not in get_args(Margin):
             yield f"{name}'s margin must be one of {', '.join(get_args(Margin))}, not {margin}"
-        if name in (*LABELS, "class", *tables.PATIENT_OUTCOMES[outcome].columns):
+        if name in (*LABELS, "class", "id", *tables.PATIENT_OUTCOMES[outcome].columns):
             yield f"a covariate cannot be called {name}, which is a column of its own"

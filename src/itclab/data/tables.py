@@ -98,7 +98,16 @@ def patient_table(
             "survival data; give a row for each patient, reconstructed from the curves if need be"
         )
     covariates = {name: BINARY if m == "bernoulli" else NUMBER for name, m in margins.items()}
-    return checked_table(table, name, PATIENT_OUTCOMES[outcome].plus(covariates), problems)
+    layout = PATIENT_OUTCOMES[outcome].plus(covariates)
+    if "id" not in table:
+        return checked_table(table, name, layout, problems)
+    patients = checked_table(table, name, replace(layout, labels=("id",)), problems)
+    # Reconstructed patients are numbered arm by arm.
+    within = ["study"] if name == "ipd" else ["study", "treatment"]
+    twice = np.flatnonzero(patients.duplicated([*within, "id"]) & patients.id.ne(""))
+    rule = "this patient is listed twice: id must differ from every earlier one of the study"
+    problems += described(table.attrs.get("file", name), patients, twice, rule, patients.id)
+    return patients
 
 
 def arm_table(
@@ -113,7 +122,7 @@ def arm_table(
     twice = "is listed twice"
     if outcome == "survival":
         twice += ", or its summaries differ from row to row"
-    problems += _describe(name, arms, np.flatnonzero(repeated), f"this arm {twice}")
+    problems += described(name, arms, np.flatnonzero(repeated), f"this arm {twice}")
     for i, arm in enumerate(arms.to_dict("records")):
         for covariate, margin in margins.items():
             mean, sd = arm[f"{covariate}_mean"], arm.get(f"{covariate}_sd", np.nan)
@@ -147,9 +156,9 @@ def checked_table(
     ).astype(dict.fromkeys(layout.columns, float))
     for column, rule in columns.items():
         rows = np.flatnonzero(~np.asarray(rule.holds(clean[column].values)))
-        problems += _describe(name, clean, rows, f"{column} {rule.requirement}", table[column])
+        problems += described(name, clean, rows, f"{column} {rule.requirement}", table[column])
     for requirement, broken in layout.relations.items():
-        problems += _describe(name, clean, np.flatnonzero(broken(clean)), requirement)
+        problems += described(name, clean, np.flatnonzero(broken(clean)), requirement)
     return clean
 
 
@@ -164,9 +173,10 @@ def as_labels(column: pd.Series) -> pd.Series:
     return pd.Series(pd.array([*text, ""], dtype="str")[codes], index=column.index)
 
 
-def _describe(
+def described(
     name: str, table: pd.DataFrame, rows: np.ndarray, rule: str, typed: pd.Series | None = None
 ) -> list[str]:
+    """Say that these rows break a rule, quoting their `typed` cells if those are given."""
     lines = []
     for i in rows[:ROWS_LISTED]:
         found = ""

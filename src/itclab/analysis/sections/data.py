@@ -63,15 +63,16 @@ def _pieces(page: Page, results: Results) -> None:
 
 
 def _arms(page: Page, results: Results) -> None:
-    arms = results.tables["arms"]
+    arms, unit = results.tables["arms"], results.problem.time_unit
+    timed = {key: ARMS[key] + (f" ({unit})" if unit else "") for key in ("exposure", "follow_up")}
     page.table(
         arms[arms.data != "contrasts"].apply(
             lambda column: column.map(number) if column.name in ("mean", "se") else column
         ),
         "The arms, as read.",
         "tables/arms.csv",
-        columns=ARMS,
-        digits={"Patients": 0, "Events": 0, "Exposure": 1, "Last time": 1},
+        columns=ARMS | timed,
+        digits={"Patients": 0, "Events": 0} | dict.fromkeys(timed.values(), 1),
     )
     if "contrasts" in results.tables:
         page.table(

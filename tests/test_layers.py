@@ -9,9 +9,8 @@ from itclab.resources import REPOSITORY
 
 # A part may import only those on earlier lines. docs/architecture.md describes them.
 LAYERS = [
-    {"text"},
     {"errors", "settings", "resources", "scratch", "markdown"},
-    {"signals"},
+    {"signals", "text"},
     {"atomic", "validation", "tools", "numerics", "init"},
     {"render", "data"},
     {"methods", "lasso"},

@@ -74,7 +74,14 @@ def test_an_ambiguous_case_is_refused_with_the_way_forward(case, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "columns"), [("CNSR", {}), ("cnsr", {}), ("c", {"censored": "c"})]
+    ("name", "columns"),
+    [
+        ("CNSR", {}),
+        ("cnsr", {}),
+        ("censored", {}),
+        ("CNSR", {"censored": "CNSR"}),
+        ("c", {"censored": "c"}),
+    ],
 )
 def test_a_censoring_flag_is_not_an_event(name, columns):
     ipd = table("cnsr")
@@ -82,6 +89,18 @@ def test_a_censoring_flag_is_not_an_event(name, columns):
     problem = prepared("cnsr", {"ipd": ipd}, columns=columns)
     assert abs(maic(problem)) == pytest.approx(0.37, abs=0.01)
     assert "above 0 is censored" in said(problem)
+
+
+@pytest.mark.parametrize("name", ["censored", "Censor", "os_cnsr"])
+def test_no_censoring_flag_is_mapped_to_status(name):
+    ipd = table("cnsr").rename(columns={"CNSR": name})
+    with pytest.raises(InputError, match=f"columns: {{censored: {name}}}"):
+        prepared("cnsr", {"ipd": ipd}, columns={"status": name})
+
+
+def test_a_studys_column_may_be_called_id():
+    ipd = table("invisible_character").rename(columns={"study": "ID"})
+    assert not binary(ipd, columns={"study": "ID"}).ids
 
 
 def test_a_network_reads_a_censoring_flag_and_checks_it_against_the_status():

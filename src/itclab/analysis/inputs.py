@@ -13,6 +13,7 @@ from itclab.data.codes import blanked
 from itclab.data.files import read_table
 from itclab.data.limits import table_excess
 from itclab.data.notes import Note
+from itclab.data.status import CENSORING_FLAGS
 from itclab.data.tables import ARM_OUTCOMES, PATIENT_OUTCOMES, as_labels, summary_columns
 from itclab.errors import InputError, refuse
 from itclab.validation import unknown
@@ -24,10 +25,11 @@ CENSORING = re.compile(r"cnsr|(?<!un)(?<!not)(?<!not_)(?<!not )(?<!li)cens")
 def wanted_columns(settings: Analysis, table: str) -> dict[str, str]:
     """Return our name and the user's for each column that a table may have."""
     patients = list(PATIENT_OUTCOMES[settings.outcome].columns)
-    if "status" in patients:
-        claimed = "cnsr" in map(folded, settings.columns.values())
-        patients += ["censored"] if claimed else ["censored", "cnsr"]
-    patients.append("id")
+    patients += ["id", *(CENSORING_FLAGS if "status" in patients else ())]
+    # These names are free for other uses, such as a study's column that is called id.
+    claimed = {folded(name) for key, name in settings.columns.items() if folded(name) != key}
+    claimed &= {"id", *CENSORING_FLAGS} - settings.columns.keys()
+    patients = [column for column in patients if column not in claimed]
     arms = [*ARM_OUTCOMES[settings.outcome].columns, "n", *summary_columns(settings.covariates)]
     own = {
         "ipd": [*patients, *settings.covariates],

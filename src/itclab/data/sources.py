@@ -60,7 +60,7 @@ class Sources(NamedTuple):
             name = given[source].attrs.get("file", source)
             problems += code_problems(table, source, name, declared.real_values, notes)
             if declared.time_unit:
-                table = converted(table, key, declared.time_unit, notes, problems)
+                table = converted(table, key, margins, declared.time_unit, notes, problems)
                 checked = checked._replace(**{key: table})
         refuse(problems)
         return checked

@@ -1,5 +1,6 @@
 """Units of time."""
 
+from collections.abc import Collection
 from typing import Annotated, Any, Literal
 
 import pandas as pd
@@ -28,10 +29,18 @@ class TimeUnit(Settings):
 
 
 def converted(
-    table: pd.DataFrame, key: str, units: TimeUnit, notes: list[Note], problems: list[str]
+    table: pd.DataFrame,
+    key: str,
+    covariates: Collection[str],
+    units: TimeUnit,
+    notes: list[Note],
+    problems: list[str],
 ) -> pd.DataFrame:
-    """Return a checked table with its times in the report's unit."""
-    own, columns = getattr(units, key, None), [column for column in TIMES if column in table]
+    """Return a checked table with its times in the report's unit. Covariates keep their own."""
+    own, columns = (
+        getattr(units, key, None),
+        [c for c in TIMES if c in table and c not in covariates],
+    )
     if own is None and columns:
         problems.append(f"time_unit.{key}: this key is required, as {key} has times")
     if own is None or not columns:

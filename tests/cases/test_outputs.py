@@ -54,6 +54,7 @@ def planted(folder, **changes):
     old = {"age_mean": 120, "age_sd": 5, "severe_mean": 0.5, "baseline": "FIR"}
     settings = {"ipd": str(folder / "ipd.csv"), "missing": "drop", "sampler": {"draws": 200}}
     settings |= {"targets": {"hazel": {"study": "HAZEL"}, "old": old}, "times": []}
+    settings |= {"time_unit": "months"}
     file = example("survival", folder, **settings | changes)
     ipd.to_csv(folder / "ipd.csv", index=False)
     return file, ipd
@@ -77,6 +78,7 @@ def test_the_output_gives_away_no_patient_and_no_path(tmp_path):
     page = re.sub(r"(?s)<(style|script).*?</\1>|<[^>]*>", " ", files["report.html"].decode())
     assert not set(re.findall(r"[\d.]+\d", page)) & {f"{x:{f}}" for x in ends for f in ("g", ".1f")}
     assert "1 patient of FIR" in page
+    assert "RMST in months" in page
     assert "whose values run from about" in page
 
     weights = pd.read_csv(out / "tables/maic_weights.csv")
@@ -99,7 +101,10 @@ def test_patients_are_exported_on_request(tmp_path):
     tables = analyse(problem).tables
     assert np.isclose(kept.time.to_numpy()[:, None], tables["observed_survival"].time).any(1).all()
     assert tables["dropped"].row.tolist() == [7]
-    assert len(tables["maic_weights"]) == len(kept)
+    weights = tables["maic_weights"].merge(kept, on="id")
+    assert len(weights) == len(kept)
+    target = problem.targets["hazel"].population.summaries["age_mean"]
+    assert np.average(weights.age, weights=weights.weight) == pytest.approx(target)
 
 
 @pytest.fixture
@@ -256,10 +261,12 @@ def test_reconstruct_keeps_a_users_rows(reconstruct, tmp_path, earlier):
 
 
 def test_an_analysis_without_an_estimate_says_why_and_fails(tmp_path, plain_report):
-    result = command("analyse", CASES / "inputs/no_estimate/analysis.yaml", "--out", tmp_path)
-    assert result.exit_code != 0
+    file = shutil.copytree(CASES / "inputs/no_estimate", tmp_path / "in") / "analysis.yaml"
+    file.write_text(file.read_text() + "status_2: left_censored\n")
+    result = command("analyse", file, "--out", tmp_path / "out")
+    assert result.exit_code == 1
     assert "The report is" not in result.output
-    assert all(method in result.stderr for method in ("bucher", "maic", "stc"))
+    assert all(f"{method}: study FIR: Cox" in result.stderr for method in ("bucher", "maic", "stc"))
 
 
 def test_the_checks_announce_themselves_and_spare_the_finest_rule(tmp_path, monkeypatch):

@@ -30,7 +30,8 @@ def arranged(results: Results, effects: pd.DataFrame) -> pd.DataFrame:
     )
     rows = named(rows[rows["first"] < rows.second])
     times = rows.get("time", pd.Series(index=rows.index, dtype=float))
-    rows["estimand"] += times.map(lambda time: "" if pd.isna(time) else f" at time {time:g}")
+    at = f" at {{:g}} {unit}" if (unit := results.problem.time_unit) else " at time {:g}"
+    rows["estimand"] += times.map(lambda time: "" if pd.isna(time) else at.format(time))
     rows["comparison"] = rows.treatment + " vs " + rows.comparator
     rows = rows[rows.groupby([*SERIES, "measure"]).estimate.transform("count") > 0]
     return rows.sort_values(["indirect", "first", "second", "position"], kind="stable")

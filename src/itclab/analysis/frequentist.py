@@ -67,8 +67,8 @@ def run_adjusted(results: Results, method: Literal["maic", "stc"], place: Destin
         _anchored(results, method, place)
     for arms in place.weighted if method == "maic" else []:
         with results.attempting(method, place.name, "weights"):
-            link = results.problem.settings.link
-            tables = weighting_report(network, arms, place.population, link, by_patient=True)
+            link, ids = results.problem.settings.link, results.problem.ids
+            tables = weighting_report(network, arms, place.population, link, ids=ids)
             for name, table in tables.items():
                 results.add(f"maic_{name}", table, target=place.name)
 

@@ -47,11 +47,19 @@ SCALES = {
 def scale_of(results: Results, measure: str = "link") -> Scale:
     """Return how a measure is shown."""
     settings = results.problem.settings
+    if measure == "rmst_difference":
+        return Scale(timed(results, SCALES[measure].name))
     if measure != "link":
         return SCALES[measure]
     if settings.outcome == "survival":
         return Scale("Hazard ratio", True)
     return SCALES[link_of(settings.outcome, settings.link).name]
+
+
+def timed(results: Results, name: str = "Time") -> str:
+    """Return a name such as "Time in months", if the unit is known."""
+    unit = results.problem.time_unit
+    return f"{name} in {unit}" if unit else name
 
 
 def with_interval(results: Results, name: str) -> str:

@@ -1,6 +1,6 @@
 """What MAIC's weights do to a trial: balance, evenness, and the effect of capping them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -30,7 +30,7 @@ def weighting_report(
     target: Population,
     link: str | None = None,
     *,
-    by_patient: bool = False,
+    ids: Mapping[tuple[str, str], np.ndarray] | None = None,
 ) -> dict[str, pd.DataFrame]:
     """Weight one arm, or a treated arm and its control together, and describe the weights.
 
@@ -43,7 +43,7 @@ def weighting_report(
             That of `balance_table`.
         ``weights``
             Each ``weight`` relative to their mean, by ``quantile``: at most 2,000, evenly spaced.
-            With `by_patient`, every patient's instead, with their ``arm`` and any ``id``.
+            Given `ids` by arm, which may be empty, every patient's with their ``arm`` and ``id``.
         ``diagnostics``
             One row, from `weight_diagnostics`.
         ``trimming``
@@ -86,8 +86,10 @@ def weighting_report(
         "diagnostics": pd.DataFrame([weight_diagnostics(weights, balance)]),
         "trimming": pd.DataFrame(trimming),
     }
-    if by_patient:
-        patients = pd.concat([_patients(arm) for arm in arms], ignore_index=True)
+    if ids is not None:
+        patients = pd.concat(
+            [_patients(arm, ids.get(arm.label)) for arm in arms], ignore_index=True
+        )
         tables["weights"] = patients.assign(weight=relative)
     labels = {"study": arms[0].study, "treatment": arms[0].treatment}
     labels["comparator"] = arms[1].treatment if len(arms) == 2 else ""
@@ -104,8 +106,8 @@ def weight_histogram(weights: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(weights[WHOSE].iloc[0].to_dict() | columns)
 
 
-def _patients(arm: Arm) -> pd.DataFrame:
-    return pd.DataFrame({"arm": arm.treatment}, range(len(arm.size)))
+def _patients(arm: Arm, ids: np.ndarray | None) -> pd.DataFrame:
+    return pd.DataFrame({"arm": arm.treatment, "id": ids}, range(len(arm.size)))
 
 
 def _estimate(arms: Sequence[Arm], weights: np.ndarray, link: str) -> float:

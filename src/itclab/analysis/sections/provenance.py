@@ -10,6 +10,7 @@ import pandas as pd
 from itclab.analysis.page import Page
 from itclab.analysis.results import Results
 from itclab.analysis.settings import TABLES
+from itclab.tools import cmdstan_version
 
 PACKAGES = ("itclab", "numpy", "scipy", "pandas", "matplotlib")
 BAYESIAN_PACKAGES = ("cmdstanpy", "arviz-stats")
@@ -55,7 +56,5 @@ def _versions(bayesian: bool) -> list[str]:
     names = PACKAGES + BAYESIAN_PACKAGES * bayesian
     found = [*(f"{name} {version(name)}" for name in names), f"Python {platform.python_version()}"]
     if bayesian:
-        from cmdstanpy import cmdstan_version
-
-        found.append(f"CmdStan {'.'.join(map(str, cmdstan_version() or ['unknown']))}")
+        found.append(f"CmdStan {cmdstan_version() or 'unknown'}")
     return found

@@ -5,7 +5,7 @@ import pandas as pd
 from itclab.analysis.comparisons import arranged, side_by_side
 from itclab.analysis.page import Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import METHODS, intervals, listed, named, p_value, with_interval
+from itclab.analysis.wording import METHODS, intervals, listed, named, p_value, timed, with_interval
 from itclab.plots.survival import plot_fitted_survival, plot_kaplan_meier, plot_target_survival
 
 MOST_PANELS = 12
@@ -34,13 +34,13 @@ def _trials(page: Page, results: Results, method: str | None) -> None:
     observed, fitted = results.tables["observed_survival"], results.tables.get("fitted_survival")
     observed, cut = _first(observed, "study", "tables/observed_survival.csv")
     if "at_risk" in observed:
-        cut += " The data are shown at round times; tables/observed_survival.csv has those at risk."
+        cut += " Dots are at round times; tables/observed_survival.csv has the numbers at risk."
     if method is None or fitted is None or method not in set(fitted.method):
-        page.figure(plot_kaplan_meier(observed), f"Kaplan–Meier curves.{cut}")
+        page.figure(plot_kaplan_meier(observed, timed(results)), f"Kaplan–Meier curves.{cut}")
         return
     fitted = fitted[(fitted.method == method) & fitted.study.isin(observed.study)]
     caption = f"Each arm's Kaplan–Meier curve, and its fit by {METHODS[method]}.{cut}"
-    page.figure(plot_fitted_survival(fitted, observed), caption)
+    page.figure(plot_fitted_survival(fitted, observed, timed(results)), caption)
     if (tests := results.tables.get("hazard_fit")) is None:
         return
     failed = tests[(tests.method == method) & tests.fails]
@@ -62,13 +62,13 @@ def _targets(page: Page, results: Results, method: str) -> None:
         rows, cut = _first(curves[curves.target == name], "treatment", "tables/target_survival.csv")
         donor = results.problem.targets[name].baseline
         caption = f"Survival in {name} by {METHODS[method]}, on the baseline of {donor}.{cut}"
-        page.figure(plot_target_survival(rows), caption)
+        page.figure(plot_target_survival(rows, timed(results)), caption)
     page.table(
         means.assign(time=means.time.map("{:g}".format), shown=intervals(means)),
         "Restricted mean survival time (RMST): the area under each curve up to that time.",
         "tables/rmst.csv",
         columns={"population": "Population", "treatment": "Treatment", "time": "Up to time"}
-        | {"shown": with_interval(results, "RMST")},
+        | {"shown": with_interval(results, timed(results, "RMST"))},
     )
 
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -174,9 +175,11 @@ def test_how_analyse_ends(analysis, tmp_path, monkeypatch, stop, status, message
         if stop:
             raise stop
 
-    monkeypatch.setattr(
-        "itclab.analysis.run.analyse", lambda problem, progress: progress("Fitting [b]")
-    )
+    def analyse(problem, progress):
+        progress("Fitting [b]")
+        return SimpleNamespace(effects=pd.DataFrame({"estimate": [0.5]}))
+
+    monkeypatch.setattr("itclab.analysis.run.analyse", analyse)
     monkeypatch.setattr("itclab.analysis.output.write", write)
     result = itclab("analyse", analysis(), "--out", tmp_path / "out")
     assert result.exit_code == status

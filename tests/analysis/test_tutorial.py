@@ -41,7 +41,7 @@ def test_the_report_has_the_sections_that_are_named(followed):
     report = unescape((followed[0] / "out" / "report.html").read_text()).replace("\u2019", "'")
     sections = re.findall(r"^\| (.*?) \|", TUTORIAL, flags=re.MULTILINE)[1:]
     assert sections
-    assert [name for name in sections if not re.search(rf"{name}\s*</h\d>", report)] == []
+    assert [s for s in sections if not re.search(rf"{re.escape(s)}\s*</h\d>", report)] == []
 
 
 def test_the_command_and_python_agree_on_who_reaches_drug_c(followed):

@@ -14,12 +14,14 @@ include: "workflow/rules/recovery.smk"
 include: "workflow/rules/fit.smk"
 include: "workflow/rules/summarise.smk"
 include: "workflow/rules/paper.smk"
+include: "workflow/rules/unusable.smk"
 include: "workflow/rules/analyse.smk"
 
 
 # Snakemake keeps only the last `onstart`, so there must be just this one.
 onstart:
     check_tools()
+    mark_this_run()
     clear_forced_fits()
     follow_progress()
 
@@ -29,6 +31,7 @@ rule all:
     default_target: True
     input:
         expand(rules.render.output, study=STUDIES),
+        rules.unusable_studies.output if UNUSABLE else [],
 
 
 for study in STUDIES:

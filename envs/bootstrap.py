@@ -1,4 +1,4 @@
-"""Install micromamba from conda-forge into the folder given as the only argument."""
+"""Install micromamba from conda-forge: ``bootstrap.py FOLDER VERSION``."""
 
 import asyncio
 import sys
@@ -6,11 +6,12 @@ import sys
 import rattler
 
 
-async def install(prefix: str) -> None:
+async def install(prefix: str, version: str) -> None:
     """Solve for micromamba on this machine and install it."""
     machine = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], ["micromamba"], virtual_packages=machine)
+    wanted = [f"micromamba=={version}"]
+    records = await rattler.solve(["conda-forge"], wanted, virtual_packages=machine)
     await rattler.install(records, prefix, show_progress=False)
 
 
-asyncio.run(install(sys.argv[1]))
+asyncio.run(install(*sys.argv[1:]))

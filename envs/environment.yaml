@@ -1,4 +1,5 @@
-# Programs. Python libraries come from PyPI, at the versions in pins.txt.
+# Programs, for a platform that has no pinned file beside this one.
+# Python libraries come from PyPI, at the versions in pins.txt.
 channels: [conda-forge]
 dependencies:
   - python=3.12

@@ -16,6 +16,10 @@ class FitError(RuntimeError):
     """A method that found no answer on valid data. A simulation records it as a result."""
 
 
+class OverlapError(InputError, FitError):
+    """A target that no weights can match: a refusal to an analyst, a failed fit in a simulation."""
+
+
 class ToolError(RuntimeError):
     """CmdStan or Quarto is missing or has crashed, which says nothing about the data."""
 

@@ -45,13 +45,18 @@ def cmdstan_version() -> str | None:
     return found[1] if found else None
 
 
-def program_version(name: str) -> str | None:
-    """Give the first version number that ``NAME --version`` prints, or None if there is none."""
+def quarto_version() -> str | None:
+    """Give Quarto's version, or None if there is no Quarto."""
+    return program_version("quarto", "--version")
+
+
+def program_version(*command: str) -> str | None:
+    """Give the first version number that a command prints, or None if it fails or prints none."""
     try:
         run = subprocess.run(
-            [name, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=60
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=120, check=True
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except (OSError, subprocess.SubprocessError):
         return None
-    found = re.search(rb"\d+(\.\d+)+", run.stdout + run.stderr)
+    found = re.search(rb"\d+(\.\d+)+(-\d+)?", run.stdout + run.stderr)
     return found[0].decode() if found else None

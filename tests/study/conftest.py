@@ -11,6 +11,7 @@ def toy(tmp_path, monkeypatch):
     monkeypatch.chdir(make_repository(tmp_path))
     monkeypatch.syspath_prepend(tmp_path)
     yield tmp_path
-    for module in [name for name in sys.modules if name.startswith("scripts.means")]:
-        del sys.modules[module]
-    vars(sys.modules.get("scripts", sys)).pop("means", None)
+    for study in ("means", "other"):
+        for module in [name for name in sys.modules if name.startswith(f"scripts.{study}")]:
+            del sys.modules[module]
+        vars(sys.modules.get("scripts", sys)).pop(study, None)

@@ -78,7 +78,7 @@ def test_cost_is_each_scenarios_pace_times_its_count(pilot):
             pq.write_table(with_cost(pq.read_table(file), Cost(4, 2.0, 3.0)), file)
     n = len(pilot.scenarios)
     assert cost(pilot, dict.fromkeys(pilot.config.arms, 100), 50) == (n * 50, n * 2 * 3)
-    assert not pq.read_schema(pilot.folder / "replicates.parquet").metadata
+    assert not read_costs(pilot.folder)
 
 
 def test_an_absent_or_stale_pilot_is_refused(pilot):

@@ -1,9 +1,13 @@
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from scipy import stats
 
-from itclab.errors import FitError
+from itclab.data.network import Network
+from itclab.data.population import Population
+from itclab.errors import FitError, InputError
+from itclab.methods.anchored import maic
 from itclab.settings import Settings
 from itclab.study.scenario import Scenario
 from itclab.study.simulate import simulate
@@ -62,6 +66,33 @@ def test_a_failed_fit_is_a_row_with_its_reason():
 def test_a_failure_in_a_batch_spares_the_other_members():
     rows = run(analyse_batch=lambda batch: list(map(fails_on_two, batch)))
     assert rows == run(analyse=fails_on_two)
+
+
+def test_maic_without_weights_is_a_failure_even_in_every_replicate():
+    ipd = pd.DataFrame({"study": "S", "treatment": list("AB") * 10, "outcome": [0, 0, 1, 1] * 5})
+    network = Network("binary", ipd=ipd.assign(age=range(50, 70)), covariates={"age": "normal"})
+    rows = run(analyse=lambda replicate: maic(network, Population({"age_mean": 80})))
+    assert ["no MAIC weights exist" in reason for reason in column(rows, "failure")] == [True] * 3
+
+
+@pytest.mark.parametrize("numbers", [[1, 2, 3], [2], [1]])
+def test_a_refusal_of_some_replicates_data_is_a_failure_however_jobs_are_packed(numbers):
+    def analyse(replicate):
+        if replicate.number < 3:
+            raise InputError("/tmp/fit/ipd.csv has no events")
+        return draw(replicate)
+
+    expected = ["ipd.csv has no events" if number < 3 else None for number in numbers]
+    assert column(run(numbers, analyse=analyse), "failure") == expected
+
+
+def test_a_refusal_of_every_replicate_is_a_wrong_setting():
+    def analyse(replicate):
+        fails_on_two(replicate)  # a fit that fails first says nothing of the settings
+        raise InputError("there is no link logt")
+
+    with pytest.raises(InputError, match="logt"):
+        run(analyse=analyse)
 
 
 def test_batches_are_bounded_and_give_the_same_rows():

@@ -1,6 +1,8 @@
 """A temporary repository that holds the real workflow and the toy study in this folder."""
 
+import importlib.metadata
 import shutil
+import sys
 from pathlib import Path
 
 from itclab.resources import REPOSITORY
@@ -34,6 +36,29 @@ def edit(path, old, new):
 def append(path, text):
     with Path(path).open("a") as file:
         file.write(text)
+
+
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)
+    return Path(path)
+
+
+def install_cmdstan(folder, version):
+    """Make as much of a CmdStan as says its version."""
+    return write(folder / "makefile", f"CMDSTAN_VERSION := {version}\n").parent
+
+
+def install_library(site, module, version, needs=None):
+    """Make the record of a package, whose name is its module's only if it needs no other."""
+    name = f"py_{module}" if needs else module
+    fields = f"Name: {name}\nVersion: {version}\n" + f"Requires-Dist: {needs}\n" * bool(needs)
+    write(site / f"{name}-0.dist-info/METADATA", fields)
+    write(site / f"{name}-0.dist-info/RECORD", f"{module}/__init__.py,,\n")
+    importlib.metadata.MetadataPathFinder().invalidate_caches()
+    # Versions are read once in a process.
+    if software := sys.modules.get("itclab.study.software"):
+        software._package.cache_clear()
 
 
 def analysed(root=Path()):

@@ -12,7 +12,8 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from tests.toy.repository import analysed, append, edit, make_repository
+from itclab.tools import cmdstan_version
+from tests.toy.repository import analysed, append, edit, install_cmdstan, make_repository
 from tests.workflow.test_workflow import RESULTS, ROWS, rules, snakemake
 
 FOUR_JOBS = ("--config", "replicates_per_job=3")
@@ -62,7 +63,7 @@ def killed_after(root, moment, **environment):
             assert run.poll() is None
             assert time.monotonic() < deadline
             time.sleep(0.005)
-        yield
+        yield run
     finally:
         with suppress(ProcessLookupError):
             os.killpg(run.pid, signal.SIGKILL)
@@ -90,6 +91,32 @@ def test_a_run_killed_at_four_moments_ends_with_the_rows_of_an_unbroken_one(root
     assert analysed(root) == []
     assert_frame_equal(pd.read_parquet(root / ROWS).drop(columns="n"), unbroken)
     assert not any(root.rglob(".partial-*"))
+
+
+# The first job to start stays until the file `release` exists.
+HELD = """
+import time
+
+if not Path("held").exists():
+    Path("held").touch()
+    while not Path("release").exists():
+        time.sleep(0.05)
+"""
+
+
+def test_jobs_that_outlive_snakemake_are_waited_for_and_not_repeated(root, unbroken):
+    append(root / "scripts/means/replicate.py", HELD)
+    with killed_after(root, (root / "held").exists) as first:
+        first.kill()
+        first.wait()
+        with subprocess.Popen(COMMAND, cwd=root, stderr=subprocess.PIPE, text=True) as second:
+            waited = any("Waiting for the jobs" in line for line in second.stderr)
+            (root / "release").touch()
+            output = second.stderr.read()
+    assert waited
+    assert second.returncode == 0, output
+    assert len(analysed(root)) == 12
+    assert_frame_equal(pd.read_parquet(root / ROWS), unbroken)
 
 
 def test_a_full_disk_is_named_and_loses_no_finished_job(root, unbroken):
@@ -153,5 +180,5 @@ def test_a_crashed_sampler_is_named_and_finished_fits_outlast_their_program(root
 
     shutil.rmtree(root / "results/models")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CMDSTAN", str(root / "another CmdStan"))
+        patch.setenv("CMDSTAN", str(install_cmdstan(root / "moved", cmdstan_version())))
         assert rules(snakemake(root, ROWS, "--dry-run", *FOUR_JOBS)) == set()

@@ -4,10 +4,14 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
 
 from itclab.study.reader import Reader
 from itclab.template.replicate import generate, truth
-from itclab.template.settings import DataFactors, Design
+from itclab.template.settings import DataFactors, Design, Summary
+from itclab.template.summarise import summarise
 from tests.toy.repository import make_repository
 
 
@@ -45,3 +49,17 @@ def test_the_truth_is_what_a_huge_trial_in_the_target_finds():
         risk = trial.y[trial.treated].mean()
         log_odds.append(np.log(risk / (1 - risk)))
     assert abs(log_odds[0] - log_odds[1] - truth(design, factors)) < 0.012  # four standard errors
+
+
+@pytest.mark.parametrize(
+    ("failures", "verdict"),
+    [(0, "succeeds"), (500, "undecided"), (9000, "fails"), (10000, "fails")],
+)
+def test_a_method_that_often_gives_no_estimate_does_not_succeed(failures, verdict):
+    # The estimates that it does give are unbiased, and cover as they should.
+    estimates = stats.norm.ppf(np.linspace(0, 1, 10002 - failures)[1:-1])
+    rows = pd.DataFrame({"estimate": [*estimates, *[np.nan] * failures], "se": 1.0, "truth": 0.0})
+    rows = rows.assign(arm="main", modification=0, shift=1, arm_size=100, method="MAIC")
+    rows["failure"] = np.where(rows.estimate.isna(), "no weights", None)
+    summary = Summary(level=0.95, bias_tolerance=0.1, coverage_tolerance=0.025)
+    assert summarise(rows, None, summary).tables["verdicts"].loc["MAIC", verdict] == 1

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from tests.toy.repository import analysed, append, edit, make_repository
+from tests.toy.repository import analysed, append, edit, make_repository, write
 
 RESULTS = "results/quick/means"
 ROWS = f"{RESULTS}/replicates.parquet"
@@ -155,8 +155,51 @@ def test_stan_is_compiled_by_its_own_rule_and_handed_to_the_fits(root):
     rows = pd.read_parquet(root / ROWS)
     assert {(root / file).resolve() for file in rows.file} == {program.resolve()}
     assert set(rows.stan_version_major) == {"2"}
+    forced = snakemake(root, ROWS, "--dry-run", "--forcerun", "fit")
+    assert rules(forced) == {"recompile_stan", "fit", "aggregate"}
     append(next(root.glob("stan/include/*.stan")), "\n")
     assert rules(snakemake(root, ROWS, "--dry-run")) == {"compile_stan", "fit", "aggregate"}
+
+
+# Stands in for the compiler, which would take minutes: its program names the cache that it used.
+QUICK_COMPILER = """
+import runpy
+from pathlib import Path
+
+from itclab.mlnmr import stan
+
+def executable(sources):
+    Path("built").write_text(str(stan.user_cache_path("itclab")))
+    return Path("built")
+
+stan.executable = executable
+runpy.run_module("itclab.study", run_name="__main__")
+"""
+
+
+def test_forced_fits_get_a_program_that_no_cache_supplied(root):
+    append(root / "scripts/means/replicate.py", "def later():\n    import itclab.mlnmr.stan\n")
+    write(root / "compile.py", QUICK_COMPILER)
+    edit(root / "workflow/rules/common.smk", '"-m", "itclab.study"', '"-m", "compile"')
+    snakemake(root, ROWS)
+    (program,) = root.glob("results/models/*/mlnmr")
+    cached = program.read_text()
+    snakemake(root, ROWS, "--forcerun", "fit")
+    assert program.read_text() != cached
+    assert len(analysed(root)) == 24
+    assert "Nothing to be done" in snakemake(root, ROWS)
+
+
+def test_a_typo_in_one_study_leaves_the_others_runnable(built):
+    typo = write(built / "config/other.yaml", "arms: [")
+    try:
+        assert "Leaving out other" in snakemake(built, "means")
+        assert "Nothing was run" in snakemake(built, "other", succeeds=False)
+        stale = write(built / "results/quick/other/replicates.parquet", "").relative_to(built)
+        assert "Nothing was run" in snakemake(built, stale, succeeds=False)
+        assert "Some studies were left out" in snakemake(built, succeeds=False)
+    finally:
+        typo.unlink()
 
 
 def test_only_what_is_new_is_fitted_unless_the_user_forces_it(root):

@@ -11,12 +11,15 @@ from itclab.study.fingerprint import digest, file_digests, import_closure, stan_
 from itclab.study.plan import read_studies
 from itclab.study.progress import RunProgress
 
+NOT_RUN = "Nothing was run, because of these problems:"
 try:
     RUN = read_run(config)
-    STUDIES = read_studies(RUN)
-    FINGERPRINTS = {name: study.fingerprint for name, study in STUDIES.items()}
 except InputError as error:
-    sys.exit(f"Nothing was run, because of these problems:\n{error}")
+    sys.exit(f"{NOT_RUN}\n{error}")
+
+UNUSABLE = {}
+STUDIES = read_studies(RUN, UNUSABLE)
+FINGERPRINTS = {name: study.fingerprint for name, study in STUDIES.items()}
 
 RESULTS = f"results/{RUN.scale}/{{study}}"
 STAN = str(stan_executable())

@@ -11,17 +11,33 @@ rule compile_stan:
         STAN,
     log:
         f"{STAN}.log",
+    params:
+        stage="compile",
     resources:
         mem_mb=doubling(4000),
         runtime=doubling(10),
     shell:
-        "{STAGE} compile {output:q} >{log:q} 2>&1"
+        "{STAGE} {params.stage} {STAN:q} >{log:q} 2>&1"
+
+
+use rule compile_stan as recompile_stan with:
+    output:
+        temp(touch(f"{STAN}.rebuilt")),
+    params:
+        stage="recompile",
+
+
+def stan_program(wildcards):
+    """Give what a study's fits wait for. Forced fits get a program that is compiled afresh."""
+    if not STUDIES[wildcards.study].needs_stan:
+        return []
+    return rules.recompile_stan.output if refitting() else ancient(STAN)
 
 
 rule fit:
     """Generate and analyse some replicates."""
     input:
-        lambda wildcards: ancient(STAN) if STUDIES[wildcards.study].needs_stan else [],
+        stan_program,
     output:
         f"{RESULTS}/jobs/{{fingerprint}}/{{job}}.parquet",
     log:
@@ -32,7 +48,7 @@ rule fit:
         mem_mb=doubling(1000),
         runtime=doubling(30),
     shell:
-        "ITCLAB_STAN_EXECUTABLE={input:q} "
+        "ITCLAB_STAN_EXECUTABLE={STAN:q} "
         "{STAGE} fit {wildcards.study} {wildcards.fingerprint} {wildcards.job:q} >{log:q} 2>&1"
 
 

@@ -2,10 +2,22 @@
 
 import shutil
 
+from itclab.errors import ToolError
 from itclab.study.recovery import join_runs
+from itclab.study.survivors import mark_jobs
 
 if workflow.is_main_process and not workflow.output_settings.dryrun:
-    join_runs()
+    try:
+        join_runs(logger.warning)
+    except ToolError as error:
+        sys.exit(f"Nothing was run.\n{error}")
+
+
+def mark_this_run():
+    """Leave what the next run needs to find this one's jobs, should Snakemake be killed."""
+    if workflow.is_main_process:
+        # The Slurm plugin names every job after this, and offers no public way to read it.
+        mark_jobs(getattr(workflow.scheduler._executor, "run_uuid", None))
 
 
 def refitting():

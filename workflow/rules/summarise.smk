@@ -1,5 +1,7 @@
 """From rows to quantities, tables and figures."""
 
+from itclab.tools import quarto_version
+
 
 rule summarise:
     """Compute the study's quantities and tables, and compare them with any published values."""
@@ -16,6 +18,8 @@ rule summarise:
     params:
         code=code("scripts.{study}.summarise", "itclab.study.summary"),
         config=lambda wildcards: digest(STUDIES[wildcards.study].config),
+        # For the provenance; the paper then follows.
+        quarto=lambda wildcards: quarto_version(),
     resources:
         mem_mb=doubling(2000),
         runtime=doubling(15),

@@ -3,7 +3,7 @@
 from itclab.errors import ToolError
 from itclab.tools import require_cmdstan, require_quarto
 
-TOOLS = {"compile_stan": require_cmdstan, "render": require_quarto}
+TOOLS = {"compile_stan": require_cmdstan, "recompile_stan": require_cmdstan, "render": require_quarto}
 
 
 def check_tools():

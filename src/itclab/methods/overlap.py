@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 from itclab.data.arms import Arm
 from itclab.data.network import Network
 from itclab.data.population import Population
-from itclab.errors import refuse
+from itclab.errors import OverlapError
 from itclab.methods.maic import imbalances
 from itclab.methods.trials import Pair, covariates_of
 from itclab.numerics.rounding import inner_range
@@ -33,7 +33,7 @@ def check_overlap(
 
     Raises
     ------
-    InputError
+    OverlapError
         Naming each study, and the covariates that stand in the way.
     """
     groups = [trial.arms if isinstance(trial, Pair) else trial for trial in trials]
@@ -42,7 +42,8 @@ def check_overlap(
         for arms in groups
         for reason in unmatched(network, arms, target)
     ]
-    refuse(list(dict.fromkeys(problems)))
+    if problems:
+        raise OverlapError(*dict.fromkeys(problems))
 
 
 def unmatched(network: Network, arms: Sequence[Arm], target: Population) -> list[str]:

@@ -7,44 +7,40 @@ import errno
 import os
 import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 from itclab.atomic import atomic
 from itclab.errors import InputError, ToolError
 from itclab.study.config import Run
 from itclab.study.fingerprint import STAN_SOURCES, stan_executable
+from itclab.study.guard import CHANGED
 from itclab.study.plan import read_study
-
-# A job must not store the results of new code or settings under the name of the old.
-_CHANGED = "The code or the config has changed since this run began. Start the workflow again."
 
 
 def main(run: Run, stage: list[str]) -> None:
     """Carry out one stage, from the repository's root."""
     match stage:
         case ["compile", output]:
-            from itclab.mlnmr.compiler import refuse_native_flags
-            from itclab.mlnmr.stan import executable
-
-            refuse_native_flags()
-            program = executable(STAN_SOURCES.resolve())
-            if Path(output) != stan_executable():
-                raise InputError(_CHANGED)
-            with atomic(Path(output)) as partial:
-                shutil.copy(program, partial)
+            _compile(Path(output))
+        case ["recompile", output]:
+            # An empty cache, since the user's may hold the very program that is to be replaced.
+            with tempfile.TemporaryDirectory(prefix="itclab-") as cache:
+                os.environ["XDG_CACHE_HOME"] = cache
+                _compile(Path(output))
         case ["fit", name, fingerprint, job]:
             from itclab.study.store import run_job
 
             study = read_study(name, run)
             if fingerprint != study.fingerprint or job not in study.jobs:
-                raise InputError(_CHANGED)
+                raise InputError(CHANGED)
             run_job(study, job)
         case ["aggregate", name, fingerprint]:
             from itclab.study.store import aggregate
 
             study = read_study(name, run)
             if fingerprint != study.fingerprint:
-                raise InputError(_CHANGED)
+                raise InputError(CHANGED)
             aggregate(study)
         case ["summarise", name]:
             from itclab.study.summary import summarise
@@ -60,6 +56,18 @@ def main(run: Run, stage: list[str]) -> None:
             render(Path(manuscript), Path(results))
         case _:
             raise InputError(f"There is no stage `{' '.join(stage)}`.")
+
+
+def _compile(output: Path) -> None:
+    from itclab.mlnmr.compiler import refuse_native_flags
+    from itclab.mlnmr.stan import executable
+
+    refuse_native_flags()
+    program = executable(STAN_SOURCES.resolve())
+    if output != stan_executable():
+        raise InputError(CHANGED)
+    with atomic(output) as partial:
+        shutil.copy(program, partial)
 
 
 if __name__ == "__main__":

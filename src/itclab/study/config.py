@@ -1,12 +1,13 @@
 """What config/config.yaml and a study's YAML may say, whatever the study."""
 
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import BeforeValidator, Field, FilePath
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath
 
-from itclab.errors import InputError, refuse
+from itclab.errors import InputError
 from itclab.settings import Settings
 from itclab.validation import read_yaml, validate
 
@@ -59,6 +60,12 @@ def _as_levels(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def _command(value: str) -> str:
+    if not shlex.split(value):
+        raise ValueError("should be a command that prints a version")
+    return value
+
+
 ByScale = Annotated[Counts, BeforeValidator(_at_every_scale)]
 Levels = Annotated[list[Any], BeforeValidator(_as_levels)]
 
@@ -82,6 +89,7 @@ class StudyFile(Settings):
     arms: Annotated[dict[str, Arm], Field(min_length=1)]
     replicates_per_job: ByScale
     inputs: tuple[FilePath, ...] = ()
+    programs: dict[str, Annotated[str, AfterValidator(_command)]] = Field(default_factory=dict)
     design: dict[str, Any] = Field(default_factory=dict)
     summary: dict[str, Any] = Field(default_factory=dict)
 
@@ -100,13 +108,6 @@ def read_run(overrides: Mapping[str, Any]) -> Run:
 def study_names() -> list[str]:
     """List the studies: every YAML file directly in config/, apart from config.yaml."""
     files = sorted(set(RUN_FILE.parent.glob("*.yaml")) - {RUN_FILE})
-    refuse(
-        [
-            f"{file}: a study's name holds only letters, digits and underscores"
-            for file in files
-            if not file.stem.isidentifier()
-        ]
-    )
     return [file.stem for file in files]
 
 

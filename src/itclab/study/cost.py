@@ -34,7 +34,8 @@ def start_up() -> float:
 
 def with_cost(table: pa.Table, cost: Cost | None) -> pa.Table:
     """Attach a cost to rows, in place of any that they had."""
-    return table.replace_schema_metadata({_KEY: json.dumps(cost)} if cost else None)
+    others = {key: value for key, value in (table.schema.metadata or {}).items() if key != _KEY}
+    return table.replace_schema_metadata(others | ({_KEY: json.dumps(cost)} if cost else {}))
 
 
 def read_costs(folder: Path) -> list[Cost]:

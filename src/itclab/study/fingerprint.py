@@ -11,12 +11,12 @@ from pathlib import Path
 
 import itclab
 from itclab.errors import InputError
+from itclab.tools import cmdstan_version
 
 STAN_SOURCES = Path("stan")
 STAN_MODULE = "itclab.mlnmr.stan"
 
-# The folder that holds each package whose code is followed.
-_ROOTS = {"itclab": Path(itclab.__file__).parents[1], "scripts": Path()}
+_LIBRARY_ROOT = Path(itclab.__file__).parents[1]
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 
 
@@ -42,12 +42,12 @@ def stan_digest() -> str:
 
 def stan_executable() -> Path:
     """Give the place of the compiled program, which is linked against one CmdStan folder."""
-    build = digest(stan_digest(), os.environ.get("CMDSTAN"), platform.machine())
+    build = digest(stan_digest(), os.environ.get("CMDSTAN"), cmdstan_version(), platform.machine())
     return Path("results/models") / build / "mlnmr"
 
 
 def import_closure(*modules: str) -> dict[str, Path]:
-    """Find these modules and all that they import from itclab and scripts, sorted by name.
+    """Find these modules and all that they import from itclab and the repository, sorted by name.
 
     Imports inside functions count. Those made through `importlib` cannot be seen.
     """
@@ -59,17 +59,20 @@ def import_closure(*modules: str) -> dict[str, Path]:
         needed = {parent} if parent else set()
         if file := _source_file(module):
             found[module] = file
-            package = module if file.name == "__init__.py" else parent
-            needed |= _imports(file, file.read_bytes(), package)
+            needed |= imports_of(module, file)
         waiting |= needed - seen
     return dict(sorted(found.items()))
 
 
+def imports_of(module: str, file: Path) -> frozenset[str]:
+    """Name all that a module's import statements could import."""
+    package = module if file.name == "__init__.py" else module.rpartition(".")[0]
+    return _imports(file, file.read_bytes(), package)
+
+
 def _source_file(module: str) -> Path | None:
     parts = module.split(".")
-    if parts[0] not in _ROOTS:
-        return None
-    path = _ROOTS[parts[0]].joinpath(*parts)
+    path = (_LIBRARY_ROOT if parts[0] == "itclab" else Path()).joinpath(*parts)
     return next(filter(Path.is_file, [path / "__init__.py", path.with_suffix(".py")]), None)
 
 

@@ -10,7 +10,6 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -23,12 +22,13 @@ from itclab.study.fingerprint import (
     code_digests,
     digest,
     file_digests,
-    import_closure,
     stan_digest,
 )
 from itclab.study.jobs import Block, pack
 from itclab.study.published import read_published
 from itclab.study.scenario import OWN_COLUMNS, Scenario
+from itclab.study.software import fit_software
+from itclab.study.sources import Sources, files_named_in, fit_sources
 from itclab.validation import read_yaml, validate
 
 _SETTINGS_CLASSES = ("DataFactors", "AnalysisFactors", "Design", "Summary")
@@ -74,25 +74,37 @@ class Study:
         return importlib.import_module(f"scripts.{self.name}.{name}")
 
     @cached_property
-    def fit_code(self) -> dict[str, Path]:
-        """The modules that decide its rows."""
-        own = (f"scripts.{self.name}.{script}" for script in ("settings", "replicate"))
-        return import_closure(*own, "itclab.study.simulate")
+    def sources(self) -> Sources:
+        """The code and files that decide its rows."""
+        levels = [scenario.levels for scenario in self.scenarios.values()]
+        named = files_named_in([self.design.model_dump(mode="json"), levels])
+        return fit_sources(self.name, [*self.config.inputs, *named])
+
+    @cached_property
+    def software(self) -> dict[str, Any]:
+        """The versions of Python, and of the libraries and programs that its fits use."""
+        sources = self.sources
+        try:
+            return fit_software(sources, self.config.programs)
+        except InputError as error:
+            raise InputError(f"config/{self.name}.yaml: {error}") from None
 
     @property
     def needs_stan(self) -> bool:
         """Whether its fits can reach the Stan program."""
-        return STAN_MODULE in self.fit_code
+        return STAN_MODULE in self.sources.code
 
     @cached_property
     def fingerprint(self) -> str:
         """A digest of all that a row depends on, apart from its scenario and number."""
+        code, files, _ = self.sources
         return digest(
             self.run.seed,
             sorted(self.config.design.items()),
-            file_digests(self.config.inputs),
-            code_digests(self.fit_code.values()),
-            [version(library) for library in ("numpy", "scipy")],
+            [*code, *map(str, files)],
+            code_digests(code.values()),
+            file_digests(files),
+            self.software,
             self.needs_stan and stan_digest(),
         )
 
@@ -120,18 +132,21 @@ class Study:
         return self.job_folder / f"{name}.parquet"
 
 
-def read_studies(run: Run) -> dict[str, Study]:
-    """Read every study, and report the problems of all at once."""
+def read_studies(run: Run, unusable: dict[str, InputError] | None = None) -> dict[str, Study]:
+    """Read every study. Those with problems go into `unusable`, or else are refused together."""
     studies: dict[str, Study] = {}
-    problems: list[str] = []
+    errors = {} if unusable is None else unusable
     for name in study_names():
         try:
-            studies[name] = read_study(name, run)
-            for file in studies[name].published:
+            study = read_study(name, run)
+            for file in study.published:
                 read_published(file)
+            _ = study.fingerprint  # reads the code, and so finds its syntax errors
+            studies[name] = study
         except InputError as error:
-            problems.extend(error.problems)
-    refuse(problems)
+            errors[name] = error
+    if unusable is None:
+        refuse([problem for error in errors.values() for problem in error.problems])
     return studies
 
 
@@ -148,6 +163,8 @@ def open_study(name: str, **run: Any) -> Study:
 def read_study(name: str, run: Run) -> Study:
     """Check config/<name>.yaml against scripts/<name>/settings.py, and expand its arms."""
     source = f"config/{name}.yaml"
+    if not name.isidentifier():
+        raise InputError(f"{source}: a study's name holds only letters, digits and underscores")
     problems: list[str] = []
     config = validate(StudyFile, read_yaml(Path(source), source), source, problems)
     if config is None:
@@ -173,7 +190,10 @@ def _import_settings(name: str, source: str) -> ModuleType:
     file = Path("scripts") / name / "settings.py"
     needed = [file, file.with_name("replicate.py")]
     refuse([f"{source}: this study needs {path}" for path in needed if not path.is_file()])
-    settings = importlib.import_module(f"scripts.{name}.settings")
+    try:
+        settings = importlib.import_module(f"scripts.{name}.settings")
+    except Exception as error:  # whatever it is, the other studies can still run
+        raise InputError(f"{file} cannot be imported: {type(error).__name__}: {error}") from error
     refuse([f"{file}: {c} is not defined" for c in _SETTINGS_CLASSES if not hasattr(settings, c)])
     columns = [
         *OWN_COLUMNS,

@@ -3,17 +3,19 @@
 import fcntl
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
 from itclab.atomic import PARTIAL
 from itclab.study.config import Scale
+from itclab.study.survivors import outlast_survivors
 
 _STATE = Path(".snakemake")
 
 
-def join_runs() -> None:
+def join_runs(say: Callable[[str], object]) -> None:
     """Count this process among the folder's live runs, and tidy up if there is no other.
 
     Snakemake's locks are plain files, which outlast a killed run. The lock taken here ends with
@@ -25,6 +27,7 @@ def join_runs() -> None:
         runs = os.open(_STATE / "live-runs", os.O_RDWR | os.O_CREAT, 0o666)
         with suppress(BlockingIOError):
             fcntl.flock(runs, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            outlast_survivors(say)
             _tidy()
         fcntl.flock(runs, fcntl.LOCK_SH)
 

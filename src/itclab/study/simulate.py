@@ -1,21 +1,27 @@
 """Generate and analyse the replicates of a scenario."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import cache
 from itertools import batched
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from itclab.errors import FitError
+from itclab.errors import FitError, InputError
 from itclab.settings import Settings
+from itclab.study.paths import without_paths
 from itclab.study.replicate import Replicate, data_stream
 from itclab.study.scenario import Scenario
 
 type Row = dict[str, Any]
+type Attempt = Callable[[Sequence[int]], list[list[Row]]]
 
 # The most replicates whose data `analyse_batch` is given, and so holds in memory, at once.
 BATCH_SIZE = 1000
+# A refusal of every one of a scenario's first replicates is put down to the settings.
+TRIALS = 30
 
 
 def simulate(
@@ -44,11 +50,15 @@ def simulate(
         The replicates to run.
     """
     taken = {"arm", "replicate", *scenario.levels}
+
+    def attempt(batch: Sequence[int]) -> list[list[Row]]:
+        return analyse(script, [generate(script, study, seed, design, scenario, n) for n in batch])
+
+    settings_work = cache(lambda: _any_accepted(attempt))
     rows = []
     for batch in batched(numbers, BATCH_SIZE if hasattr(script, "analyse_batch") else 1):
         try:
-            replicates = [generate(script, study, seed, design, scenario, n) for n in batch]
-            analysed = _analyse(script, replicates)
+            analysed = _or_failures(attempt, batch, settings_work)
             for number, own in zip(batch, analysed, strict=True):
                 _check(own, taken)
                 rows += [{"replicate": number, "failure": None, **row} for row in own]
@@ -77,14 +87,31 @@ def analyse(script: ModuleType, replicates: list[Replicate]) -> list[list[Row]]:
     return [script.analyse(replicate) for replicate in replicates]
 
 
-def _analyse(script: ModuleType, replicates: list[Replicate]) -> list[list[Row]]:
+def _or_failures(
+    attempt: Attempt, batch: Sequence[int], settings_work: Callable[[], bool]
+) -> list[list[Row]]:
     try:
-        return analyse(script, replicates)
-    except FitError as error:
-        if len(replicates) == 1:
-            return [[{"failure": str(error) or "the fit failed"}]]
+        return attempt(batch)
+    except (FitError, InputError) as error:
+        if not isinstance(error, FitError) and not settings_work():
+            error.add_note(f"None of the first {TRIALS} replicates could be analysed either.")
+            raise
+        if len(batch) == 1:
+            return [[{"failure": without_paths(str(error)) or "the fit failed"}]]
     # One at a time, so that a replicate's rows do not depend on which others share its batch.
-    return [rows for replicate in replicates for rows in _analyse(script, [replicate])]
+    return [rows for number in batch for rows in _or_failures(attempt, [number], settings_work)]
+
+
+def _any_accepted(attempt: Attempt) -> bool:
+    """Say whether the settings work on some data, so that a refusal is down to the random draw.
+
+    Every job tries the same replicates, so the answer does not depend on how jobs are packed.
+    """
+    for number in range(1, TRIALS + 1):
+        with suppress(FitError, InputError):
+            attempt([number])
+            return True
+    return False
 
 
 def _check(rows: list[Row], taken: set[str]) -> None:

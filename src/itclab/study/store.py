@@ -1,6 +1,6 @@
 """Rows on disk: the files of the fit jobs, and replicates.parquet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import batched
 from pathlib import Path
 
@@ -10,9 +10,11 @@ import pyarrow.parquet as pq
 
 from itclab.atomic import atomic
 from itclab.study.cost import Cost, cpu_seconds, start_up, with_cost
+from itclab.study.guard import Guard
 from itclab.study.jobs import Block
 from itclab.study.plan import Study
 from itclab.study.progress import JobProgress
+from itclab.study.provenance import fit_record, records_of, with_records
 from itclab.study.simulate import Row, simulate
 
 # Job files keep the scenario's identifier, under a name that no study's row is likely to use.
@@ -23,7 +25,8 @@ def run_job(study: Study, name: str) -> None:
     """Write a job's file. A packed job also leaves a file for each block, for later reuse."""
     blocks = study.jobs[name]
     progress = JobProgress(sum(len(block.numbers) for block in blocks))
-    tables = [_run_block(study, block, progress) for block in blocks]
+    guard = Guard(study)
+    tables = [_run_block(study, block, progress, guard) for block in blocks]
     progress.report()
     if len(blocks) > 1:
         _write(_stack(tables), study.job_file(name))
@@ -47,10 +50,13 @@ def aggregate(study: Study) -> None:
     for name, column in columns.items():
         if pa.types.is_null(column.type):  # empty in every row
             columns[name] = column.cast(pa.string() if name == "failure" else pa.float64())
-    _write(pa.table(columns), study.folder / "replicates.parquet")
+    _write(
+        with_records(pa.table(columns), records_of(rows.schema)),
+        study.folder / "replicates.parquet",
+    )
 
 
-def _run_block(study: Study, block: Block, progress: JobProgress) -> pa.Table:
+def _run_block(study: Study, block: Block, progress: JobProgress, guard: Guard) -> pa.Table:
     """Write a block's file, computing only the replicates that no file beside it holds."""
     path = study.job_file(block.name)
     if path.exists():
@@ -70,7 +76,9 @@ def _run_block(study: Study, block: Block, progress: JobProgress) -> pa.Table:
         starting, before, numbers = start_up(), cpu_seconds(), progress.track(sorted(missing))
         rows = simulate(script, study.name, study.run.seed, study.design, scenario, numbers)
         cost = Cost(len(missing), cpu_seconds() - before, starting)
-        tables.append(_table(rows).append_column(_SCENARIO, pa.repeat(block.scenario, len(rows))))
+        guard.check()
+        table = _table(rows).append_column(_SCENARIO, pa.repeat(block.scenario, len(rows)))
+        tables.append(with_records(table, [fit_record(study)]))
     table = _stack(tables)
     if len(tables) > 1:
         table = table.sort_by("replicate")  # stable, so a replicate's rows keep their order
@@ -92,11 +100,12 @@ def _table(rows: list[Row]) -> pa.Table:
 
 def _stack(tables: Iterable[pa.Table]) -> pa.Table:
     # A few at a time, since a table of four rows takes far more memory than its values.
-    parts = [
-        pa.concat_tables(batch, promote_options="permissive").combine_chunks()
-        for batch in batched(tables, 256)
-    ]
-    return pa.concat_tables(parts, promote_options="permissive")
+    return _join([_join(batch).combine_chunks() for batch in batched(tables, 256)])
+
+
+def _join(tables: Sequence[pa.Table]) -> pa.Table:
+    records = (record for table in tables for record in records_of(table.schema))
+    return with_records(pa.concat_tables(tables, promote_options="permissive"), records)
 
 
 def _read(path: Path) -> pa.Table:

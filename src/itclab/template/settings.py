@@ -32,6 +32,7 @@ class Summary(Settings):
     level: float = Field(gt=0, lt=1)
     bias_tolerance: PositiveFloat
     coverage_tolerance: PositiveFloat
+    failure_tolerance: float = Field(default=0.05, gt=0, lt=1)
 
 
 # The columns that tell one scenario from another.

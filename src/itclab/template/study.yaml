@@ -33,3 +33,5 @@ summary:
   # A method succeeds in a scenario if its bias and coverage are this close to the ideal.
   bias_tolerance: 0.1
   coverage_tolerance: 0.025
+  # It must also give an estimate in all but this share of the replicates.
+  failure_tolerance: 0.05

@@ -1,0 +1,52 @@
+"""Keep a job from storing rows under a fingerprint that does not describe them."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from itclab.errors import InputError, refuse
+from itclab.study.fingerprint import import_closure
+from itclab.study.plan import Study
+
+CHANGED = (
+    "The code, the config or the installed software has changed since this run began, or a fit "
+    "has written into scripts/. Start the workflow again."
+)
+
+
+class Guard:
+    """Made before a job's first fit, and checked before it stores any rows."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.fingerprint = study, study.fingerprint
+        self.stamps, self.loaded = self._stamps(), set(sys.modules)
+
+    def check(self) -> None:
+        """Refuse if a source was edited meanwhile, or the fits imported code that is no source."""
+        # A script in another language is read anew for each replicate.
+        if (stamps := self._stamps()) != self.stamps:
+            if None in stamps or replace(self.study).fingerprint != self.fingerprint:
+                raise InputError(CHANGED)
+            self.stamps = stamps
+        new, self.loaded = set(sys.modules) - self.loaded, set(sys.modules)
+        ours = {name for name in new if name.startswith(("scripts.", "itclab."))}
+        unseen = ours - self.study.sources.code.keys()
+        refuse(
+            [
+                f"The fits import {name} by a computed name, so an edit to it would not rerun "
+                f"them. Add `import {name}` to scripts/{self.study.name}/replicate.py."
+                for name in import_closure(*unseen)
+                if name in unseen
+            ]
+        )
+
+    def _stamps(self) -> list[tuple[int, int] | None]:
+        return [_stamp(f) for f in (*self.study.sources.code.values(), *self.study.sources.files)]
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    try:
+        status = file.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_mtime_ns, status.st_size

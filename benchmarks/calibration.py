@@ -14,9 +14,10 @@ import typer
 from scipy.stats import kstest
 
 from benchmarks.networks import fresh_tables
+from itclab.data.arms import PatientArm
 from itclab.data.network import Network
-from itclab.mlnmr.design import Design
 from itclab.mlnmr.fit import fit_mlnmr
+from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.prior_predictive import prior_draws
 from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
 
@@ -58,7 +59,7 @@ def ranks(outcome: str, model: Model, draws: int, rng: np.random.Generator) -> p
     design = Design(Network(outcome, covariates=COVARIATES, **tables), model)
     truth = prior_draws(design, 1, rng)[0]
     for i, arm in enumerate(design.network.arms):
-        table = tables["agd" if arm.x is None else "ipd"]
+        table = "ipd" if isinstance(arm, PatientArm) else tables["agd"]
         own = (table.study == arm.study) & (table.treatment == arm.treatment)
         for column, values in _outcomes(design, i, table[own], truth, rng).items():
             table.loc[own, column] = values
@@ -72,28 +73,36 @@ def _outcomes(
     design: Design, i: int, rows: pd.DataFrame, truth: np.ndarray, rng: np.random.Generator
 ) -> dict[str, np.ndarray]:
     network, arm, coefficients = design.network, design.network.arms[i], truth[: len(design.names)]
-    x = rows[list(COVARIATES)].to_numpy() if arm.x is not None else _people(network, i, rng)
+    x = (
+        rows[list(COVARIATES)].to_numpy()
+        if isinstance(arm, PatientArm)
+        else _people(network, i, rng)
+    )
     eta = design.row(x) @ design.arms[i] @ coefficients
     if network.outcome == "survival":
         grid, basis = np.linspace(0, END, 2000), design.bases[arm.study]
-        cumulative = basis.integrals(grid) @ np.exp(design.log_weights[i] @ coefficients)
+        cumulative = basis.integrals(grid) @ np.exp(design.shapes[i] @ coefficients)
         time = np.interp(
             rng.exponential(size=len(rows)) / np.exp(eta[: len(rows)]), cumulative, grid
         )
         return {"time": time, "status": (time < END).astype(int)}
     mean = (
-        design.link.inverse(eta if arm.x is not None else eta[None])
+        design.link.inverse(eta if isinstance(arm, PatientArm) else eta[None])
         .reshape(len(rows), -1)
         .mean(axis=1)
     )
     column = (
-        "outcome" if arm.x is not None else "mean" if network.outcome == "continuous" else "events"
+        "outcome"
+        if isinstance(arm, PatientArm)
+        else "mean"
+        if network.outcome == "continuous"
+        else "events"
     )
     if network.outcome == "binary":
         return {column: rng.binomial(rows.get("n", 1), mean)}
     if network.outcome == "count":
         return {column: rng.poisson(rows.exposure * mean)}
-    if arm.x is None:
+    if not isinstance(arm, PatientArm):
         return {column: rng.normal(mean, rows.se)}
     sigma = truth[len(design.names) + design.scales.index(design.residual_sds[arm.label])]
     return {column: rng.normal(mean, sigma)}

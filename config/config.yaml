@@ -9,3 +9,6 @@ seed: 1
 
 # The most replicates in one fit job; null leaves it to each study. It never changes a result.
 replicates_per_job: null
+
+# What runs the Stan program. cmdstan: the reference. embedded: needs no compiler.
+engine: cmdstan

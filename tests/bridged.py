@@ -8,9 +8,9 @@ import pandas as pd
 from itclab.data.components import Components
 from itclab.data.network import Network
 from itclab.data.population import Population
-from itclab.mlnmr.design import Design
-from itclab.mlnmr.diagnostics import Diagnostics
 from itclab.mlnmr.fit import Fit
+from itclab.mlnmr.model.design import Design
+from itclab.mlnmr.sampling.diagnostics import Diagnostics
 from itclab.mlnmr.settings import Model, Priors
 
 TARGET = Population({"x_mean": 1.0, "z_mean": 0.0})

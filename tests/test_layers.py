@@ -5,14 +5,15 @@ from graphlib import TopologicalSorter
 
 import pytest
 
+import itclab
 from itclab.resources import REPOSITORY
 
 # A part may import only those on earlier lines. docs/architecture.md describes them.
 LAYERS = [
-    {"errors", "settings", "resources", "scratch", "markdown"},
-    {"signals", "text"},
+    {"errors", "settings", "scratch", "markdown", "terms"},
+    {"signals", "text", "resources"},
     {"atomic", "validation", "tools", "numerics", "init"},
-    {"render", "data"},
+    {"render", "data", "outcomes"},
     {"methods", "lasso"},
     {"mlnmr", "performance"},
     {"information", "plots"},
@@ -25,7 +26,10 @@ LIBRARY = REPOSITORY / "src/itclab"
 
 
 def imports(file):
-    for node in ast.walk(ast.parse(file.read_bytes())):
+    tree = ast.parse(file.read_bytes())
+    # A name that serves only an annotation is never imported.
+    tree.body = [n for n in tree.body if not ast.unparse(n).startswith("if TYPE_CHECKING")]
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -49,6 +53,8 @@ def test_the_library_imports_only_downwards():
         for other in others & MODULES.keys()
         if (own := name.split(".")[1]) != (part := other.split(".")[1])
         and LEVEL[part] >= LEVEL[own]
+        # An outcome is made from arms and tables, and a network holds one.
+        and {own, part} != {"data", "outcomes"}
     ]
     assert not upwards
     assert {name.split(".")[1] for name in MODULES} == set(LEVEL)
@@ -75,3 +81,10 @@ def test_the_library_names_no_study():
     studies = {file.stem for file in (REPOSITORY / "config").glob("*.yaml")} - {"config"}
     texts = {file: file.read_text() for file in LIBRARY.rglob("*.py")}
     assert not [(file, study) for file, text in texts.items() for study in studies if study in text]
+
+
+@pytest.mark.parametrize("folder", ["src", "scripts"])
+def test_nothing_imports_through_the_package_itself(folder):
+    """That would put the whole library into every study's fingerprint."""
+    through = {f"itclab.{name}" for name in itclab.__all__}
+    assert not [f for f in (REPOSITORY / folder).rglob("*.py") if through & set(imports(f))]

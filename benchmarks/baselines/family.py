@@ -6,9 +6,9 @@ import numpy as np
 
 from benchmarks.baselines.compile import baseline_program
 from benchmarks.timing import least_bulk_ess, timed
+from itclab.data.arms import PatientArm
 from itclab.data.integration import Integration, Normal, Points, Rule, integration_rule
-from itclab.mlnmr.blocks import FAMILY_CODES
-from itclab.mlnmr.design import Design
+from itclab.mlnmr.model.design import Design
 from itclab.numerics.links import normal_nodes
 
 EFFECTS = ("treatment", "prognostic", "interaction")
@@ -48,7 +48,9 @@ def _points(design: Design, rule: Rule, mean: np.ndarray, sd: np.ndarray) -> Poi
 
 def _data(design: Design) -> dict[str, Any]:
     network, n_fixed = design.network, len(design.names) - len(design.scale_of)
-    order = sorted(range(len(network.arms)), key=lambda i: network.arms[i].x is None)
+    order = sorted(
+        range(len(network.arms)), key=lambda i: not isinstance(network.arms[i], PatientArm)
+    )
     arms = [network.arms[i] for i in order]
     x, weight, counts, sigma_of = [], [], [], []
     for i, arm in zip(order, arms, strict=True):
@@ -64,11 +66,11 @@ def _data(design: Design) -> dict[str, Any]:
             sigma_of += [design.scales.index(sigma) + 1 if sigma else 0] * len(arm.size)
     y, size = np.hstack([[arm.response, arm.size] for arm in arms])
     hazards = np.zeros((2, len(y), 0))
-    if n_basis := design.log_weights.shape[1]:
+    if n_basis := design.shapes.shape[1]:
         rows = [np.array(design.bases[a.study].rows(a.follow_up)) for a in arms if a.follow_up]
         hazards = np.hstack([np.pad(r, ((0, 0), (0, 0), (0, n_basis - r.shape[2]))) for r in rows])
     return {
-        "family": FAMILY_CODES[network.outcome],
+        "family": network.kind.code,
         "P": len(design.names),
         "n_varying": len(design.scale_of),
         "n_scale": len(design.scales),
@@ -87,7 +89,7 @@ def _data(design: Design) -> dict[str, Any]:
         "sigma_of": sigma_of,
         "J": n_basis,
         "n_arms": len(arms),
-        "walk": design.log_weights[order, :, n_fixed:],
+        "walk": design.shapes[order, :, n_fixed:],
         "arm": np.repeat(np.arange(len(arms)) + 1, [len(arm.size) for arm in arms]),
         "integrated": hazards[0],
         "basis": hazards[1],

@@ -20,7 +20,7 @@ def plain_rmst(fit: Fit, target: Population, study: str, horizon: float) -> np.n
     """Return each treatment's posterior mean RMST, by Simpson's rule."""
     basis, times = fit.design.bases[study], np.linspace(0, horizon, TIMES)
     arm = [arm.study for arm in fit.network.arms].index(study)
-    weights = np.exp(fit.design.log_weights[arm, : basis.size] @ fit.coefficients.T)
+    weights = np.exp(fit.design.shapes[arm, : basis.size] @ fit.coefficients.T)
     cumulative = basis.integrals(times) @ weights
     curves = [
         [np.exp(-hazard * rates).mean() for hazard in cumulative]

@@ -15,7 +15,7 @@ from itclab.data.population import Population
 from itclab.mlnmr.criteria import pointwise
 from itclab.mlnmr.effects import marginal_effects
 from itclab.mlnmr.fit import Fit, fit_mlnmr
-from itclab.mlnmr.pointwise import log_likelihoods
+from itclab.mlnmr.posterior.pointwise import log_likelihoods
 from itclab.mlnmr.settings import Model, Sampler
 
 TARGET = Population({"x1_mean": 0.3, "x1_sd": 1, "x2_mean": -0.2, "x2_sd": 0.8})

@@ -1,1 +1,13 @@
-"""Population-adjusted indirect treatment comparisons."""
+"""Population-adjusted indirect treatment comparisons.
+
+The main names are here, and each is loaded on first use. ``__init__.pyi`` lists them.
+
+Examples
+--------
+>>> import itclab
+>>> results = itclab.analyse(itclab.load("config/analyses/binary/analysis.yaml"))
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,4 +1,4 @@
-// From theta, the log prior (up to a constant) and each block's log-likelihood.
+// From theta, the log posterior. The likelihood has all its constants, and the prior has not.
 vector[n_coef] coef = head(theta, n_coef);
 vector[n_scale] scales = tail(theta, n_scale);
 
@@ -21,7 +21,7 @@ for (a in 1:n_sparse) {
 vector[n_blocks] log_lik;
 for (b in 1:n_blocks) {
   int start = (blocks[b, 1] - 1) * n_terms + 1;
-  int family = blocks[b, 2];
+  int outcome = blocks[b, 2];
   int integration = blocks[b, 3];
   int detail = blocks[b, 4];
   int row1 = blocks[b, 5];
@@ -31,45 +31,25 @@ for (b in 1:n_blocks) {
   real intercept = arm_coef[start];
   vector[n_covariates] slopes = arm_coef[start + 1:start + n_covariates];
 
-  if (family == CONTINUOUS) {
-    real squares = dot_self(row_total[row1:row2] - intercept * x_weight[x1:x2] - x[x1:x2] * slopes);
-    real sigma = detail > 0 ? scales[detail] : 1;
-    log_lik[b] = -0.5 * squares / square(sigma) - sum(row_size[row1:row2]) * log(sigma);
-  } else if (family == BINARY && integration == PATIENTS) {
-    log_lik[b] = binary_patients(events[row1:row2], x[x1:x2], intercept, slopes, link);
-  } else if (integration == NORMAL && n_mixture > 0) {
-    real risk = normal_risk(intercept + x[x1] * slopes, dot_self(x[x1 + 1:x2] * slopes),
-                            mixture_weight, mixture_variance);
-    log_lik[b] = binomial_real(events[row1], row_size[row1], risk);
+  if (outcome == BINARY) {
+    log_lik[b] = binary_block(row_events[row1:row2], row_size[row1], integration, intercept, slopes,
+                              x[x1:x2], node, integration == NORMAL() ? node_weight : x_weight[x1:x2],
+                              link, two_parameter, mixture_weight, mixture_variance);
+  } else if (outcome == CONTINUOUS) {
+    log_lik[b] = continuous_block(row_total[row1:row2], row_size[row1:row2], intercept, slopes,
+                                  x[x1:x2], x_weight[x1:x2], detail > 0 ? scales[detail] : 1.0);
+  } else if (outcome == COUNT) {
+    log_lik[b] = count_block(row_total[row1:row2], row_size[row1:row2], integration,
+                             predictors(integration, intercept, slopes, x[x1:x2], node),
+                             integration == NORMAL() ? node_weight : x_weight[x1:x2], dispersion[b]);
+  } else if (outcome == SURVIVAL) {
+    log_lik[b] = survival_block(detail, survived[row1:row2], final[row1:row2], row_size[row1:row2],
+                                integration,
+                                predictors(integration, intercept, slopes, x[x1:x2], node),
+                                integration == NORMAL() ? node_weight : x_weight[x1:x2],
+                                arm_coef[start + n_covariates + 1:start + n_terms - 1]);
   } else {
-    // The linear predictor of each patient, point or node.
-    int n = integration == NORMAL ? n_nodes : x2 - x1 + 1;
-    vector[n] eta;
-    if (integration == NORMAL) {
-      // The root has no derivative at zero.
-      eta = intercept + x[x1] * slopes + sqrt(dot_self(x[x1 + 1:x2] * slopes) + 1e-12) * node;
-    } else {
-      eta = intercept + x[x1:x2] * slopes;
-    }
-
-    if (family == BINARY) {
-      log_lik[b] = binary_arm(events[row1], row_size[row1], eta,
-                              integration == NORMAL ? node_weight : x_weight[x1:x2], link,
-                              two_parameter);
-    } else if (family == COUNT && integration == PATIENTS) {
-      log_lik[b] = counts(row_total[row1:row2], row_size[row1:row2], eta, dispersion[b]);
-    } else if (family == COUNT) {
-      real log_rate = log_sum_exp(eta + log(integration == NORMAL ? node_weight : x_weight[x1:x2]));
-      log_lik[b] = counts(row_total[row1:row2], row_size[row1:row2], [log_rate]', dispersion[b]);
-    } else {
-      vector[n_basis] weights = exp(arm_coef[start + n_covariates + 1:start + n_terms - 1]);
-      if (integration == PATIENTS) {
-        log_lik[b] = survival_patients(detail, survived[row1:row2], final[row1:row2], weights, eta);
-      } else {
-        log_lik[b] = survival_arm(detail, survived[row1:row2], final[row1:row2], weights, eta,
-                                  integration == NORMAL ? node_weight : x_weight[x1:x2],
-                                  row_size[row1:row2]);
-      }
-    }
+    reject("no outcome has the code ", outcome);
   }
 }
+real log_posterior = sum(log_lik) + log_constant + prior_power * log_prior;

@@ -12,20 +12,21 @@ array[n_varying] int<lower=1, upper=n_scale> scale_of;
 vector[n_coef - n_varying + n_scale] prior_location;
 vector<lower=0>[n_coef - n_varying + n_scale] prior_scale;
 vector<lower=0>[n_coef - n_varying + n_scale] prior_df;
+real<lower=0, upper=1> prior_power;  // 0 leaves the likelihood alone
 int<lower=1> n_prior_entries;
 vector[n_prior_entries] prior_value;
 array[n_prior_entries] int<lower=1> prior_column;
 array[n_coef - n_varying + n_scale + 1] int<lower=1> prior_row_start;
 
 // A compressed sparse matrix turns the coefficients into each arm's intercept, its slopes and
-// the log weights of its baseline hazard.
+// its shapes, which are whatever else its outcome needs.
 int<lower=1> n_arms;
 int<lower=0> n_covariates;
-int<lower=0> n_basis;
+int<lower=0> n_shapes;
 int<lower=1> n_entries;
 vector[n_entries] design_value;
 array[n_entries] int<lower=1, upper=n_coef> design_column;
-array[n_arms * (1 + n_covariates + n_basis) + 1] int<lower=1> design_row_start;
+array[n_arms * (1 + n_covariates + n_shapes) + 1] int<lower=1> design_row_start;
 
 // Centred covariates of patients and of integration points. For a continuous outcome, the rows
 // are rotated to a few, and x_weight is what became of the intercept's column.
@@ -37,14 +38,15 @@ vector[n_x] x_weight;
 int<lower=1> n_rows;
 vector[n_rows] row_total;
 vector<lower=0>[n_rows] row_size;
+array[n_rows] int<lower=0> row_events;  // row_total, where that must be whole
 real log_constant;
 
 // The baseline hazard's functions, integrated over the time that a row survived; and at its
 // event, or integrated over the interval that holds it.
-matrix[n_basis > 0 ? n_rows : 0, n_basis] survived;
-matrix[rows(survived), n_basis] final;
+matrix[n_shapes > 0 ? n_rows : 0, n_shapes] survived;
+matrix[rows(survived), n_shapes] final;
 
-// A block is a run of rows of one arm: its arm, family and integration; its kind of censoring,
+// A block is a run of rows of one arm: its arm, outcome and integration; its kind of censoring,
 // or which scale is its residual SD (0 if none); its first and last row, and those of x.
 int<lower=1> n_blocks;
 array[n_blocks, 8] int<lower=0> blocks;

@@ -16,13 +16,13 @@ from itclab.analysis.run import analyse
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.methods.anchored import bucher
-from itclab.mlnmr import nuts
 from itclab.mlnmr.bands import fitted_survival, hazard_fit, observed_survival
 from itclab.mlnmr.criteria import compare, pointwise
-from itclab.mlnmr.diagnostics import Diagnostics
 from itclab.mlnmr.effects import conditional_effects, marginal_effects
 from itclab.mlnmr.fit import fit_mlnmr
 from itclab.mlnmr.ranks import ranks
+from itclab.mlnmr.sampling import nuts
+from itclab.mlnmr.sampling.diagnostics import Diagnostics
 from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
 from tests.simulate import MARGINS, cohort, split, tables
 

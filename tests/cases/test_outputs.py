@@ -24,8 +24,9 @@ from itclab.analysis.load import load, prepare
 from itclab.analysis.report import compose
 from itclab.analysis.run import analyse
 from itclab.cli import app
+from itclab.data.integration import FINEST_POINTS
 from itclab.errors import InputError
-from itclab.mlnmr import integration_check
+from itclab.mlnmr.engines.base import Engine
 from itclab.resources import REPOSITORY
 from tests.analysis.test_output import analysed, contents
 from tests.analysis.test_report import simple, text_of, trials, warnings_of
@@ -270,13 +271,14 @@ def test_an_analysis_without_an_estimate_says_why_and_fails(tmp_path, plain_repo
 
 
 def test_the_checks_announce_themselves_and_spare_the_finest_rule(tmp_path, monkeypatch):
-    sizes, steps, densities = [], [], integration_check.total_densities
+    sizes, steps, densities = [], [], Engine.density
 
-    def counting(data, draws):
-        sizes.append(len(draws))
-        return densities(data, draws)
+    def counting(engine, draws):
+        if engine.data["n_x"] > FINEST_POINTS:
+            sizes.append(len(draws))
+        return densities(engine, draws)
 
-    monkeypatch.setattr(integration_check, "total_densities", counting)
+    monkeypatch.setattr(Engine, "density", counting)
     file = example("survival", tmp_path, methods=["mlnmr"], sampler={"draws": 600})
     assert analyse(load(file), steps.append).tables["integration"].verdict.item() == "accurate"
     assert max(sizes) < 200

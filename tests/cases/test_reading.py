@@ -13,6 +13,7 @@ from itclab.analysis.load import load, prepare
 from itclab.analysis.report import compose
 from itclab.analysis.run import analyse
 from itclab.analysis.terminal import overview
+from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.methods.anchored import bucher
@@ -296,7 +297,7 @@ def test_ids_follow_their_patients_and_none_is_listed_twice():
     ipd["USUBJID"] = ipd.index.map("{:04}".format)
     problem, by_id = binary(ipd), ipd.set_index("USUBJID")
     assert len(problem.ids) == 4
-    for arm in (arm for arm in problem.network.arms if arm.x is not None):
+    for arm in (arm for arm in problem.network.arms if isinstance(arm, PatientArm)):
         own = by_id.loc[problem.ids[arm.label]]
         np.testing.assert_array_equal(own[["age", "severe", "outcome"]], np.c_[arm.x, arm.response])
     with pytest.raises(InputError, match=r"listed twice.*0007"):

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-from itclab.mlnmr import compiler
+from itclab.mlnmr.engines import compiler
 from itclab.study.config import Run
 
 

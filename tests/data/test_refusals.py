@@ -9,7 +9,7 @@ from itclab.data.integration import Integration
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
-from itclab.mlnmr.design import Design
+from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.settings import Model, Priors, Sampler
 from tests.simulate import MARGINS, cohort, split
 

@@ -141,7 +141,7 @@ def test_the_gate_on_size_spares_the_identity_link():
 @pytest.mark.parametrize(
     ("summaries", "message"),
     [
-        ({"age_mean": 80}, "age has mean 80, out of reach .* from 50 to 74"),
+        ({"age_mean": 80}, "age has mean 80, out of reach .* from about 50 to 74"),
         ({"age_sd": 13}, "age has mean 62 with SD 13"),
         ({"age_mean": 72, "weight_mean": 55}, "target's age and weight can each be matched, but"),
     ],

@@ -3,8 +3,8 @@ import pytest
 from statsmodels.duration.survfunc import SurvfuncRight
 
 from itclab.data.arms import FollowUp
+from itclab.data.kaplan_meier import kaplan_meier
 from itclab.errors import InputError
-from itclab.methods.kaplan_meier import kaplan_meier
 
 
 def follow_up(time, status, entry):

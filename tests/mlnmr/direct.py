@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import special, stats
 
-from itclab.mlnmr.diagnostics import Diagnostics
+from itclab.mlnmr.engines.choice import engine_named
 from itclab.mlnmr.fit import Fit
+from itclab.mlnmr.model.stan_data import stan_data
+from itclab.mlnmr.sampling.diagnostics import Diagnostics
 
 LEGENDRE = np.polynomial.legendre.leggauss(2)  # exact for a cubic
 
@@ -18,6 +20,10 @@ def given_fit(design, draws=2, seed=1):
     scales = rng.uniform(0.8, 2, (draws, len(design.scales)))
     chains = np.hstack([coefficients, scales])[None]
     return Fit(design, chains, Diagnostics("importance", chains), seed)
+
+
+def stan_likelihood(design, draws, engine=None):
+    return engine_named(engine)(stan_data(design)).given(prior_power=0).density(draws)
 
 
 def predictor(draw, study, treatment, age):

@@ -6,9 +6,9 @@ from scipy import stats
 from itclab.data.integration import Integration
 from itclab.data.network import Network
 from itclab.errors import InputError
-from itclab.mlnmr.design import Design
 from itclab.mlnmr.fit import fit_mlnmr
 from itclab.mlnmr.integration_check import integration_check, integration_errors
+from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.prior_predictive import prior_draws, prior_predictive
 from itclab.mlnmr.sensitivity import prior_sensitivity
 from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler

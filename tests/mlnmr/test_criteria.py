@@ -9,7 +9,7 @@ from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.mlnmr.criteria import compare, dic, pointwise, residual_dic, residuals
 from itclab.mlnmr.fit import fit_mlnmr
-from itclab.mlnmr.pointwise import log_likelihoods
+from itclab.mlnmr.posterior.pointwise import log_likelihoods
 from itclab.mlnmr.settings import Model, Sampler
 from tests.simulate import MARGINS, cohort, split
 

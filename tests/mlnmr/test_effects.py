@@ -7,13 +7,15 @@ import pandas as pd
 import pytest
 from scipy import integrate, special
 
+from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
-from itclab.mlnmr.curves import fitted_curves, restricted_means
-from itclab.mlnmr.design import Design
-from itclab.mlnmr.effects import MEASURES, conditional_effects, marginal_effects
+from itclab.mlnmr.effects import conditional_effects, marginal_effects
+from itclab.mlnmr.model.design import Design
+from itclab.mlnmr.posterior.curves import fitted_curves, restricted_means
 from itclab.mlnmr.settings import Hazard, Model, Priors
+from itclab.outcomes import OUTCOMES
 from tests.mlnmr.direct import Baseline, ages, given_fit, predictor
 from tests.simulate import cohort, split
 
@@ -70,7 +72,7 @@ def test_a_target_of_weighted_rows():
 
 
 @pytest.mark.parametrize("shape", ["piecewise", "mspline"])
-@pytest.mark.parametrize("measure", MEASURES["survival"])
+@pytest.mark.parametrize("measure", OUTCOMES["survival"].measures)
 def test_marginal_survival_effects(measure, shape):
     fit, time = fit_of("survival", shape=shape), 2
     breaks, order = fit.design.bases["S2"].breaks, 4 if shape == "mspline" else 1
@@ -117,7 +119,11 @@ def test_fitted_curves_average_over_each_arms_own_patients(study):
     cumulative = Baseline(draw, study, [0, *CUTS, 3], 1).cumulative(0, 1.5)
     curves = np.exp(fitted_curves(fit, study, [0, 1.5]).log_survival[..., 0])
     for arm, curve in zip(fit.network.arms_of(study), curves, strict=True):
-        x, w = ages("normal", *arm.mean, *arm.sd) if arm.x is None else (arm.x[:, 0], 1 / arm.n)
+        x, w = (
+            ages("normal", *arm.mean, *arm.sd)
+            if not isinstance(arm, PatientArm)
+            else (arm.x[:, 0], 1 / arm.n)
+        )
         survival = np.exp(-cumulative * np.exp(predictor(draw, study, arm.treatment, x)))
         np.testing.assert_allclose(curve, [1, np.sum(w * survival)], atol=1e-6)
 
@@ -135,7 +141,7 @@ def test_ratios_are_reciprocal_and_the_mean_ratio_is_named():
     ("outcome", "changes", "message"),
     [
         ("binary", {"baseline": None}, "needs a baseline"),
-        *((outcome, {"baseline": "S9"}, "there is no study S9") for outcome in MEASURES),
+        *((outcome, {"baseline": "S9"}, "there is no study S9") for outcome in OUTCOMES),
         ("count", {"baseline": "S9", "measure": "link"}, "there is no study S9"),
         ("continuous", {"baseline": ("Z", 1.0)}, "there is no treatment Z"),
         ("binary", {"measure": "rmst_difference"}, "measure must be one of risk_difference"),

@@ -2,13 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from itclab.data.arms import PatientArm
 from itclab.data.components import Components
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
-from itclab.mlnmr.design import Design
 from itclab.mlnmr.effects import component_effects, conditional_effects, marginal_effects
 from itclab.mlnmr.estimability import Estimability
+from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.settings import Model
 from tests.mlnmr.direct import given_fit
 from tests.simulate import MARGINS, cohort, split
@@ -95,7 +96,11 @@ def test_heart_failure_matches_the_row_space_written_out(heart_failure, egfr):
     for study in network.studies:
         first, second = network.arms_of(study)
         m = parts.loc[second.treatment] - parts.loc[first.treatment]
-        at = [[1, (first.mean[0] + second.mean[0]) / 2]] if first.x is None else np.eye(2)
+        at = (
+            [[1, (first.mean[0] + second.mean[0]) / 2]]
+            if not isinstance(first, PatientArm)
+            else np.eye(2)
+        )
         rows += [np.kron(w, m) for w in at]
     table = heart_failure.estimability.treatments(Population({"egfr_c_mean": egfr}))
     for (t, u), estimable in table.estimable.items():

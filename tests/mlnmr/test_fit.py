@@ -1,3 +1,4 @@
+import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,10 +8,12 @@ from scipy import special, stats
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
-from itclab.mlnmr import diagnostics, proposal, variational
+from itclab.mlnmr.criteria import compare, pointwise
 from itclab.mlnmr.effects import conditional_effects, marginal_effects
 from itclab.mlnmr.fit import fit_mlnmr
 from itclab.mlnmr.predict import mean_outcomes
+from itclab.mlnmr.sampling import diagnostics, variational
+from itclab.mlnmr.sampling.binary import proposal
 from itclab.mlnmr.settings import Model, Priors, Sampler
 from tests.simulate import EFFECT, MARGINS, aggregate, patients, tables
 
@@ -128,6 +131,7 @@ def test_a_studys_own_population_gets_about_its_observed_risks(fit):
 
 
 def test_arviz_data_name_the_coefficients(fit):
+    fit = fit.thinned()
     draws = fit.to_arviz().posterior["interaction"].sel(interaction_of="B:age")
     np.testing.assert_array_equal(draws.to_numpy().ravel(), fit.draws["interaction[B:age]"])
 
@@ -147,3 +151,15 @@ def test_arviz_data_name_the_coefficients(fit):
 def test_refusals(fit, call, message):
     with pytest.raises(InputError, match=message):
         call(fit)
+
+
+def test_arviz_compares_fits_as_we_do():
+    fits = {
+        name: fit_mlnmr(
+            network(), FIXED.model_copy(update={"interactions": name}), Sampler(draws=500), seed=1
+        )
+        for name in ("independent", "class")
+    }
+    theirs = az.compare({name: fit.to_arviz() for name, fit in fits.items()}, round_to="none")
+    ours = compare({name: pointwise(fit) for name, fit in fits.items()}).set_index("model")
+    np.testing.assert_allclose(theirs.elpd[ours.index], ours.elpd, atol=0.05)

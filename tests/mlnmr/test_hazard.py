@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from itclab.data.network import Network
-from itclab.mlnmr.hazard import bases
 from itclab.mlnmr.settings import Hazard
+from itclab.outcomes.hazards.splines import bases
 
 
 def basis_of(times, status=1, **hazard):

@@ -9,9 +9,9 @@ import pytest
 from itclab.data.components import Components
 from itclab.data.network import Network
 from itclab.data.population import Population
-from itclab.mlnmr.design import Design
 from itclab.mlnmr.effects import conditional_effects, marginal_effects
 from itclab.mlnmr.fit import fit_mlnmr
+from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
 from tests.simulate import MARGINS, cohort, split
 

@@ -5,13 +5,13 @@ import pytest
 from scipy import special, stats
 
 from itclab.data.network import Network
-from itclab.errors import FitError
-from itclab.mlnmr.approximation import whitening_at
-from itclab.mlnmr.design import Design
-from itclab.mlnmr.laplace import laplace
+from itclab.mlnmr.engines.embedded import Embedded
+from itclab.mlnmr.model.design import Design
+from itclab.mlnmr.model.stan_data import stan_data
+from itclab.mlnmr.sampling.approximation import whitening_at
+from itclab.mlnmr.sampling.laplace import laplace
 from itclab.mlnmr.settings import Model, Priors
-from itclab.mlnmr.stan import densities_and_gradients, gradients, log_posteriors, total_densities
-from itclab.mlnmr.stan_data import stan_data
+from tests.mlnmr.direct import stan_likelihood
 from tests.simulate import MARGINS, cohort, split, tables
 
 INVERSE = {"logit": special.expit, "probit": special.ndtr, "cloglog": stats.gumbel_l.cdf}
@@ -52,7 +52,8 @@ def test_binary_likelihood(link, two_parameter, margin):
     )
     design = Design(Network("binary", covariates={"age": margin}, **data), model)
     draws = np.random.default_rng(1).normal(size=(2, len(design.names))) * design.prior_scale / 8
-    log_likelihood, log_prior = total_densities(stan_data(design), draws)
+    log_likelihood = stan_likelihood(design, draws)
+    log_prior = Embedded(stan_data(design)).density(draws) - log_likelihood
     named = [dict(zip(design.names, draw, strict=True)) for draw in draws]
     expected = [
         direct(data, draw, design.centre[0], INVERSE[link], two_parameter, margin) for draw in named
@@ -64,17 +65,14 @@ def test_binary_likelihood(link, two_parameter, margin):
 
 def test_a_candidate_far_in_a_scales_tail_stops_nothing():
     design = Design(Network("binary", **tables(n=15)), Model(treatment_effects="random"))
-    data = stan_data(design)
-    whitening = whitening_at(design, data, laplace(design, data))
+    engine = Embedded(stan_data(design))
+    whitening = whitening_at(design, engine, laplace(design, engine))
     z = np.zeros((2, whitening.size))
     z[1, -1] = -5000
     draws, log_jacobian = whitening.transform(z)
-    assert np.diff(sum(total_densities(data, draws)) + log_jacobian) < -100
+    assert np.diff(engine.density(draws) + log_jacobian) < -100
     draws[1, -1] = 0
-    with pytest.raises(FitError):
-        total_densities(data, draws)
-    with pytest.raises(FitError, match="must be positive"):
-        gradients(whitening.sampling(data), z)
+    assert np.isneginf(engine.density(draws)[1])
 
 
 @pytest.mark.parametrize("margins", [{"age": "normal"}, MARGINS], ids=["normal", "points"])
@@ -82,11 +80,11 @@ def test_a_candidate_far_in_a_scales_tail_stops_nothing():
 def test_stan_and_numpy_whiten_alike_along_a_ridge(outcome, margins):
     rows = cohort(outcome, trials={"S1": ("PBO", "A"), "S3": ("PBO", "B"), "S4": ("PBO", "B")})
     design = Design(Network(outcome, covariates=margins, **split(outcome, rows)), Model())
-    data = stan_data(design)
-    whitening = whitening_at(design, data, laplace(design, data))
+    engine = Embedded(stan_data(design))
+    whitening = whitening_at(design, engine, laplace(design, engine))
     z = np.random.default_rng(1).standard_normal((5, whitening.size))
     draws, log_jacobian = whitening.transform(z)
     assert whitening.ridges and whitening.skew.any()
-    in_stan, _ = densities_and_gradients(whitening.sampling(data), z)
-    in_numpy = log_posteriors(data, draws[0], draws) + log_jacobian
-    np.testing.assert_allclose(np.diff(in_stan), np.diff(in_numpy), atol=1e-3, rtol=1e-4)
+    in_stan, _ = whitening.of(engine).gradients(z)
+    in_numpy = engine.density(draws) + log_jacobian
+    np.testing.assert_allclose(np.diff(in_stan), np.diff(in_numpy), atol=1e-6)

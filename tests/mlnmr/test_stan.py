@@ -8,10 +8,10 @@ import pytest
 from itclab.data.network import Network
 from itclab.errors import ToolError
 from itclab.mlnmr import stan
-from itclab.mlnmr.design import Design
 from itclab.mlnmr.fit import fit_mlnmr
+from itclab.mlnmr.model.design import Design
+from itclab.mlnmr.model.stan_data import stan_data
 from itclab.mlnmr.settings import Model, Sampler
-from itclab.mlnmr.stan_data import stan_data
 from tests.simulate import tables
 
 
@@ -33,7 +33,7 @@ def test_jobs_that_need_the_same_model_compile_it_once(tmp_path, monkeypatch):
 
 def test_a_crash_is_not_taken_for_a_failed_fit():
     with pytest.raises(ToolError, match="CmdStan crashed"):
-        stan.maximum({"link": 1})
+        stan.CmdStan({"n_coef": 1, "n_scale": 0}).mode()
 
 
 JOB = """
@@ -67,14 +67,14 @@ def test_a_killed_stan_fails_the_job_not_the_fit(method, tmp_path, monkeypatch):
     dying.chmod(0o755)
     monkeypatch.setattr(stan, "program", lambda: stan.cmdstanpy.CmdStanModel(exe_file=dying))
     with pytest.raises(ToolError, match="CmdStan crashed"):
-        fit_mlnmr(Network("binary", **tables(n=20)), seed=1)
+        fit_mlnmr(Network("binary", **tables(n=20)), None, Sampler(engine="cmdstan"), seed=1)
 
 
 def test_an_infinite_candidate_has_no_weight():
     design = Design(Network("binary", **tables(n=20)), Model(treatment_effects="fixed"))
     draws = np.tile(design.prior_location, (3, 1))
     draws[1:, -1] = np.inf, np.nan
-    densities = stan.log_posteriors(stan_data(design), draws[0], draws)
+    densities = stan.CmdStan(stan_data(design)).density(draws)
     assert np.isfinite(densities[0])
     assert np.isneginf(densities[1:]).all()
 

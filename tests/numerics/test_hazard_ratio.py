@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 
 from itclab.data.arms import FollowUp
-from itclab.methods.kaplan_meier import under_observation
+from itclab.data.kaplan_meier import under_observation
 from itclab.numerics.hazard_ratio import average_log_ratio
 
 GRID = np.linspace(0, 3, 61)

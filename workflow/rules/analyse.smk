@@ -41,13 +41,14 @@ rule analyse:
         "results/logs/analyses/{analysis}.log",
     params:
         code=analysis_code,
+        engine=RUN.engine,
         python=sys.executable,
         folder=subpath(output.report, parent=True),
     resources:
         mem_mb=doubling(4000),
         runtime=doubling(60),
     shell:
-        "{params.python:q} -m itclab.cli analyse {input.settings:q} --out {params.folder:q}"
+        "ITCLAB_ENGINE={params.engine} {params.python:q} -m itclab.cli analyse {input.settings:q} --out {params.folder:q}"
         " >{log:q} 2>&1"
 
 

@@ -29,7 +29,7 @@ use rule compile_stan as recompile_stan with:
 
 def stan_program(wildcards):
     """Give what a study's fits wait for. Forced fits get a program that is compiled afresh."""
-    if not STUDIES[wildcards.study].needs_stan:
+    if not STUDIES[wildcards.study].needs_stan or RUN.engine != "cmdstan":
         return []
     return rules.recompile_stan.output if refitting() else ancient(STAN)
 

@@ -5,6 +5,7 @@ import pandas as pd
 from itclab.analysis.bayesian import add_curves, add_marginal, fit_model
 from itclab.analysis.problem import Problem
 from itclab.analysis.results import Progress, Results
+from itclab.data.arms import AggregateArm, ContrastArm
 from itclab.errors import InputError
 from itclab.information.extrapolation import extrapolation
 from itclab.information.interactions import diagnose_interactions
@@ -126,7 +127,9 @@ def check_hazards(results: Results, progress: Progress) -> None:
 def _criterion(fit: Fit) -> pd.DataFrame:
     survival, arms = fit.network.outcome == "survival", fit.network.arms
     # A study given as contrasts has one fewer of them than it has arms.
-    rows = sum(len(arm.size) for arm in arms) - len({arm.study for arm in arms if arm.relative})
+    rows = sum(len(arm.size) for arm in arms) - len(
+        {arm.study for arm in arms if isinstance(arm, ContrastArm)}
+    )
     criterion = (dic if survival else residual_dic)(fit)._asdict()
     criterion |= {"kind": "pV" if survival else "residual, pD", "rows": rows}
     return pd.DataFrame([criterion | {"model": fit.design.model.treatment_effects}])
@@ -134,7 +137,7 @@ def _criterion(fit: Fit) -> pd.DataFrame:
 
 def _dispersion(fit: Fit) -> str:
     text = "the patients' counts vary more than Poisson counts, and the intervals allow for that"
-    published = any(arm.x is None and not arm.relative for arm in fit.network.arms)
+    published = any(isinstance(arm, AggregateArm) for arm in fit.network.arms)
     return text + "; published counts are assumed to be as dispersed as theirs" * published
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from itclab.analysis.page import MOST_ROWS, Page
 from itclab.analysis.results import Results
 from itclab.analysis.wording import METHODS, intervals, named, scale_of, with_interval
+from itclab.data.arms import PatientArm
 
 SERIES = ["method", "population", "estimand"]
 ACROSS = 5  # comparisons in one table
@@ -19,7 +20,7 @@ def arranged(results: Results, effects: pd.DataFrame) -> pd.DataFrame:
     Pairs with the reference come first, then those of a treatment that has only individual data.
     """
     network, reference = results.problem.network, results.problem.reference
-    published = {arm.treatment for arm in network.arms if arm.x is None}
+    published = {arm.treatment for arm in network.arms if not isinstance(arm, PatientArm)}
     order = sorted(network.treatments, key=lambda name: (name == reference, name in published))
     place = {name: i for i, name in enumerate(order)}
     rows = effects.assign(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from itclab.analysis.problem import Problem
-from itclab.data.arms import Arm, pooled_moments
+from itclab.data.arms import Arm, ContrastArm, PatientArm, pooled_moments
 from itclab.data.network import Network
 
 BALANCE = ["population", "kind", "n", "covariate", "mean", "sd", "standardised_difference"]
@@ -30,7 +30,7 @@ def describe(problem: Problem) -> dict[str, pd.DataFrame]:
         ``reading`` is the problem's: what was chosen, mapped, converted or defaulted.
     """
     network = problem.network
-    counted = network.outcome != "count" or network.agd is None or "n" in network.agd
+    counted = network.kind.timed or network.agd is None or "n" in network.agd
     arms = pd.DataFrame([_arm(network, arm, counted) for arm in network.arms])
     if not network.classes:
         arms = arms.drop(columns="class")
@@ -39,35 +39,26 @@ def describe(problem: Problem) -> dict[str, pd.DataFrame]:
 
 
 def _arm(network: Network, arm: Arm, counted: bool) -> dict[str, Any]:
-    data = "individual" if arm.x is not None else "reconstructed" if arm.follow_up else "aggregate"
-    row = {
-        "study": arm.study,
-        "treatment": arm.treatment,
-        "class": network.classes.get(arm.treatment, ""),
-        "data": "contrasts" if arm.relative else data,
-        "n": arm.n if not arm.relative and (counted or arm.x is not None) else np.nan,
-    }
-    if arm.relative:
-        return row
-    if network.outcome == "continuous":
-        se = arm.size[0] ** -0.5 if arm.x is None else pd.Series(arm.response).sem()
-        return row | {"mean": arm.response.mean(), "se": se}
-    row["events"] = round(arm.response @ arm.size)
-    if arm.follow_up:
-        row["follow_up"] = arm.follow_up.time.max()
-    elif network.outcome == "count":
-        row["exposure"] = arm.size.sum()
-    return row
+    row = {"study": arm.study, "treatment": arm.treatment}
+    row["class"] = network.classes.get(arm.treatment, "")
+    if isinstance(arm, ContrastArm):
+        return row | {"data": "contrasts", "n": np.nan}
+    if isinstance(arm, PatientArm):
+        source = {"data": "individual", "n": arm.n}
+    else:
+        data = "reconstructed" if arm.follow_up else "aggregate"
+        source = {"data": data, "n": arm.n if counted else np.nan}
+    return row | source | network.kind.describe(arm)
 
 
 def _balance(problem: Problem) -> Iterator[tuple]:
     network, names = problem.network, problem.network.covariates
-    described = [arm for arm in network.arms if not arm.relative]
+    described = [arm for arm in network.arms if not isinstance(arm, ContrastArm)]
     centre, _ = pooled_moments(described or network.arms)
     populations = [
         (study, "study", sum(arm.n for arm in arms), *pooled_moments(arms))
         for study in network.studies
-        if not (arms := network.arms_of(study))[0].relative
+        if not isinstance((arms := network.arms_of(study))[0], ContrastArm)
     ] + [
         (name, "target", np.nan, target.population.means(names), target.population.sds(names))
         for name, target in problem.targets.items()

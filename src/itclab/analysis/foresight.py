@@ -10,7 +10,7 @@ from itclab.analysis.plan import destinations
 from itclab.analysis.problem import Problem
 from itclab.analysis.results import Results
 from itclab.errors import refuse
-from itclab.mlnmr.design import model_problems, trials_used
+from itclab.mlnmr.model.design import model_problems, trials_used
 
 
 def obstacles(problem: Problem) -> list[str]:

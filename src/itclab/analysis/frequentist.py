@@ -9,6 +9,7 @@ import pandas as pd
 
 from itclab.analysis.plan import Destination, destinations
 from itclab.analysis.results import LABELS, NUMBERS, Results
+from itclab.data.arms import PatientArm
 from itclab.errors import InputError
 from itclab.methods import anchored, component, unanchored
 from itclab.methods.bridge import Bridge, fit_bridge
@@ -76,9 +77,13 @@ def run_adjusted(results: Results, method: Literal["maic", "stc"], place: Destin
 def _anchored(results: Results, method: str, place: Destination) -> None:
     network, settings = results.problem.network, results.problem.settings
     target = place.study or place.population
-    if place.weighted and not place.study and any(arm.x is None for arm in network.arms):
+    if (
+        place.weighted
+        and not place.study
+        and any(not isinstance(arm, PatientArm) for arm in network.arms)
+    ):
         own = results.problem.targets[place.name].study
-        published = own and network.arms_of(own)[0].x is None
+        published = own and not isinstance(network.arms_of(own)[0], PatientArm)
         results.remark(method, place.name, "population", NO_ANCHOR if published else ELSEWHERE)
 
     def carried(estimand: str) -> Carried:

@@ -14,7 +14,7 @@ from itclab.data.files import read_table
 from itclab.data.limits import table_excess
 from itclab.data.notes import Note
 from itclab.data.status import CENSORING_FLAGS
-from itclab.data.tables import ARM_OUTCOMES, PATIENT_OUTCOMES, as_labels, summary_columns
+from itclab.data.tables import as_labels, summary_columns
 from itclab.errors import InputError, refuse
 from itclab.validation import unknown
 
@@ -24,17 +24,17 @@ CENSORING = re.compile(r"cnsr|(?<!un)(?<!not)(?<!not_)(?<!not )(?<!li)cens")
 
 def wanted_columns(settings: Analysis, table: str) -> dict[str, str]:
     """Return our name and the user's for each column that a table may have."""
-    patients = list(PATIENT_OUTCOMES[settings.outcome].columns)
+    patients = list(settings.kind.patient_layout.columns)
     patients += ["id", *(CENSORING_FLAGS if "status" in patients else ())]
     # These names are free for other uses, such as a study's column that is called id.
     claimed = {folded(name) for key, name in settings.columns.items() if folded(name) != key}
     claimed &= {"id", *CENSORING_FLAGS} - settings.columns.keys()
     patients = [column for column in patients if column not in claimed]
-    arms = [*ARM_OUTCOMES[settings.outcome].columns, "n", *summary_columns(settings.covariates)]
+    arms = [*settings.kind.arm_layout.columns, "n", *summary_columns(settings.covariates)]
     own = {
         "ipd": [*patients, *settings.covariates],
         # Events are no part of survival data, but a table that has them gets a hint.
-        "agd": [*patients, *arms, "events"] if settings.outcome == "survival" else arms,
+        "agd": [*patients, *arms, "events"] if settings.kind.timed else arms,
         "agd_covariates": arms,
         "contrasts": contrasts.COLUMNS,
     }
@@ -52,10 +52,10 @@ def wanted_columns(settings: Analysis, table: str) -> dict[str, str]:
 
 def needed_columns(settings: Analysis, table: str) -> list[str]:
     """Return the columns without which a sheet cannot be this table."""
-    layout, summaries = PATIENT_OUTCOMES[settings.outcome], summary_columns(settings.covariates)
+    layout, summaries = settings.kind.patient_layout, summary_columns(settings.covariates)
     # A censoring flag may stand in for the status.
     patients = [column for column in layout.columns if column not in (*layout.defaults, "status")]
-    arms = list(ARM_OUTCOMES[settings.outcome].columns)
+    arms = list(settings.kind.arm_layout.columns)
     own = {
         "ipd": [*patients, *settings.covariates],
         "agd": [*arms, *summaries] if arms else patients,
@@ -96,7 +96,7 @@ def column_problems(settings: Analysis, tables: Mapping[str, pd.DataFrame]) -> I
     ours = list({name: None for table in TABLES for name in wanted_columns(settings, table)})
     headers = list({name: None for table in tables.values() for name in table.attrs["headers"]})
     found = set(map(folded, headers))
-    optional = [*PATIENT_OUTCOMES[settings.outcome].defaults, "id"]
+    optional = [*settings.kind.patient_layout.defaults, "id"]
     for key, name in settings.columns.items():
         if key not in ours:
             yield f"columns.{key}: {unknown('key', key, ours)}"

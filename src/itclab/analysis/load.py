@@ -11,6 +11,7 @@ from itclab.analysis.plan import maic_problems
 from itclab.analysis.problem import Problem, Target
 from itclab.analysis.reading import reading_table
 from itclab.analysis.settings import TABLES, Analysis
+from itclab.data.arms import ContrastArm
 from itclab.data.limits import excess
 from itclab.data.network import Network
 from itclab.data.notes import Note
@@ -151,7 +152,7 @@ def _targets(settings: Analysis, network: Network, problems: list[str]) -> dict[
         if study is None:
             targets[name] = Target(Population(declared.summaries), None, baseline)
             continue
-        own = None if network.arms_of(study)[0].relative else study
+        own = None if isinstance(network.arms_of(study)[0], ContrastArm) else study
         try:
             targets[name] = Target(network.population(study), study, baseline or own)
         except InputError as error:

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from itclab.analysis.problem import Problem
-from itclab.data.arms import Arm
+from itclab.data.arms import Arm, ContrastArm, PatientArm
 from itclab.data.population import Population
 from itclab.errors import InputError
 from itclab.methods.overlap import check_overlap, unmatched
@@ -39,9 +39,13 @@ def destinations(problem: Problem) -> list[Destination]:
     ]
     if network.components and network.anchored:
         return found
-    covered = {arm.treatment for arm in network.arms if arm.x is not None}
+    covered = {arm.treatment for arm in network.arms if isinstance(arm, PatientArm)}
     covered |= {arm.treatment for d in found if d.study for arm in network.arms_of(d.study)}
-    studies = [arms for arms in map(network.arms_of, network.studies) if not arms[0].relative]
+    studies = [
+        arms
+        for arms in map(network.arms_of, network.studies)
+        if not isinstance(arms[0], ContrastArm)
+    ]
     for arms in sorted(studies, key=lambda arms: -sum(arm.n for arm in arms)):
         study, treatments = arms[0].study, {arm.treatment for arm in arms}
         if not treatments <= covered:
@@ -70,7 +74,7 @@ def _destination(
     problem: Problem, name: str, population: Population, declared: bool, study: str | None
 ) -> Destination:
     network = problem.network
-    if study and network.arms_of(study)[0].x is not None:
+    if study and isinstance(network.arms_of(study)[0], PatientArm):
         study = None
     if not network.anchored:
         with suppress(InputError):  # that there is nobody to carry there

@@ -10,7 +10,6 @@ from itclab.analysis.settings import Analysis
 from itclab.data.network import Network
 from itclab.data.notes import Note
 from itclab.data.population import Population
-from itclab.data.tables import PATIENT_OUTCOMES
 
 
 @dataclass(frozen=True)
@@ -81,6 +80,6 @@ class Problem:
         if network.ipd is None or "id" not in network.ipd:
             return {}
         # An arm's patients are sorted by their numbers, the last column first.
-        numbers = [*PATIENT_OUTCOMES[network.outcome].columns, *network.covariates]
+        numbers = [*network.kind.patient_layout.columns, *network.covariates]
         ordered = network.ipd.sort_values([*reversed(numbers), "id"])
         return {arm: ids.to_numpy() for arm, ids in ordered.groupby(["study", "treatment"]).id}

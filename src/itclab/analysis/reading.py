@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 import pandas as pd
 
 from itclab.analysis.settings import TABLES, Analysis
+from itclab.data.arms import PatientArm
 from itclab.data.cells import folded
 from itclab.data.collinear import aliased
 from itclab.data.network import Network
@@ -60,7 +61,7 @@ def _of_network(settings: Analysis, network: Network) -> Iterator[Note]:
     if settings.distinct_labels:
         yield Note("", "labels", f"distinct, as declared: {_named(settings.distinct_labels)}")
     for arm in network.arms:
-        if arm.x is not None and arm.n == 1:
+        if isinstance(arm, PatientArm) and arm.n == 1:
             reading = f"study {arm.study} has one patient on {arm.treatment}; is that label right?"
             yield Note("ipd", "labels", reading, warning=True)
     for study, found in aliased(network).items() if "stc" in settings.methods else ():

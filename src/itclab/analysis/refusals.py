@@ -6,23 +6,22 @@ from contextlib import suppress
 from itclab.analysis.problem import Target
 from itclab.analysis.settings import ADJUSTED, Analysis, DeclaredTarget
 from itclab.data import units
-from itclab.data.arms import LEFT_CENSORED
+from itclab.data.arms import LEFT_CENSORED, ContrastArm
 from itclab.data.collinear import aliased
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.data.status import WHICH_2
 from itclab.errors import FitError, InputError
 from itclab.methods.legs import Evidence, anchor_problem
-from itclab.mlnmr.design import option_problems
-from itclab.mlnmr.hazard import bases
-from itclab.numerics.families import link_of
+from itclab.mlnmr.model.design import option_problems
+from itclab.outcomes.hazards.splines import bases
 from itclab.validation import unknown
 
 
 def setting_problems(settings: Analysis) -> Iterator[str]:
     """Find what is wrong whatever the data."""
     try:
-        link_of(settings.outcome, settings.link)
+        settings.kind.link(settings.link)
     except InputError as error:
         yield f"link: {error}"
     if adjusted := [method for method in settings.methods if method in ADJUSTED]:
@@ -31,7 +30,7 @@ def setting_problems(settings: Analysis) -> Iterator[str]:
                 yield f"{key}: this key is required by {', '.join(adjusted)}"
     for key in ("times", "baseline", "status_2"):
         unused = getattr(settings, key) == Analysis.model_fields[key].default
-        if settings.outcome != "survival" and not unused:
+        if not settings.kind.timed and not unused:
             yield f"{key}: this key is for a survival outcome only"
     for name in settings.same_units:
         if name not in settings.covariates:
@@ -96,9 +95,9 @@ def _two_sources(settings: Analysis, network: Network) -> Iterator[str]:
     """Refuse contrasts that contradict their study's arms, where components keep both."""
     if settings.given_twice or network.contrasts is None:
         return
-    twice = {arm.study for arm in network.arms if not arm.relative}
+    twice = {arm.study for arm in network.arms if not isinstance(arm, ContrastArm)}
     with suppress(InputError, FitError):  # arms that give no contrast contradict none
-        evidence = Evidence(network, link_of(settings.outcome, settings.link).name)
+        evidence = Evidence(network, settings.kind.link(settings.link).name)
         for row in network.contrasts[network.contrasts.study.isin(twice)].itertuples():
             trials = evidence.trials[row.treatment, row.comparator]
             own = evidence.pool([pair for pair in trials if pair.study == row.study], 0.0).effect
@@ -137,7 +136,7 @@ def network_problems(
             continue
         arms = network.arms_of(target.baseline)
         end = max((arm.follow_up.time.max() for arm in arms if arm.follow_up), default=None)
-        if arms[0].relative:
+        if isinstance(arms[0], ContrastArm):
             yield f"targets.{name}.baseline: study {target.baseline} gives only contrasts"
         elif end is not None and (last := max(settings.times, default=0)) > end:
             yield (

@@ -10,8 +10,10 @@ from itclab.data.components import Components
 from itclab.data.declared import Declared, Names
 from itclab.data.integration import Integration
 from itclab.data.margins import Margin
-from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
-from itclab.settings import Settings
+from itclab.mlnmr.settings import Hazard, LinkName, Model, Priors, Sampler
+from itclab.outcomes import OUTCOMES
+from itclab.outcomes.base import Outcome
+from itclab.settings import Settings, one_of
 
 Method = Literal["bucher", "maic", "stc", "mlnmr", "nma", "bridge"]
 ADJUSTED = ("maic", "stc", "mlnmr")
@@ -58,8 +60,8 @@ class Analysis(Declared):
     """The settings of an analysis. ``docs/reference.md`` explains each key."""
 
     title: str = "Indirect treatment comparison"
-    outcome: Literal["binary", "continuous", "count", "survival"]
-    link: Literal["logit", "probit", "cloglog", "identity", "log"] | None = None
+    outcome: Annotated[str, one_of(OUTCOMES)]
+    link: LinkName | None = None
 
     ipd: TableFile | None = None
     agd: TableFile | None = None
@@ -115,6 +117,11 @@ class Analysis(Declared):
     @classmethod
     def _once_each(cls, values: tuple) -> tuple:
         return tuple(dict.fromkeys(values))
+
+    @property
+    def kind(self) -> Outcome:
+        """What the readers and methods need to know of the outcome."""
+        return OUTCOMES[self.outcome]
 
     @property
     def check_sampler(self) -> Sampler:

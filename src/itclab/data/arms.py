@@ -1,14 +1,16 @@
 """The arms of a network, from its checked tables."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
 from itclab.data.margins import Margin
-from itclab.data.tables import PATIENT_OUTCOMES
+
+if TYPE_CHECKING:
+    from itclab.outcomes.base import Outcome
 
 RIGHT_CENSORED, EVENT, LEFT_CENSORED, INTERVAL_CENSORED = range(4)
 
@@ -28,7 +30,7 @@ class FollowUp(NamedTuple):
 
 @dataclass(frozen=True)
 class Arm:
-    """One arm of a study.
+    """One arm of a study: a `PatientArm`, an `AggregateArm` or a `ContrastArm`.
 
     Attributes
     ----------
@@ -40,13 +42,8 @@ class Arm:
         stands in.
     mean, sd : arrays
         Of the covariates.
-    x : array or None
-        The patients' covariates, if the study has individual data.
     follow_up : FollowUp or None
         For a survival outcome, whose aggregate arms too have a row for each patient.
-    relative : bool
-        True if the study gives only contrasts. The response is then on the link scale, from an
-        arbitrary origin, and the size is its precision.
     """
 
     study: str
@@ -56,23 +53,55 @@ class Arm:
     n: float
     mean: np.ndarray
     sd: np.ndarray
-    x: np.ndarray | None = None
     follow_up: FollowUp | None = None
-    relative: bool = False
 
     @property
     def label(self) -> tuple[str, str]:
         """The study and the treatment."""
         return self.study, self.treatment
 
+    def without_covariates(self) -> Self:
+        """Return the arm as an unadjusted method sees it."""
+        return replace(self, mean=self.mean[:0], sd=self.sd[:0])
 
-def individual_arms(ipd: pd.DataFrame, outcome: str, covariates: Sequence[str]) -> Iterator[Arm]:
+
+@dataclass(frozen=True)
+class PatientArm(Arm):
+    """An arm with individual data. `x` is its patients by their covariates."""
+
+    x: np.ndarray = field(kw_only=True)
+
+    def without_covariates(self) -> Self:
+        """Return the arm as an unadjusted method sees it."""
+        return replace(super().without_covariates(), x=self.x[:, :0])
+
+
+@dataclass(frozen=True)
+class AggregateArm(Arm):
+    """A published arm, whose patients' covariates are known only by summaries."""
+
+
+@dataclass(frozen=True)
+class ContrastArm(Arm):
+    """An arm of a study that gives only contrasts.
+
+    Its response is on the link scale, from an arbitrary origin, and its size is a precision.
+    """
+
+
+def individual_arms(
+    ipd: pd.DataFrame, outcome: "Outcome", covariates: Sequence[str]
+) -> Iterator[PatientArm]:
     """Yield the arms of a table of patients."""
     for labels, response, size, follow_up, x in _patients(ipd, outcome, covariates):
-        yield Arm(*labels, response, size, len(x), x.mean(axis=0), x.std(axis=0), x, follow_up)
+        yield PatientArm(
+            *labels, response, size, len(x), x.mean(axis=0), x.std(axis=0), follow_up, x=x
+        )
 
 
-def aggregate_arms(agd: pd.DataFrame, outcome: str, margins: Mapping[str, Margin]) -> Iterator[Arm]:
+def aggregate_arms(
+    agd: pd.DataFrame, outcome: "Outcome", margins: Mapping[str, Margin]
+) -> Iterator[Arm]:
     """Yield the arms of a table with a row for each."""
     if "n" not in agd:
         agd = agd.sort_values(["study", "treatment"])  # a sum's rounding depends on its order
@@ -80,24 +109,25 @@ def aggregate_arms(agd: pd.DataFrame, outcome: str, margins: Mapping[str, Margin
         totals = agd.groupby("study")[["events", "exposure"]].transform("sum")
         agd = agd.assign(n=totals.events.clip(lower=1) * agd.exposure / totals.exposure)
     for row in agd.to_dict("records"):
-        if outcome == "continuous":
-            response, size = row["mean"], row["se"] ** -2
-        else:
-            size = row["n" if outcome == "binary" else "exposure"]
-            response = row["events"] / size
+        response, size = outcome.read_arm(row)
         observed = np.array([response]), np.array([size])
-        yield Arm(row["study"], row["treatment"], *observed, row["n"], *_moments(row, margins))
+        yield AggregateArm(
+            row["study"], row["treatment"], *observed, row["n"], *_moments(row, margins)
+        )
 
 
 def reconstructed_arms(
-    agd: pd.DataFrame, summaries: pd.DataFrame | None, margins: Mapping[str, Margin]
+    agd: pd.DataFrame,
+    summaries: pd.DataFrame | None,
+    outcome: "Outcome",
+    margins: Mapping[str, Margin],
 ) -> Iterator[Arm]:
     """Yield survival arms whose patients' covariates are known only by summaries."""
     records = [] if summaries is None else summaries.to_dict("records")
     described = {(row["study"], row["treatment"]): row for row in records}
-    for labels, response, size, follow_up, _ in _patients(agd, "survival", []):
+    for labels, response, size, follow_up, _ in _patients(agd, outcome, []):
         moments = _moments(described.get(labels, {}), margins)
-        yield Arm(*labels, response, size, len(size), *moments, None, follow_up)
+        yield AggregateArm(*labels, response, size, len(size), *moments, follow_up)
 
 
 def pooled_moments(arms: Sequence[Arm]) -> tuple[np.ndarray, np.ndarray]:
@@ -108,15 +138,15 @@ def pooled_moments(arms: Sequence[Arm]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _patients(
-    table: pd.DataFrame, outcome: str, covariates: Sequence[str]
+    table: pd.DataFrame, outcome: "Outcome", covariates: Sequence[str]
 ) -> Iterator[tuple[tuple[str, str], np.ndarray, np.ndarray, FollowUp | None, np.ndarray]]:
     """Yield each arm's rows, sorted so that the table's order cannot reach a result."""
-    columns = list(PATIENT_OUTCOMES[outcome].columns)
+    columns = list(outcome.patient_layout.columns)
     numbers = table[[*columns, *covariates]].to_numpy()
     for labels, rows in table.groupby(["study", "treatment"]).indices.items():
         patients = numbers[rows[np.lexsort(numbers[rows].T)]]
         values = dict(zip(columns, patients.T, strict=False))
-        follow_up = FollowUp(**values) if outcome == "survival" else None
+        follow_up = FollowUp(**values) if outcome.timed else None
         if follow_up:
             total, size = follow_up.status != RIGHT_CENSORED, follow_up.time - follow_up.entry
         else:

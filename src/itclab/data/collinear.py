@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 
 TOLERANCE = 1e-6
@@ -11,7 +12,7 @@ def aliased(network: Network) -> dict[str, tuple[list[str], list[str]]]:
     """Return, by study with individual data, the constant covariates and the collinear ones."""
     names, found = np.array(network.covariates, dtype=object), {}
     for study in network.studies:
-        patients = [arm.x for arm in network.arms_of(study) if arm.x is not None]
+        patients = [arm.x for arm in network.arms_of(study) if isinstance(arm, PatientArm)]
         if not patients or len(x := np.vstack(patients)) <= len(names):
             continue
         varies = np.ptp(x, axis=0) > 0

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from itclab.data.arms import Arm
+from itclab.data.arms import ContrastArm
 from itclab.data.tables import NUMBER, POSITIVE, Layout, checked_table
 
 COLUMNS = ["study", "treatment", "comparator", "estimate", "se"]
@@ -69,7 +69,7 @@ class StudyContrasts:
         n, totals = len(self.treatments), self.variances.sum(axis=1)
         return totals / 2 if n == 2 else (totals - totals.sum() / (2 * n - 2)) / (n - 2)
 
-    def arms(self, n_covariates: int) -> Iterator[Arm]:
+    def arms(self, n_covariates: int) -> Iterator[ContrastArm]:
         """Yield arms with these contrasts. Unless `of_independent_arms`, they are correlated."""
         independent = self.of_independent_arms
         variances = self._arm_variances if independent else self.arm_covariance.diagonal()
@@ -77,7 +77,7 @@ class StudyContrasts:
         levels = self.estimates.mean(axis=1)
         observed = np.array([levels, 1 / variances]).T[..., None]
         for treatment, (level, precision) in zip(self.treatments, observed, strict=True):
-            yield Arm(self.study, treatment, level, precision, 1, unknown, unknown, relative=True)
+            yield ContrastArm(self.study, treatment, level, precision, 1, unknown, unknown)
 
     def problems(self) -> Iterator[str]:
         """Say why no trial could have given these contrasts."""

@@ -1,16 +1,20 @@
 """How much more patients' counts vary than a Poisson distribution allows."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
-from itclab.data.arms import Arm
-from itclab.data.network import Network
+from itclab.data.arms import AggregateArm, PatientArm
 from itclab.numerics.glm import fit_glm
+
+if TYPE_CHECKING:
+    from itclab.data.network import Network
 
 ENOUGH = 30  # patients, and events, for an arm to show its own dispersion
 NEGLIGIBLE = 1e-5
 
 
-def dispersions(network: Network) -> dict[tuple[str, str], float]:
+def dispersions(network: "Network") -> dict[tuple[str, str], float]:
     """Return, by study and treatment, the k with which a row's count has variance m + k m².
 
     Patients' k is the moment estimate about their arm's regression on the network's covariates,
@@ -19,8 +23,8 @@ def dispersions(network: Network) -> dict[tuple[str, str], float]:
     individual data on a count, every k is zero.
     """
     found = {arm.label: 0.0 for arm in network.arms}
-    own = [arm for arm in network.arms if arm.x is not None]
-    if network.outcome != "count" or not own:
+    own = [arm for arm in network.arms if isinstance(arm, PatientArm)]
+    if not (network.kind.dispersed and own):
         return found
     moments = np.array([_excess(arm, network.covariate_units) for arm in own])
     pooled = _ratio(*moments.sum(axis=0))
@@ -31,17 +35,17 @@ def dispersions(network: Network) -> dict[tuple[str, str], float]:
     unevenness = np.mean(exposure**2) / exposure.mean() ** 2
     counted = network.agd is not None and "n" in network.agd
     for arm in network.arms:
-        if arm.x is None and not arm.relative:
+        if isinstance(arm, AggregateArm):
             patients = arm.n if counted else max(arm.size[0] / exposure.mean(), 1)
             found[arm.label] = pooled * unevenness / patients
     return found
 
 
-def _excess(arm: Arm, units: np.ndarray) -> tuple[float, float]:
+def _excess(arm: PatientArm, units: np.ndarray) -> tuple[float, float]:
     """Return the squared residuals' sum less the Poisson variance, and the squared means' sum."""
     counts = arm.response * arm.size
     means, fitted = arm.size * counts.sum() / arm.size.sum(), 1
-    x = ((np.asarray(arm.x) - arm.mean) / units)[:, arm.sd > 0]
+    x = ((arm.x - arm.mean) / units)[:, arm.sd > 0]
     if 0 < x.shape[1] < arm.n - 1 and counts.any():
         x = np.column_stack([np.ones(len(x)), x])
         with np.errstate(all="ignore"):

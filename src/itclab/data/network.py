@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 from typing import Literal, Self, cast
 
@@ -14,6 +13,8 @@ from scipy.sparse.csgraph import connected_components
 
 from itclab.data.arms import (
     Arm,
+    ContrastArm,
+    PatientArm,
     pooled_moments,
 )
 from itclab.data.components import Components
@@ -27,6 +28,7 @@ from itclab.data.population import Population
 from itclab.data.sources import Sources
 from itclab.errors import InputError, refuse
 from itclab.numerics.spaces import split_space
+from itclab.outcomes import outcome_named
 
 EVENTLESS = "has no events in any arm, or nothing but events"
 
@@ -69,6 +71,8 @@ class Network:
     ----------
     notes : list of Note
         The codings and defaults that were applied.
+    kind : Outcome
+        What the methods need to know of the outcome.
     composition : DataFrame
         Which components each treatment has. Without `components`, each treatment but the anchor
         is a component of its own.
@@ -94,6 +98,7 @@ class Network:
         declared: Declared | None = None,
     ) -> None:
         self.outcome, self.components, self.anchored = outcome, components, anchored
+        self.kind = outcome_named(outcome)
         self.margins = cast(dict[str, Margin], dict(covariates or {}))
         self.covariates = tuple(self.margins)
         self.binary = np.array([margin == "bernoulli" for margin in self.margins.values()], bool)
@@ -104,14 +109,14 @@ class Network:
         source = declared.given_twice or ("both" if components else None)
         sources = (
             Sources(ipd, agd, agd_covariates, contrasts)
-            .checked(outcome, self.margins, declared, self.notes)
+            .checked(self.kind, self.margins, declared, self.notes)
             .once_each(source, self.notes, problems)
         )
         self.ipd, self.agd, self.agd_covariates, self.contrasts = sources
         if correlation is not None:
             self.correlation = checked_correlation(correlation, len(self.covariates))
 
-        arms = sources.arms(outcome, self.margins, problems)
+        arms = sources.arms(self.kind, self.margins, problems)
         if not arms:
             raise InputError("the network has no data: give ipd, agd or contrasts")
         self.studies = tuple(sorted({arm.study for arm in arms}))
@@ -138,12 +143,7 @@ class Network:
         vars(bare).pop("covariate_units", None)
         bare.margins, bare.covariates, bare.binary = {}, (), self.binary[:0]
         bare.correlation = np.empty((0, 0))
-        bare.arms = tuple(
-            replace(
-                arm, mean=arm.mean[:0], sd=arm.sd[:0], x=None if arm.x is None else arm.x[:, :0]
-            )
-            for arm in self.arms
-        )
+        bare.arms = tuple(arm.without_covariates() for arm in self.arms)
         return bare
 
     def informative(self) -> Self:
@@ -166,13 +166,14 @@ class Network:
 
         They say nothing of a ratio, and every anchored method leaves them out.
         """
-        limits = {"binary": (0, 1), "continuous": ()}.get(self.outcome, (0,))
         return tuple(
             study
             for study, arms in self._arms_by_study.items()
             if len(arms) > 1
-            and not arms[0].relative
-            and any(all((arm.response == limit).all() for arm in arms) for limit in limits)
+            and not isinstance(arms[0], ContrastArm)
+            and any(
+                all((arm.response == limit).all() for arm in arms) for limit in self.kind.limits
+            )
         )
 
     @cached_property
@@ -206,7 +207,9 @@ class Network:
     @cached_property
     def covariate_units(self) -> np.ndarray:
         """Each covariate's SD over all patients, or 1 if it does not vary."""
-        mean, sd = pooled_moments([arm for arm in self.arms if not arm.relative] or self.arms)
+        mean, sd = pooled_moments(
+            [arm for arm in self.arms if not isinstance(arm, ContrastArm)] or self.arms
+        )
         return np.where(sd > 1e-12 * np.abs(mean), sd, 1)
 
     @cached_property
@@ -215,7 +218,7 @@ class Network:
         studies = [
             np.vstack(patients)
             for study in self.studies
-            if (patients := [arm.x for arm in self.arms_of(study) if arm.x is not None])
+            if (patients := [arm.x for arm in self.arms_of(study) if isinstance(arm, PatientArm)])
         ]
         return pooled_correlation(studies, self.binary)
 
@@ -254,9 +257,9 @@ class Network:
     def population(self, study: str) -> Population:
         """Return the population of a study: all of its arms, pooled."""
         arms = self.arms_of(study)
-        if arms[0].relative and self.covariates:
+        if isinstance(arms[0], ContrastArm) and self.covariates:
             raise InputError(f"study {study} gives only contrasts, so its population is unknown")
-        if patients := [arm.x for arm in arms if arm.x is not None]:
+        if patients := [arm.x for arm in arms if isinstance(arm, PatientArm)]:
             return Population.from_rows(pd.DataFrame(np.vstack(patients), columns=self.covariates))
         mean, sd = pooled_moments(arms)
         summaries = {f"{name}_mean": mean[i] for i, name in enumerate(self.covariates)}
@@ -292,7 +295,7 @@ class Network:
 
     def _study_problems(self) -> Iterator[str]:
         for study, arms in self._arms_by_study.items():
-            if len({arm.x is None for arm in arms}) > 1:
+            if len({not isinstance(arm, PatientArm) for arm in arms}) > 1:
                 yield f"study {study} is in both ipd and agd; keep it in one"
             elif len(arms) == 1 and self.anchored:
                 yield f"study {study} has only one arm ({arms[0].treatment}), so compares nothing"

@@ -15,6 +15,7 @@ from itclab.data.notes import Note
 from itclab.data.status import with_status
 from itclab.data.times import converted
 from itclab.errors import refuse
+from itclab.outcomes.base import Outcome
 
 LABELS = ["study", "treatment"]
 USES = {
@@ -34,7 +35,7 @@ class Sources(NamedTuple):
     contrasts: pd.DataFrame | None
 
     def checked(
-        self, outcome: str, margins: Mapping[str, Margin], declared: Declared, notes: list[Note]
+        self, outcome: Outcome, margins: Mapping[str, Margin], declared: Declared, notes: list[Note]
     ) -> Self:
         """Return their labels and numbers, or refuse them with every fault of their rows."""
         refuse(list(_setting_problems(outcome, margins)))
@@ -46,10 +47,10 @@ class Sources(NamedTuple):
         ipd, agd, summaries, contrasts = map(given.get, self._fields)
         if ipd is not None:
             ipd = tables.patient_table(ipd, "ipd", outcome, margins, problems)
-        if summaries is not None and (agd is None or outcome != "survival"):
+        if summaries is not None and (agd is None or not outcome.timed):
             problems.append("agd_covariates describes the arms of agd, for a survival outcome only")
-        elif agd is not None and outcome == "survival":
-            agd, summaries = _reconstructed(agd, summaries, margins, problems)
+        elif agd is not None and outcome.timed:
+            agd, summaries = _reconstructed(agd, summaries, outcome, margins, problems)
         elif agd is not None:
             agd = tables.arm_table(agd, "agd", outcome, margins, problems)
         if contrasts is not None:
@@ -89,13 +90,15 @@ class Sources(NamedTuple):
     def _given(self) -> dict[str, pd.DataFrame]:
         return {key: table for key, table in self._asdict().items() if table is not None}
 
-    def arms(self, outcome: str, margins: Mapping[str, Margin], problems: list[str]) -> list[Arm]:
+    def arms(
+        self, outcome: Outcome, margins: Mapping[str, Margin], problems: list[str]
+    ) -> list[Arm]:
         """Return every arm. A study's contrasts stand in for arms only if it has none."""
         arms: list[Arm] = []
         if self.ipd is not None:
             arms += individual_arms(self.ipd, outcome, list(margins))
-        if self.agd is not None and outcome == "survival":
-            arms += reconstructed_arms(self.agd, self.agd_covariates, margins)
+        if self.agd is not None and outcome.timed:
+            arms += reconstructed_arms(self.agd, self.agd_covariates, outcome, margins)
         elif self.agd is not None:
             arms += aggregate_arms(self.agd, outcome, margins)
         observed: dict[str, set[str]] = {}
@@ -125,22 +128,21 @@ class Sources(NamedTuple):
 def _decoded(
     table: pd.DataFrame,
     key: str,
-    outcome: str,
+    outcome: Outcome,
     declared: Declared,
     notes: list[Note],
     problems: list[str],
 ) -> pd.DataFrame:
     """Return a table in our codings, and note the defaults that it will be given."""
     table = blanked(table, key, declared.missing_codes, notes)
-    layout = tables.PATIENT_OUTCOMES[outcome]
-    timed = "status" in layout.columns
-    if key == "ipd" or (key == "agd" and timed):
+    layout = outcome.patient_layout
+    if key == "ipd" or (key == "agd" and outcome.timed):
         notes += [
             Note(key, "default", f"there is no column {column}, so it is {value:g} for everyone")
             for column, value in layout.defaults.items()
             if column not in table and not pd.isna(value)
         ]
-        if timed:
+        if outcome.timed:
             return with_status(table, key, declared.status_2, notes, problems)
     return table
 
@@ -148,17 +150,18 @@ def _decoded(
 def _reconstructed(
     agd: pd.DataFrame,
     summaries: pd.DataFrame | None,
+    outcome: Outcome,
     margins: Mapping[str, Margin],
     problems: list[str],
 ) -> tuple[pd.DataFrame, pd.DataFrame | None]:
     """Check the rows of survival arms, and their summaries, which those rows may repeat."""
-    rows, name = tables.patient_table(agd, "agd", "survival", {}, problems), "agd_covariates"
+    rows, name = tables.patient_table(agd, "agd", outcome, {}, problems), "agd_covariates"
     if summaries is None:
         if not margins:
             return rows, None
         wanted = [*LABELS, *tables.summary_columns(margins)]
         name, summaries = "agd", agd.filter(wanted).drop_duplicates()
-    arms = tables.arm_table(summaries, name, "survival", margins, problems)
+    arms = tables.arm_table(summaries, name, outcome, margins, problems)
     if not problems:
         followed, described = (
             set(table[LABELS].drop_duplicates().itertuples(index=False)) for table in (rows, arms)
@@ -170,12 +173,9 @@ def _reconstructed(
     return rows, arms
 
 
-def _setting_problems(outcome: str, margins: Mapping[str, Margin]) -> Iterator[str]:
-    if outcome not in tables.PATIENT_OUTCOMES:
-        yield f"outcome must be one of {', '.join(tables.PATIENT_OUTCOMES)}, not {outcome}"
-        return
+def _setting_problems(outcome: Outcome, margins: Mapping[str, Margin]) -> Iterator[str]:
     for name, margin in margins.items():
         if margin not in get_args(Margin):
             yield f"{name}'s margin must be one of {', '.join(get_args(Margin))}, not {margin}"
-        if name in (*LABELS, "class", "id", *tables.PATIENT_OUTCOMES[outcome].columns):
+        if name in (*LABELS, "class", "id", *outcome.patient_layout.columns):
             yield f"a covariate cannot be called {name}, which is a column of its own"

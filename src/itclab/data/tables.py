@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -10,6 +10,9 @@ import pandas as pd
 
 from itclab.data.cells import ROWS_LISTED, place
 from itclab.data.margins import Margin, impossibility
+
+if TYPE_CHECKING:
+    from itclab.outcomes.base import Outcome
 
 
 class Rule(NamedTuple):
@@ -63,42 +66,21 @@ class Layout:
         return replace(self, columns=self.columns | columns)
 
 
-PATIENT_OUTCOMES = {
-    "binary": Layout({"outcome": BINARY}),
-    "continuous": Layout({"outcome": NUMBER}),
-    "count": Layout({"outcome": COUNT, "exposure": POSITIVE}, defaults={"exposure": 1}),
-    "survival": Layout(
-        {"time": POSITIVE, "status": STATUS, "entry": NOT_NEGATIVE, "interval_start": ANYTHING},
-        {
-            "entry must come before time": lambda row: (row.entry >= row.time) & (row.time > 0),
-            "status 3 needs an interval_start from entry up to time": lambda row: (
-                (row.status == 3) & ~row.interval_start.between(row.entry, row.time, "left")
-            ),
-        },
-        defaults={"entry": 0, "interval_start": np.nan},
-    ),
-}
-ARM_OUTCOMES = {
-    "binary": Layout(
-        {"events": COUNT, "n": SIZE}, {"events cannot exceed n": lambda arm: arm.events > arm.n}
-    ),
-    "continuous": Layout({"mean": NUMBER, "se": POSITIVE, "n": SIZE}),
-    "count": Layout({"events": COUNT, "exposure": POSITIVE}),
-    "survival": Layout({}),  # its arms' table holds covariates alone
-}
-
-
 def patient_table(
-    table: pd.DataFrame, name: str, outcome: str, margins: Mapping[str, Margin], problems: list[str]
+    table: pd.DataFrame,
+    name: str,
+    outcome: "Outcome",
+    margins: Mapping[str, Margin],
+    problems: list[str],
 ) -> pd.DataFrame:
     """Return the patients' labels and numbers, and add what is wrong to `problems`."""
-    if outcome == "survival" and "events" in table and "status" not in table:
+    if outcome.timed and "events" in table and "status" not in table:
         problems.append(
             f"{table.attrs.get('file', name)}: event counts and person-time cannot stand in for "
             "survival data; give a row for each patient, reconstructed from the curves if need be"
         )
     covariates = {name: BINARY if m == "bernoulli" else NUMBER for name, m in margins.items()}
-    layout = PATIENT_OUTCOMES[outcome].plus(covariates)
+    layout = outcome.patient_layout.plus(covariates)
     if "id" not in table:
         return checked_table(table, name, layout, problems)
     patients = checked_table(table, name, replace(layout, labels=("id",)), problems)
@@ -111,16 +93,20 @@ def patient_table(
 
 
 def arm_table(
-    table: pd.DataFrame, name: str, outcome: str, margins: Mapping[str, Margin], problems: list[str]
+    table: pd.DataFrame,
+    name: str,
+    outcome: "Outcome",
+    margins: Mapping[str, Margin],
+    problems: list[str],
 ) -> pd.DataFrame:
     """Return the arms' labels and numbers, and add what is wrong to `problems`."""
     columns = dict.fromkeys(summary_columns(margins), NUMBER)
     columns |= {"n": SIZE} if "n" in table else {}
-    arms = checked_table(table, name, ARM_OUTCOMES[outcome].plus(columns), problems)
+    arms = checked_table(table, name, outcome.arm_layout.plus(columns), problems)
     name = table.attrs.get("file", name)
     repeated = arms.duplicated(["study", "treatment"]).to_numpy()
     twice = "is listed twice"
-    if outcome == "survival":
+    if outcome.timed:
         twice += ", or its summaries differ from row to row"
     problems += described(name, arms, np.flatnonzero(repeated), f"this arm {twice}")
     for i, arm in enumerate(arms.to_dict("records")):

@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from itclab.data.arms import Arm, pooled_moments
+from itclab.data.arms import Arm, ContrastArm, PatientArm, pooled_moments
 from itclab.data.network import Network
 from itclab.data.population import Population
-from itclab.data.tables import PATIENT_OUTCOMES
 from itclab.data.times import TIMES
 
 # A month is 4.3 weeks, and chance may hide some of that. The studies of one table are more
@@ -19,13 +18,13 @@ BETWEEN_TABLES, BETWEEN_STUDIES = 3.3, 10
 
 def time_problems(network: Network) -> Iterator[str]:
     """Find tables, or else studies, whose times are too far apart to be taken as one unit."""
-    arms = [arm for arm in network.arms if not arm.relative]
-    if PATIENT_OUTCOMES[network.outcome].columns.keys().isdisjoint(TIMES):
+    arms = [arm for arm in network.arms if not isinstance(arm, ContrastArm)]
+    if network.kind.patient_layout.columns.keys().isdisjoint(TIMES):
         return
     tables: dict[str, list[Arm]] = {}
     studies: dict[str, list[Arm]] = {}
     for arm in arms:
-        tables.setdefault("agd" if arm.x is None else "ipd", []).append(arm)
+        tables.setdefault("ipd" if isinstance(arm, PatientArm) else "agd", []).append(arm)
         if arm.follow_up:  # rates of events differ far more between trials than their lengths do
             studies.setdefault(f"study {arm.study}", []).append(arm)
     for groups, limit in (tables, BETWEEN_TABLES), (studies, BETWEEN_STUDIES):
@@ -69,8 +68,14 @@ def covariate_problems(
     network: Network, targets: Mapping[str, Population], same: Collection[str]
 ) -> Iterator[str]:
     """Find covariates, other than those declared the `same`, whose units or codings differ."""
-    studies = [arms for arms in map(network.arms_of, network.studies) if not arms[0].relative]
-    studies.sort(key=lambda arms: (arms[0].x is None, -sum(arm.n for arm in arms)))
+    studies = [
+        arms
+        for arms in map(network.arms_of, network.studies)
+        if not isinstance(arms[0], ContrastArm)
+    ]
+    studies.sort(
+        key=lambda arms: (not isinstance(arms[0], PatientArm), -sum(arm.n for arm in arms))
+    )
     names = network.covariates
     moments = {f"study {arms[0].study}": pooled_moments(arms) for arms in studies}
     moments |= {f"target {key}": (t.means(names), t.sds(names)) for key, t in targets.items()}
@@ -79,7 +84,12 @@ def covariate_problems(
             continue
         first, *others = (Spread(key, mean[i], sd[i]) for key, (mean, sd) in moments.items())
         levels = np.unique(
-            [v for arm in studies[0] if arm.x is not None for v in np.unique(arm.x[:, i])[:3]]
+            [
+                v
+                for arm in studies[0]
+                if isinstance(arm, PatientArm)
+                for v in np.unique(arm.x[:, i])[:3]
+            ]
         )
         for other in others:
             # Such as sex as 1 and 2, against a share.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
-from itclab.data.arms import pooled_moments
+from itclab.data.arms import ContrastArm, PatientArm, pooled_moments
 from itclab.data.integration import Integration, Points
 from itclab.data.network import Network
 from itclab.data.population import Population
@@ -73,7 +73,7 @@ def extrapolation(network: Network, target: Population) -> pd.DataFrame:
         shares = _shares_outside(network, target, low, high)
         table.loc[own, ["share_below", "share_above", "share_beyond"]] = shares
         # A new patient falls outside the range of n others with probability 2 / (n + 1).
-        n = sum(arm.n for arm in network.arms if arm.x is not None)
+        n = sum(arm.n for arm in network.arms if isinstance(arm, PatientArm))
         chance = 2 / (n + 1) * np.append(~network.binary, np.sum(~network.binary))
         table.loc[own, "inside"] &= ~(shares[:, 2] > MOST_BEYOND + chance)
     return table
@@ -98,11 +98,15 @@ def _shares_outside(
 
 def _references(network: Network) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
     """Yield each set of points, its centre, and a covariance in `Network.covariate_units`."""
-    if patients := [arm.x for arm in network.arms if arm.x is not None]:
+    if patients := [arm.x for arm in network.arms if isinstance(arm, PatientArm)]:
         x = np.vstack(patients)
         covariance = np.cov(x / network.covariate_units, rowvar=False, bias=True)
         yield PATIENTS, x, x.mean(axis=0), np.atleast_2d(covariance)
-    trials = [arms for arms in map(network.arms_of, network.studies) if not arms[0].relative]
+    trials = [
+        arms
+        for arms in map(network.arms_of, network.studies)
+        if not isinstance(arms[0], ContrastArm)
+    ]
     if not trials:
         raise InputError("every study gives only contrasts, so their populations are unknown")
     means = np.array([pooled_moments(arms)[0] for arms in trials])

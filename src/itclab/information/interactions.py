@@ -8,17 +8,20 @@ import pandas as pd
 from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.information.diagnostics import contraction, effective_rank, target_ratio
-from itclab.mlnmr.design import Design
-from itclab.mlnmr.evidence import Evidence
-from itclab.mlnmr.laplace import laplace
+from itclab.mlnmr.engines.choice import engine_named
+from itclab.mlnmr.model.design import Design
+from itclab.mlnmr.model.evidence import Evidence
+from itclab.mlnmr.model.stan_data import stan_data
+from itclab.mlnmr.sampling.laplace import laplace
 from itclab.mlnmr.settings import Model
-from itclab.mlnmr.stan_data import stan_data
 
 # A numerical curvature is never exactly flat, so every direction keeps this much of the prior's.
 NOISE = 1e-3
 
 
-def diagnose_interactions(network: Network, model: Model | None = None) -> pd.DataFrame:
+def diagnose_interactions(
+    network: Network, model: Model | None = None, engine: str | None = None
+) -> pd.DataFrame:
     """Summarise the information on effect modification at the posterior mode, without sampling.
 
     Returns
@@ -39,7 +42,9 @@ def diagnose_interactions(network: Network, model: Model | None = None) -> pd.Da
     model = model or Model()
     design = Design(network, model)
     # Everything is in the units in which the prior is standard normal.
-    relative = np.linalg.solve(laplace(design, stan_data(design)).root, design.prior_root)
+    relative = np.linalg.solve(
+        laplace(design, engine_named(engine)(stan_data(design))).root, design.prior_root
+    )
     precision = relative.T @ relative
     prior_sd = np.ones(len(precision))
     information = precision - (1 - NOISE) * np.diag(prior_sd)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import entr
 
-from itclab.data.arms import Arm
+from itclab.data.arms import Arm, PatientArm
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
@@ -206,7 +206,7 @@ def weigh(
     """Do the work of `maic_contrast`. For survival, the control may be a published arm."""
     if seed is not None:
         _check_count("seed", seed, 0)
-    x = covariates_of([arm for arm in pair.arms if arm.x is not None])
+    x = covariates_of([arm for arm in pair.arms if isinstance(arm, PatientArm)])
     moments = matched_moments(network, target)
     z, patients = imbalances(x, *moments), np.ones((1, int(pair.n)))
     (weights,), _, (failure,) = weighted_fits(pair, z, patients, link)

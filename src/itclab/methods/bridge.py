@@ -14,6 +14,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 from scipy.special import chdtrc
 
+from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.methods.connectivity import comparisons, connectivity
@@ -278,7 +279,7 @@ def _edge_table(unpooled: Sequence[Edges], pooled: Sequence[Edges]) -> pd.DataFr
     for before, own in zip(unpooled, pooled, strict=True):
         study, (first, *later) = own.study, own.arms
         remarks = own.remarks if own is before else (LINEARISED, *own.remarks)
-        about = first.x is not None, own.source, "; ".join(remarks)
+        about = isinstance(first, PatientArm), own.source, "; ".join(remarks)
         rows += [
             (study, arm.treatment, first.treatment, estimate, variance**0.5, *about)
             for arm, estimate, variance in zip(

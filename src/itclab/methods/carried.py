@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from itclab.data.arms import PatientArm
 from itclab.data.population import Population
 from itclab.errors import FitError
 from itclab.methods.comparison import Row, effect_table
@@ -68,7 +69,7 @@ class Carried:
     def _heterogeneity(self) -> Heterogeneity:
         network, adjusted = self.evidence.network, {}
         for arms in map(network.arms_of, network.replicated):
-            if arms[0].x is not None:
+            if isinstance(arms[0], PatientArm):
                 effects = [self._fitted(Pair(arm, arms[0]), None)[0] for arm in arms[1:]]
                 # A trial that cannot be carried still shows, unadjusted, how much trials differ.
                 if all(np.isfinite(effect.se) for effect in effects):
@@ -87,7 +88,9 @@ class Carried:
             for study, (_, text) in fits.items()
             if text
         ]
-        ours = [pair.study for pair in evidence.trials[a, via] if pair.treated.x is not None]
+        ours = [
+            pair.study for pair in evidence.trials[a, via] if isinstance(pair.treated, PatientArm)
+        ]
         remarks += eventless_remark([study for study in ours if study not in fits])
         leg, path = Leg.of(list(used.values()), tau, remarks), f"from {', '.join(used or fits)}"
         if published is None:

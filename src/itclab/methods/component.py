@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError, refuse
@@ -117,7 +118,7 @@ def component_maic(
 
 def mixes_estimands(network: Network, link: str) -> bool:
     """Say whether conditional effects would be pooled with marginal ones that differ from them."""
-    return link != "identity" and any(arm.x is None for arm in network.arms)
+    return link != "identity" and any(not isinstance(arm, PatientArm) for arm in network.arms)
 
 
 def _individual_trials(network: Network, target: Population) -> list[Pair]:
@@ -127,7 +128,7 @@ def _individual_trials(network: Network, target: Population) -> list[Pair]:
     target.check(network.margins)
     trials, problems = [], []
     for arms in map(network.arms_of, network.studies):
-        if arms[0].x is None:
+        if not isinstance(arms[0], PatientArm):
             continue
         if len(arms) != 2:
             problems.append(

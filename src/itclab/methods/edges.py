@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from itclab.data.arms import Arm, FollowUp
+from itclab.data.arms import Arm, ContrastArm, FollowUp, PatientArm
 from itclab.data.contrasts import StudyContrasts
 from itclab.data.dispersion import dispersions
 from itclab.data.network import Network
@@ -69,11 +69,14 @@ class Edges:
     @property
     def outcome_sd(self) -> float:
         """A continuous outcome's SD among patients; from contrasts alone, only a guess at it."""
-        if self.arms[0].relative:
+        if isinstance(self.arms[0], ContrastArm):
             # The mean over all pairs of arms does not depend on which is first.
             n, v = len(self.arms), self.covariance
             return SDS_PER_SE * np.sqrt((n * v.trace() - v.sum()) / (n * (n - 1) / 2))
-        spreads = [a.n / a.size[0] if a.x is None else a.response.var() for a in self.arms]
+        spreads = [
+            a.n / a.size[0] if not isinstance(a, PatientArm) else a.response.var()
+            for a in self.arms
+        ]
         return np.sqrt(np.average(spreads, weights=[arm.n for arm in self.arms]))
 
 
@@ -116,7 +119,7 @@ class Unadjusted:
 
         `as_given` prefers the study's contrasts, if it has both those and arms.
         """
-        if arms[0].relative or (as_given and arms[0].study in self._given):
+        if isinstance(arms[0], ContrastArm) or (as_given and arms[0].study in self._given):
             found = _given(self._given[arms[0].study], arms)
         elif self.link == "identity":
             found = _mean_differences(arms)
@@ -149,7 +152,7 @@ class Unadjusted:
         # Events that vary so many times as much as Poisson's are worth so many times fewer.
         inflation = 1 + k * counts * [arm.size @ arm.size for arm in arms] / sizes**2
         events = Events.of("log", counts / inflation, sizes / inflation)
-        borrowed = arms[0].x is None and k.any()
+        borrowed = not isinstance(arms[0], PatientArm) and k.any()
         return replace(_of_events(arms, events, HALF_EVENT), notes=(BORROWED,) if borrowed else ())
 
 
@@ -183,7 +186,7 @@ def _given(pairs: StudyContrasts, arms: Sequence[Arm]) -> Edges:
 
 def _mean_differences(arms: Sequence[Arm]) -> Edges:
     spreads, lone = np.ones(len(arms)), np.zeros(len(arms), dtype=bool)
-    if arms[0].x is not None:
+    if isinstance(arms[0], PatientArm):
         lone = np.array([arm.n == 1 for arm in arms])
         spreads[~lone] = [arm.response.var(ddof=1) for arm in arms if arm.n > 1]
         if not spreads[~lone].any():

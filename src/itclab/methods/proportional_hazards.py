@@ -5,9 +5,9 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from itclab.data.arms import EVENT, Arm, FollowUp
+from itclab.data.kaplan_meier import INEXACT_TIMES, kaplan_meier
 from itclab.data.network import Network
 from itclab.errors import FitError, InputError
-from itclab.methods.kaplan_meier import INEXACT_TIMES, kaplan_meier
 from itclab.numerics.cox import LEAST_INFORMATION, RiskSets, fit_cox
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from itclab.data.arms import EVENT, RIGHT_CENSORED, FollowUp
 from itclab.data.digitised import TIME_JITTER, DigitisedArm, digitised_arms
+from itclab.data.kaplan_meier import kaplan_meier
 from itclab.errors import refuse
-from itclab.methods.kaplan_meier import kaplan_meier
 
 # A reported total that is missed by both this many events and this share is not this curve's.
 EVENTS_MISSED, SHARE_MISSED = 5, 0.15

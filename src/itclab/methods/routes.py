@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
@@ -34,13 +35,13 @@ def routes(network: Network, target: str | Population) -> list[Route]:
     individual = {
         key: own
         for key, trials in pairs(network.informative()).items()
-        if (own := [pair for pair in trials if pair.treated.x is not None])
+        if (own := [pair for pair in trials if isinstance(pair.treated, PatientArm)])
     }
     if isinstance(target, Population):
         if found := [Route(a, b, {b: own}, {}) for (a, b), own in individual.items() if a < b]:
             return found
         raise InputError("no trial with individual data, and with events, compares two treatments")
-    if network.arms_of(target)[0].x is not None:
+    if isinstance(network.arms_of(target)[0], PatientArm):
         raise InputError(f"study {target} has individual data; name a study with aggregate data")
     arms, found = {arm.treatment: arm for arm in network.arms_of(target)}, []
     for treatment in sorted(set(network.treatments) - set(arms)):

@@ -6,11 +6,11 @@ from itertools import permutations
 
 import numpy as np
 
-from itclab.data.arms import EVENT, Arm, FollowUp
+from itclab.data.arms import EVENT, Arm, FollowUp, PatientArm
+from itclab.data.kaplan_meier import INEXACT_TIMES
 from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.methods.effect import Effect
-from itclab.methods.kaplan_meier import INEXACT_TIMES
 from itclab.numerics.cox import fit_cox
 from itclab.numerics.families import FAMILIES, family_of
 from itclab.numerics.links import LINKS
@@ -104,7 +104,7 @@ def named(studies: Sequence[str]) -> str:
 
 def covariates_of(arms: Sequence[Arm]) -> np.ndarray:
     """Return the covariates of these arms' patients, arm after arm."""
-    patients = [arm.x for arm in arms if arm.x is not None]
+    patients = [arm.x for arm in arms if isinstance(arm, PatientArm)]
     if len(patients) < len(arms):
         raise InputError(f"study {arms[0].study} has no individual data")
     return np.vstack(patients)

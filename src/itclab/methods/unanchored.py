@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from itclab.data.arms import Arm, FollowUp, pooled_moments
+from itclab.data.arms import Arm, FollowUp, PatientArm, pooled_moments
 from itclab.data.dispersion import dispersions
 from itclab.data.network import Network
 from itclab.errors import FitError, InputError
@@ -123,11 +123,13 @@ def own_arms(network: Network, study: str) -> list[Arm]:
         raise InputError("an unanchored comparison must be chosen: set anchored to false")
     if not network.covariates:
         raise InputError("population adjustment needs covariates")
-    if published[0].x is not None:
+    if isinstance(published[0], PatientArm):
         raise InputError(f"study {study} has individual data; name a study with aggregate data")
     groups: dict[str, list[Arm]] = {}
     for arm in network.arms:
-        if arm.x is not None and all(arm.treatment != other.treatment for other in published):
+        if isinstance(arm, PatientArm) and all(
+            arm.treatment != other.treatment for other in published
+        ):
             groups.setdefault(arm.treatment, []).append(arm)
     if not groups:
         raise InputError(f"study {study} already has every treatment that has individual data")

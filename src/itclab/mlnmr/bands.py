@@ -11,14 +11,14 @@ from numpy.typing import ArrayLike
 from scipy.special import kolmogorov
 
 from itclab.data.arms import EVENT
+from itclab.data.kaplan_meier import kaplan_meier
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError, check_level
-from itclab.methods.excess_events import largest_excess
-from itclab.methods.kaplan_meier import kaplan_meier
-from itclab.mlnmr.curves import fitted_curves, restricted_means, survival_curves
 from itclab.mlnmr.fit import Fit
+from itclab.mlnmr.posterior.curves import fitted_curves, restricted_means, survival_curves
 from itclab.numerics.rounding import regular_grid
+from itclab.outcomes.hazards.excess_events import largest_excess
 
 TIMES = 41
 INTERVALS = 25  # at least, of a grid of round times

@@ -1,16 +1,18 @@
 """How well a model fits, allowing for its complexity. None of this validates a bridge."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from itclab.data.arms import ContrastArm, PatientArm
 from itclab.errors import InputError
-from itclab.mlnmr.diagnostics import pareto_limit
 from itclab.mlnmr.fit import Fit
-from itclab.mlnmr.pointwise import fitted_values, log_likelihoods, precisions
+from itclab.mlnmr.posterior.pointwise import fitted_values, log_likelihoods
+from itclab.mlnmr.sampling.diagnostics import pareto_limit
 from itclab.numerics.pareto import psis_loo
 
 
@@ -34,13 +36,12 @@ def dic(fit: Fit) -> Dic:
 def residual_dic(fit: Fit) -> Dic:
     """Return NICE's DIC: the residual deviance, with pD at the posterior mean fitted values."""
     mean_deviance = plug_in = 0.0
-    precision = precisions(fit)
-    for rows in fitted_values(fit):
-        weight = precision.get(rows.arm.label, np.ones(1)).mean()
-        mean_deviance += weight * rows.deviance(rows.mean).mean(axis=1).sum()
-        plug_in += weight * rows.deviance(rows.mean.mean(axis=1, keepdims=True)).sum()
+    for model, rows, mean, sd in fitted_values(fit):
+        deviance, precision = partial(model.outcome.deviance, model, rows), np.mean(sd**-2.0)
+        mean_deviance += precision * deviance(mean).mean(axis=1).sum()
+        plug_in += precision * deviance(mean.mean(axis=1, keepdims=True)).sum()
     # A study given as contrasts has a free origin, which adds 1 to the deviance but is not data.
-    mean_deviance -= len({arm.study for arm in fit.network.arms if arm.relative})
+    mean_deviance -= len({arm.study for arm in fit.network.arms if isinstance(arm, ContrastArm)})
     return Dic(mean_deviance, mean_deviance - plug_in, 2 * mean_deviance - plug_in)
 
 
@@ -56,7 +57,9 @@ def pointwise(fit: Fit) -> pd.DataFrame:
         density itself, ``lpd``.
     """
     arms = fit.network.arms
-    labels = [(arm.study, arm.treatment, "agd" if arm.x is None else "ipd") for arm in arms]
+    labels = [
+        (arm.study, arm.treatment, "ipd" if isinstance(arm, PatientArm) else "agd") for arm in arms
+    ]
     rows = np.repeat(np.arange(len(arms)), [len(arm.size) for arm in arms])
     table = pd.DataFrame(labels, columns=["study", "treatment", "data"]).iloc[rows]
     columns = ["deviance", "leverage", "loo", "pareto_k", "waic", "lpd"]
@@ -67,11 +70,11 @@ def pointwise(fit: Fit) -> pd.DataFrame:
 
 def residuals(fit: Fit) -> np.ndarray:
     """Return the signed root of each row's mean residual deviance, in the order of `pointwise`."""
-    roots, precision = [], precisions(fit)
-    for rows in fitted_values(fit):
-        deviance = rows.deviance(rows.mean) * precision.get(rows.arm.label, 1)
-        root = np.sqrt(np.maximum(deviance.mean(axis=1), 0))
-        roots.append(np.copysign(root, rows.response - rows.mean.mean(axis=1)))
+    roots = []
+    for model, rows, mean, sd in fitted_values(fit):
+        deviance = (model.outcome.deviance(model, rows, mean) / sd**2).mean(axis=1)
+        errors = model.arm.response[rows] - mean.mean(axis=1)
+        roots.append(np.copysign(np.sqrt(np.maximum(deviance, 0)), errors))
     return np.concatenate(roots)
 
 

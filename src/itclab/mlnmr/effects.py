@@ -7,8 +7,6 @@ also has ``ratio``, the exponential of its mean, and ``mean_ratio``, the mean of
 that matters most were doubled. A target may be None if the network has no covariates.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -16,29 +14,14 @@ from numpy.typing import ArrayLike
 from itclab.data.integration import inaccuracies
 from itclab.data.population import Population
 from itclab.errors import InputError
-from itclab.mlnmr.curves import Curves, average_hazard_ratios, restricted_means, survival_curves
 from itclab.mlnmr.fit import Fit
+from itclab.mlnmr.posterior.curves import (
+    average_hazard_ratios,
+    restricted_means,
+    survival_curves,
+)
+from itclab.mlnmr.posterior.summaries import pairwise, screened, summarised
 from itclab.mlnmr.predict import Baseline, component_draws, linear_predictors, mean_outcomes
-from itclab.mlnmr.summaries import pairwise, screened, summarised
-from itclab.numerics.links import Curve
-
-# The marginal measures of each outcome.
-MEASURES = {
-    "binary": ("risk_difference", "log_risk_ratio", "link"),
-    "continuous": ("link",),
-    "count": ("rate_difference", "link"),
-    "survival": (
-        *("rmst_difference", "log_rmst_ratio", "survival_difference", "log_survival_ratio"),
-        *("risk_difference", "log_risk_ratio", "link"),
-    ),
-}
-OF_CURVES: dict[str, Callable[[Curves], np.ndarray]] = {
-    "survival_difference": lambda curves: np.exp(curves.log_survival),
-    "log_survival_ratio": lambda curves: curves.log_survival,
-    "risk_difference": lambda curves: -np.expm1(curves.log_survival),
-    "log_risk_ratio": lambda curves: np.log(-np.expm1(curves.log_survival)),
-    "link": lambda curves: curves.log_hazard,
-}
 
 
 def conditional_effects(
@@ -80,7 +63,7 @@ def marginal_effects(
     baseline : str or (str, float) or None
         As in `mean_outcomes`; for survival, a study. A mean difference or a rate ratio needs none.
     measure : str, optional
-        One of the outcome's `MEASURES`, by default the first. ``link`` contrasts mean outcomes on
+        One of the outcome's measures, by default the first. ``link`` contrasts mean outcomes on
         the link scale. For survival it is the log of the marginal hazard ratio that a Cox
         regression would find with the baseline study's follow-up.
     times : array, optional
@@ -88,15 +71,15 @@ def marginal_effects(
         the ratio of the marginal hazards at each.
     """
     network = fit.network
-    measure = measure or MEASURES[network.outcome][0]
-    if measure not in MEASURES[network.outcome]:
+    measure = measure or next(iter(network.kind.measures))
+    if measure not in network.kind.measures:
         raise InputError(
-            f"measure must be one of {', '.join(MEASURES[network.outcome])}, not {measure}"
+            f"measure must be one of {', '.join(network.kind.measures)}, not {measure}"
         )
-    survival, ratio = network.outcome == "survival", is_log_ratio(fit, measure)
+    survival, ratio = network.kind.timed, is_log_ratio(fit, measure)
     if (times is None) == survival and (not survival or measure != "link"):
         raise InputError("a survival outcome needs times, and no other outcome has them")
-    if target and fit.design.model.integration.rule == "sobol" and network.outcome != "continuous":
+    if target and fit.design.model.integration.rule == "sobol" and not fit.design.link.linear:
         rules = network.rule(target, fit.design.model.integration), network.rule(target)
         if missed := "; ".join(inaccuracies(*rules, network.covariates, network.binary)):
             raise InputError(f"in the target, the Sobol points miss {missed}; use more points")
@@ -122,11 +105,11 @@ def marginal_screen(
     network, donors = fit.network, None
     if isinstance(baseline, str):
         donors = [arm.treatment for arm in network.arms_of(baseline)]
-    elif baseline is not None and network.outcome != "survival":
+    elif baseline is not None and not network.kind.timed:
         donors = [network.treatments[network.index(baseline[0])]]
-    if network.outcome == "continuous":
+    if fit.design.link.linear:
         return fit.estimability.treatments(target)
-    if (network.outcome, measure) == ("count", "link"):
+    if not needs_baseline(fit, measure):
         return fit.estimability.marginal(target, None)
     if donors is None:
         raise InputError(f"{measure} needs a baseline: the study that lends the target its risk")
@@ -137,18 +120,23 @@ def marginal_outcomes(
     fit: Fit, target: Population | None, baseline: Baseline | None, measure: str
 ) -> np.ndarray:
     """Return draws for each treatment, whose differences are a measure that has no times."""
-    if fit.network.outcome == "continuous":
+    if fit.design.link.linear:
         return linear_predictors(fit, target).to_numpy().T
-    if baseline is None or (fit.network.outcome, measure) == ("count", "link"):
+    if baseline is None or not needs_baseline(fit, measure):
         baseline = fit.network.anchor, 1.0  # the intercept cancels from a ratio of rates
-    scales: dict[str, Curve] = {"link": fit.design.link.forward, "log_risk_ratio": np.log}
-    return scales.get(measure, np.asarray)(mean_outcomes(fit, target, baseline).to_numpy().T)
+    function = fit.network.kind.measures[measure].function or fit.design.link.forward
+    return function(mean_outcomes(fit, target, baseline).to_numpy().T)
+
+
+def needs_baseline(fit: Fit, measure: str) -> bool:
+    """Say whether a marginal measure depends on the target's absolute risk."""
+    return measure != "link" or fit.design.link.bounded or fit.network.kind.timed
 
 
 def is_log_ratio(fit: Fit, measure: str) -> bool:
     """Say whether a measure's exponential is a ratio of odds, risks, rates or hazards."""
-    on_log_link = fit.design.link.name in ("logit", "cloglog", "log")
-    return measure.startswith("log_") or (measure == "link" and on_log_link)
+    on_link = measure == "link" and bool(fit.design.link.ratio)
+    return on_link or fit.network.kind.measures[measure].ratio
 
 
 def _survival_draws(
@@ -156,7 +144,8 @@ def _survival_draws(
 ) -> np.ndarray:
     if (times <= 0).any():
         raise InputError("times must be above 0")
-    if measure in OF_CURVES:
-        return OF_CURVES[measure](survival_curves(fit, target, baseline, times))
-    means = restricted_means(fit, target, baseline, times)
-    return np.log(means) if measure == "log_rmst_ratio" else means
+    _, of, function, *_ = fit.network.kind.measures[measure]
+    assert function
+    if of == "rmst":
+        return function(restricted_means(fit, target, baseline, times))
+    return function(getattr(survival_curves(fit, target, baseline, times), of))

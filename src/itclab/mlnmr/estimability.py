@@ -8,8 +8,8 @@ import pandas as pd
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError, refuse
-from itclab.mlnmr.design import model_problems, trials_used
-from itclab.mlnmr.evidence import Evidence
+from itclab.mlnmr.model.design import model_problems, trials_used
+from itclab.mlnmr.model.evidence import Evidence
 from itclab.mlnmr.settings import Model
 
 NOT_IDENTIFIED = "not identified by within-trial comparisons in this population"
@@ -89,7 +89,7 @@ class Estimability:
 
     @property
     def _proportional(self) -> bool:
-        return self.network.outcome != "survival" or self.model.baseline.per == "study"
+        return not self.network.kind.timed or self.model.baseline.per == "study"
 
     def _mean(self, target: Population | None) -> np.ndarray:
         target = target or Population({})
@@ -101,7 +101,7 @@ class Estimability:
     ) -> np.ndarray:
         levels = np.array(evidence.identified(x))
         levels[1:] &= evidence.identified_on_link(x)
-        if evidence.link != "identity":
+        if not evidence.link.linear:
             # Even in a trial's own population, slopes that patients do not show come from others.
             levels[1] &= levels[0] | evidence.slopes_within_trials
         if donors is not None:
@@ -125,9 +125,7 @@ class Estimability:
         alone = self._identified(self.unshared, x, donors, sd) & defined
         exchangeable = self.model.interactions == "exchangeable"
         by_ipd, _, by_any = alone if exchangeable else levels
-        exact = by_ipd & (self.network.outcome != "survival") | (
-            by_any & (not self.network.covariates)
-        )
+        exact = by_ipd & (not self.network.kind.timed) | (by_any & (not self.network.covariates))
         ecological = estimable & ~sound
         notes = {
             NO_HAZARD_RATIO: ~np.broadcast_to(defined, estimable.shape),

@@ -12,23 +12,28 @@ import pandas as pd
 
 from itclab.data.network import Network
 from itclab.errors import FitError, InputError
-from itclab.mlnmr import proposal, two_stage, variational
-from itclab.mlnmr.approximation import whitening_at
-from itclab.mlnmr.design import Design
-from itclab.mlnmr.diagnostics import Diagnostics
+from itclab.mlnmr.engines.base import Engine
+from itclab.mlnmr.engines.choice import engine_named
 from itclab.mlnmr.estimability import Estimability
-from itclab.mlnmr.importance import ImportanceSampler
-from itclab.mlnmr.nuts import attempts, nuts_sample
-from itclab.mlnmr.peaks import find_peaks, weak_slopes
-from itclab.mlnmr.prior_influence import prior_scores
+from itclab.mlnmr.model.design import Design
+from itclab.mlnmr.model.stan_data import stan_data
+from itclab.mlnmr.posterior.prior_influence import prior_scores
+from itclab.mlnmr.sampling import two_stage, variational
+from itclab.mlnmr.sampling.approximation import whitening_at
+from itclab.mlnmr.sampling.binary import proposal
+from itclab.mlnmr.sampling.binary.surrogate import Surrogate
+from itclab.mlnmr.sampling.diagnostics import Diagnostics
+from itclab.mlnmr.sampling.importance import ImportanceSampler
+from itclab.mlnmr.sampling.nuts import attempts, nuts_sample
+from itclab.mlnmr.sampling.peaks import find_peaks, weak_slopes
+from itclab.mlnmr.sampling.stability import Sample, until_stable
 from itclab.mlnmr.settings import Model, Sampler
-from itclab.mlnmr.stability import Sample, until_stable
-from itclab.mlnmr.stan import StanData
-from itclab.mlnmr.stan_data import stan_data
-from itclab.mlnmr.surrogate import Surrogate
+from itclab.numerics.memory import reuse_memory
 
 if TYPE_CHECKING:
     from xarray import DataTree
+
+MOST_TERMS = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -42,12 +47,15 @@ class Fit:
     diagnostics : Diagnostics
         Its ``status`` is "failed" if even the most careful sampler missed a check.
     seed : int
+    engine : str
+        What ran the Stan program.
     """
 
     design: Design
     chains: np.ndarray
     diagnostics: Diagnostics
     seed: int
+    engine: str | None = None
 
     @property
     def network(self) -> Network:
@@ -89,19 +97,35 @@ class Fit:
         return self.coefficients @ difference
 
     def to_arviz(self) -> "DataTree":
-        """Return the draws as ArviZ data, with a variable for each kind of parameter."""
+        """Return the fit as ArviZ data, ready for its ``summary``, ``loo`` and ``compare``.
+
+        ``posterior`` has a variable for each kind of parameter. ``log_likelihood`` has ``outcome``,
+        by ``row`` of data. Draws are thinned evenly if that would pass 50 million numbers.
+
+        Examples
+        --------
+        >>> import arviz as az
+        >>> az.loo(fit.to_arviz()).n_data_points
+        904
+        """
         from arviz_base import from_dict  # xarray is slow to import, and simulations need none
 
+        rows = sum(len(arm.size) for arm in self.network.arms)
+        chains = self.chains[:, :: -(-rows * len(self.coefficients) // MOST_TERMS)]
         posterior, labels = {}, {}
         names = [name.partition("[") for name in self.draws]
         for role in dict.fromkeys(role for role, _, _ in names):
             columns = [i for i, name in enumerate(names) if name[0] == role]
             if names[columns[0]][2]:
                 labels[role] = [names[i][2][:-1] for i in columns]
-            posterior[role] = self.chains[..., columns if role in labels else columns[0]]
+            posterior[role] = chains[..., columns if role in labels else columns[0]]
+        terms = np.vstack(list(self.design.log_likelihoods(np.concatenate(chains))))
         return from_dict(
-            {"posterior": posterior},
-            dims={role: [f"{role}_of"] for role in labels},
+            {
+                "posterior": posterior,
+                "log_likelihood": {"outcome": terms.T.reshape(*chains.shape[:2], -1)},
+            },
+            dims={role: [f"{role}_of"] for role in labels} | {"outcome": ["row"]},
             coords={f"{role}_of": labels[role] for role in labels},
         )
 
@@ -131,12 +155,16 @@ def fit_mlnmr(
     """
     if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
+    reuse_memory()
     design = Design(network, model or Model())
-    data, sampler = stan_data(design), sampler or Sampler()
-    for attempt, sample in _samplers(design, data, sampler, np.random.default_rng(seed)):
+    sampler = sampler or Sampler()
+    engine = engine_named(sampler.engine)(stan_data(design))
+    for attempt, sample in _samplers(design, engine, sampler, np.random.default_rng(seed)):
         try:
             chains, diagnostics = (
-                sample(sampler.draws) if sampler.draws else until_stable(design, data, sample)
+                sample(sampler.draws)
+                if sampler.draws
+                else until_stable(design, engine.data, sample)
             )
         except (FitError, np.linalg.LinAlgError):
             if sampler.method == "nuts" or attempt > 1:
@@ -144,11 +172,11 @@ def fit_mlnmr(
             continue
         if diagnostics.status == "passed":
             break
-    return Fit(design, chains, replace(diagnostics, attempts=attempt), seed)
+    return Fit(design, chains, replace(diagnostics, attempts=attempt), seed, engine.name)
 
 
 def _samplers(
-    design: Design, data: StanData, sampler: Sampler, rng: np.random.Generator
+    design: Design, engine: Engine, sampler: Sampler, rng: np.random.Generator
 ) -> Iterator[tuple[int, Callable[[int], Sample]]]:
     """Yield ways to make n draws, the fastest first. Importance sampling is all one attempt."""
     auto = sampler.method == "auto"
@@ -156,18 +184,20 @@ def _samplers(
         with suppress(FitError, np.linalg.LinAlgError):
             yield (
                 1,
-                ImportanceSampler(design, data, proposal.proposer(Surrogate(design), rng), 1, rng),
+                ImportanceSampler(
+                    design, engine, proposal.proposer(Surrogate(design), rng), 1, rng
+                ),
             )
-    peaks, weak = find_peaks(design, data, rng), weak_slopes(design)
-    whitenings = [(peak, whitening_at(design, data, peak)) for peak in peaks]
+    peaks, weak = find_peaks(design, engine, rng), weak_slopes(design)
+    whitenings = [(peak, whitening_at(design, engine, peak)) for peak in peaks]
     if auto:
         with suppress(FitError, np.linalg.LinAlgError):
-            propose = variational.proposer(design, data, whitenings, rng)
+            propose = variational.proposer(design, engine, whitenings, rng)
             # So many candidates a draw are still cheaper than the sampler that comes next.
-            yield 1, ImportanceSampler(design, data, propose, 3 if len(weak) else 8, rng)
+            yield 1, ImportanceSampler(design, engine, propose, 3 if len(weak) else 8, rng)
     if auto and len(weak):
         with suppress(FitError, np.linalg.LinAlgError):
-            propose = two_stage.proposer(design, data, peaks[0], weak, rng)
-            yield 1, ImportanceSampler(design, data, propose, two_stage.MOST_CANDIDATES, rng)
+            propose = two_stage.proposer(design, engine, peaks[0], weak, rng)
+            yield 1, ImportanceSampler(design, engine, propose, two_stage.MOST_CANDIDATES, rng)
     for number, attempt in enumerate(attempts(sampler), 1 + auto):
-        yield number, partial(nuts_sample, design, data, whitenings, sampler, attempt, rng)
+        yield number, partial(nuts_sample, design, engine, whitenings, sampler, attempt, rng)

@@ -18,10 +18,10 @@ from itclab.data.integration import (
 )
 from itclab.data.network import Network
 from itclab.errors import FitError, InputError
-from itclab.mlnmr.design import Design
+from itclab.mlnmr.engines.choice import engine_named
 from itclab.mlnmr.fit import Fit
-from itclab.mlnmr.stan import total_densities
-from itclab.mlnmr.stan_data import stan_data
+from itclab.mlnmr.model.design import Design
+from itclab.mlnmr.model.stan_data import stan_data
 
 DRAWS = 500  # are plenty where the two rules nearly agree
 TOLERANCE = 0.1  # posterior SDs
@@ -67,7 +67,8 @@ def integration_check(fit: Fit, draws: int | None = None) -> IntegrationCheck:
 def _reweighted(fit: Fit, refined: Design, draws: int) -> IntegrationCheck:
     sample = fit.thinned(draws).draws
     used, fine = (
-        total_densities(stan_data(design), sample.to_numpy())[0] for design in (fit.design, refined)
+        engine_named(fit.engine)(stan_data(design)).density(sample.to_numpy())
+        for design in (fit.design, refined)
     )
     weights = softmax(fine - used)
     if not np.isfinite(weights).all():
@@ -94,7 +95,7 @@ def integration_errors(fit: Fit) -> pd.DataFrame:
         and "sobol" for the running mean over the plain Sobol sequence.
     """
     design, network, rows = fit.design, fit.network, []
-    if network.outcome not in ("binary", "count"):
+    if design.link.linear or network.kind.timed:
         raise InputError("only binary and count arms have this table; use integration_check")
     if not (network.covariates and any(design.rules)):
         raise InputError("no arm is averaged over covariates, so there is no integration error")
@@ -122,6 +123,7 @@ def _mean_outcome(design: Design, rule: Rule, terms: np.ndarray) -> np.ndarray:
 def _refined(design: Design) -> Design:
     """Swap only the rules. A new Design would move the centre, and so what coefficients mean."""
     fine, network = copy(design), design.network
+    vars(fine).pop("arm_models", None)
     fine.model = design.model.model_copy(update={"integration": Integration(points=MOST_NODES)})
     fine.rules = [
         rule and _finest(network, arm) for arm, rule in zip(network.arms, design.rules, strict=True)

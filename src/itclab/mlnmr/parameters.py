@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
-from itclab.mlnmr.design import NORMAL_DF
 from itclab.mlnmr.fit import Fit
+from itclab.mlnmr.model.design import NORMAL_DF
 
 
 def chain_draws(fit: Fit) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from itclab.data.arms import ContrastArm
 from itclab.data.averages import solve_level
 from itclab.data.integration import Rule
 from itclab.data.population import Population
@@ -49,7 +50,7 @@ def mean_outcomes(fit: Fit, target: Population | None, baseline: Baseline) -> pd
         target, from which the intercept is solved draw by draw.
     """
     network, link = fit.network, fit.design.link
-    if network.outcome == "survival":
+    if network.kind.timed:
         raise InputError("a survival outcome has curves, not a mean outcome")
     rule, levels, slopes = predictors(fit, target, baseline if isinstance(baseline, str) else None)
     if not isinstance(baseline, str):
@@ -76,7 +77,7 @@ def predictors(
     rule = network.rule(target or Population({}), design.model.integration)
     levels = design.row(rule.mean) @ design.treatments @ fit.coefficients.T
     if study is not None:
-        if network.arms_of(study)[0].relative:
+        if isinstance(network.arms_of(study)[0], ContrastArm):
             raise InputError(f"study {study} gives only contrasts, so has no baseline to lend")
         levels += fit.coefficients @ design.intercepts[network.studies.index(study)]
     return rule, levels, fit.coefficients @ design.treatments[:, 1:].mT

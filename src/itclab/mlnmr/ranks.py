@@ -10,11 +10,11 @@ from scipy.stats import rankdata
 
 from itclab.data.population import Population
 from itclab.errors import InputError, refuse
-from itclab.mlnmr.curves import restricted_means
 from itclab.mlnmr.effects import component_effects, marginal_outcomes, marginal_screen
 from itclab.mlnmr.fit import Fit
+from itclab.mlnmr.posterior.curves import restricted_means
+from itclab.mlnmr.posterior.summaries import PRIOR_ONLY, pairwise
 from itclab.mlnmr.predict import component_draws, linear_predictors
-from itclab.mlnmr.summaries import PRIOR_ONLY, pairwise
 
 Better = Literal["higher", "lower"]
 Elements = Literal["treatments", "components"]
@@ -157,7 +157,7 @@ def _ranks(
 def _published(fit: Fit, target: Population | None) -> str | None:
     """Return an aggregate study whose population the target is, if marginal effects differ."""
     network, evidence = fit.network, fit.estimability.evidence
-    if not (target and network.covariates) or fit.design.link.name == "identity":
+    if not (target and network.covariates) or fit.design.link.linear:
         return None
     mean, sd = target.means(network.covariates), target.sds(network.covariates)
     sd = np.where(network.binary, np.sqrt(np.abs(mean * (1 - mean))), sd)

@@ -6,7 +6,11 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from itclab.data.integration import Integration
-from itclab.settings import Settings
+from itclab.numerics.links import LINKS
+from itclab.outcomes import outcome_named
+from itclab.settings import Settings, one_of
+
+LinkName = Annotated[str, one_of(LINKS)]
 
 
 class Priors(Settings):
@@ -20,8 +24,8 @@ class Priors(Settings):
     prognostic, interaction : float
         For the prognostic effects and the interactions.
     heterogeneity : float, optional
-        For the SD of the random effects. By default that is half-t, with scale 1.5 and 4 degrees
-        of freedom.
+        For the SD of the random effects. By default that is half-t, with 4 degrees of freedom
+        and scale 1.5, which falls to 0.5 as the usual trial's events fall from nine to one.
     exchange, residual, smoothing : float
         For the SDs of exchangeable interactions about their class's mean, of a continuous
         outcome, and of the steps in a baseline hazard.
@@ -60,8 +64,7 @@ class Priors(Settings):
 
     def filled(self, outcome: str) -> Self:
         """Return these priors with the outcome's defaults in place of None."""
-        # A mean difference has no natural limit, and no empty cell that would need a prior's help.
-        wide = 100.0 if outcome == "continuous" else 25.0
+        wide = outcome_named(outcome).effect_prior
         usual = {"intercept": self.intercept or wide, "treatment": self.treatment or wide}
         if self.heterogeneity is None:
             usual |= {"heterogeneity": 1.5, "heterogeneity_df": self.heterogeneity_df or 4.0}
@@ -130,7 +133,7 @@ class Model(Settings):
     baseline : Hazard
     """
 
-    link: Literal["logit", "probit", "cloglog", "identity", "log"] | None = None
+    link: LinkName | None = None
     interactions: Literal["independent", "class", "exchangeable"] = "independent"
     free: tuple[str, ...] = ()
     treatment_effects: Literal["fixed", "random"] | None = None
@@ -153,11 +156,15 @@ class Sampler(Settings):
         Posterior draws, over all chains. By default, as many as make the intervals stable.
     chains, warmup, target_acceptance
         For the first attempt with NUTS. Later attempts are more careful.
+    engine : {"embedded", "cmdstan"}, optional
+        What runs the Stan program. By default the embedded engine, which needs no compiler, unless
+        the variable ITCLAB_ENGINE says otherwise, as it does in the workflow.
     cores : int
         Chains that may run at once.
     """
 
     method: Literal["auto", "nuts"] = "auto"
+    engine: Literal["embedded", "cmdstan"] | None = None
     draws: Annotated[int, Field(ge=100, le=1_000_000)] | None = None
     chains: Annotated[int, Field(ge=2, le=64)] = 2
     warmup: Annotated[int, Field(ge=1, le=100_000)] = 150

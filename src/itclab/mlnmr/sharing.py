@@ -12,8 +12,8 @@ import pandas as pd
 from itclab.data.network import Network
 from itclab.errors import InputError, check_level
 from itclab.mlnmr.criteria import dic, residual_dic
-from itclab.mlnmr.evidence import Evidence
 from itclab.mlnmr.fit import Fit, fit_mlnmr
+from itclab.mlnmr.model.evidence import Evidence
 from itclab.mlnmr.settings import Model, Sampler
 
 DIC_CUT = 5
@@ -136,7 +136,7 @@ def _freeing(model: Model, name: str) -> Model:
 
 def _dic(fit: Fit) -> float:
     # A residual deviance needs a saturated model, and cannot see a change in an estimated SD.
-    plain = fit.network.outcome == "survival" or fit.design.residual_sds
+    plain = fit.network.kind.timed or fit.design.residual_sds
     return (dic if plain else residual_dic)(fit).dic
 
 
@@ -146,7 +146,7 @@ def _informative(network: Network) -> Network:
     Its treatment effect fits it whatever the interactions, so it says nothing of them; and a
     freed slope would leave a curved ridge that is very slow to sample.
     """
-    if network.agd is None or network.components or network.outcome == "survival":
+    if network.agd is None or network.components or network.kind.timed:
         return network
     arms = Counter(arm.treatment for arm in network.arms)
     agd = network.agd[network.agd.treatment.map(arms) > 1]

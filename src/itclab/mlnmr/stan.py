@@ -1,4 +1,4 @@
-"""Compile and run the Stan program."""
+"""Compile the Stan program, and run it with CmdStan."""
 
 import hashlib
 import logging
@@ -8,25 +8,22 @@ import re
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import cmdstanpy
 import numpy as np
-import orjson
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 from itclab.errors import FitError, ToolError
-from itclab.mlnmr.compiler import native_flags
-from itclab.resources import REPOSITORY
+from itclab.mlnmr.engines.base import Engine, NutsSettings, StanData, as_json
+from itclab.mlnmr.engines.compiler import native_flags
+from itclab.resources import stan_folder
 from itclab.scratch import scratch
 from itclab.tools import cmdstan_version, require_cmdstan
-
-StanData = Mapping[str, Any]
 
 # Our own diagnostics and errors say what cmdstanpy would log.
 logging.getLogger("cmdstanpy").disabled = True
@@ -40,9 +37,9 @@ _NO_ANSWER = re.compile(
 _KILLED = re.compile(r"retcodes=\[[^]]*-(\d\d|[2-9])")
 
 
-def executable(source_dir: Path = REPOSITORY / "stan") -> Path:
+def executable(source_dir: Path | None = None) -> Path:
     """Return the compiled program from the user's cache, compiling it once if need be."""
-    cmdstan = require_cmdstan()
+    source_dir, cmdstan = source_dir or stan_folder(), require_cmdstan()
     digest = hashlib.sha256(f"{cmdstan} {cmdstan_version()} {platform.machine()}".encode())
     digest.update("".join(native_flags()).encode())
     for source in sorted(source_dir.rglob("*.stan")):
@@ -66,6 +63,7 @@ def executable(source_dir: Path = REPOSITORY / "stan") -> Path:
 @cache
 def program() -> cmdstanpy.CmdStanModel:
     """Return the program that ITCLAB_STAN_EXECUTABLE names, or else the cached one."""
+    stan_folder()  # a program that is already built may be from another version too
     return cmdstanpy.CmdStanModel(exe_file=os.environ.get("ITCLAB_STAN_EXECUTABLE") or executable())
 
 
@@ -74,7 +72,7 @@ def workspace(data: StanData) -> Iterator[Path]:
     """Write the data into a scratch folder for one run, and explain that run's failure."""
     with scratch() as folder:
         path = Path(folder) / "data.json"
-        path.write_bytes(_json(data))
+        path.write_bytes(as_json(data))
         try:
             yield path
         except RuntimeError as error:
@@ -89,55 +87,55 @@ def workspace(data: StanData) -> Iterator[Path]:
             raise ToolError(f"CmdStan crashed. {error}\n{console[-1000:]}") from error
 
 
-def maximum(data: StanData) -> np.ndarray:
-    """Return the sampler's parameters at the highest density that L-BFGS finds from zero."""
-    with workspace(data) as path:
-        table = _call(path, "optimize", "init=0", may_stop=True)
-    return table[-1, -2 - 2 * data["n_free"] : -2 - data["n_free"]]
+class CmdStan(Engine):
+    """The reference engine, and the workflow's default. Each call starts the compiled program."""
 
+    name = "cmdstan"
 
-def gradients(data: StanData, points: np.ndarray) -> np.ndarray:
-    """Return the gradient of the log density at each row of the sampler's parameters."""
-    return densities_and_gradients(data, points)[1]
+    def _density(self, draws: np.ndarray) -> np.ndarray:
+        # Without gradients, as generated quantities, this is three times as fast.
+        with workspace({**self.data, "n_given": len(draws), "given": draws}) as path:
+            once = "num_samples=1", "num_warmup=0", "adapt", "engaged=0", "algorithm=fixed_param"
+            densities = _call(path, "sample", *once)[0, -len(draws) :]
+        if np.isnan(densities).all():  # one exception spoils them all
+            raise FitError("Stan could not evaluate its density at every draw")
+        return densities
 
+    def gradients(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the log density at each point, and its gradient there."""
+        with workspace(self.data) as path:
+            (given := path.with_name("points.json")).write_bytes(as_json({"params_r": points}))
+            table = _call(path, "log_prob", f"unconstrained_params={given}")
+        return table[:, 0], table[:, 1:]
 
-def densities_and_gradients(data: StanData, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the log densities there too, but for a constant."""
-    with workspace(data) as path:
-        (given := path.with_name("points.json")).write_bytes(_json({"params_r": points}))
-        table = _call(path, "log_prob", f"unconstrained_params={given}")
-    return table[:, 0], table[:, 1:]
+    def mode(self) -> np.ndarray:
+        """Return the point of highest density that L-BFGS finds from zero."""
+        with workspace(self.data) as path:
+            return _call(path, "optimize", "init=0", may_stop=True)[-1, -self.size :]
 
-
-def total_densities(data: StanData, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each draw's log-likelihood and log prior. The first draw must be a plausible one."""
-    model, given = program(), {"n_given": len(draws), "given": draws}
-    with workspace({**data, **given}) as path:
-        run = model.sample(
-            path,
-            chains=1,
-            iter_sampling=1,
-            fixed_param=True,
-            adapt_engaged=False,
-            sig_figs=15,
-            output_dir=path.parent,
-            show_progress=False,
-        )
-        with next(path.parent.glob("*stdout*")).open() as console:
-            printed = [np.fromstring(line[1:-2], sep=",") for line in console if line[0] == "["]
-        first = run.stan_variable("first")[0]
-    if not printed:
-        raise FitError("Stan could not evaluate its density at every draw")
-    totals = first + np.concatenate(printed).reshape(-1, 2)
-    return totals[:, 0], totals[:, 1]
-
-
-def log_posteriors(data: StanData, plausible: np.ndarray, draws: np.ndarray) -> np.ndarray:
-    """Return each draw's log posterior density. One that is not finite itself has none."""
-    finite = np.isfinite(draws).all(axis=1)
-    densities = np.full(len(draws), -np.inf)
-    densities[finite] = np.add(*total_densities(data, np.vstack([plausible, draws[finite]])))[1:]
-    return np.where(densities < np.inf, densities, -np.inf)
+    def nuts(self, settings: NutsSettings) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        """Return points as chains by transitions, and Stan's own columns."""
+        with workspace(self.data) as path:
+            run = program().sample(
+                path,
+                chains=settings.chains,
+                parallel_chains=settings.cores,
+                seed=settings.seed,
+                inits=1.0,
+                iter_warmup=settings.warmup,
+                iter_sampling=settings.transitions,
+                adapt_delta=settings.target_acceptance,
+                max_treedepth=settings.max_depth,
+                # Whitened coefficients need little time to reach the posterior.
+                adapt_init_phase=max(settings.warmup // 10, 1),
+                adapt_metric_window=max(settings.warmup // 5, 1),
+                adapt_step_size=max(settings.warmup // 4, 1),
+                sig_figs=10,
+                output_dir=path.parent,
+                show_progress=False,
+            )
+            z = run.stan_variable("z").reshape(settings.chains, -1, self.size)
+            return z, {name: steps.T for name, steps in run.method_variables().items()}
 
 
 def _call(data: Path, *arguments: str, may_stop: bool = False) -> np.ndarray:
@@ -153,7 +151,3 @@ def _call(data: Path, *arguments: str, may_stop: bool = False) -> np.ndarray:
     if not rows or status < 0 or (status and not may_stop):
         raise RuntimeError(f"retcodes=[{status}]")
     return np.loadtxt(rows, delimiter=",", ndmin=2)
-
-
-def _json(data: StanData) -> bytes:
-    return orjson.dumps(data, default=np.ascontiguousarray, option=orjson.OPT_SERIALIZE_NUMPY)

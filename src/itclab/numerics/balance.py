@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from itclab.numerics.memory import reuse_memory
+
 MAX_ITERATIONS = 100
 TOLERANCE = 1e-10
 
@@ -26,6 +28,7 @@ def balancing_weights(
         False where no such weights were found, and `base` is returned.
         Each member of a batch stops on its own.
     """
+    reuse_memory()
     n_rows, n_columns = z.shape[-2:]
     base = np.ones(n_rows) if base is None else base
     batch = np.broadcast_shapes(z.shape[:-2], base.shape[:-1])

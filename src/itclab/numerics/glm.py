@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from itclab.numerics.families import FAMILIES, link_of
+from itclab.numerics.memory import reuse_memory
 
 MAX_ITERATIONS = 50
 TOLERANCE = 1e-6  # of the last change in a linear predictor; the next would be its square
@@ -34,6 +35,7 @@ def fit_glm(
     Each member of a batch stops on its own criterion, so its result does not depend on the
     others. One that is separated or aliased is marked as not converged.
     """
+    reuse_memory()
     model = FAMILIES[family]
     link_function = link_of(family, link)
     batch, (n_rows, n_columns) = x.shape[:-2], x.shape[-2:]

@@ -26,7 +26,7 @@ def average_log_ratio(
         On one grid that starts at time 0.
     observed, control_observed : arrays (..., times - 1)
         Each arm's share of the patients, times its chance of being under observation in each
-        interval, which `itclab.methods.kaplan_meier.under_observation` gives.
+        interval, which `itclab.data.kaplan_meier.under_observation` gives.
 
     Returns
     -------

@@ -19,6 +19,15 @@ class Link:
 
     A binary link's inverse is the distribution function of a latent variable. Where that is
     a scale mixture of normals, `mixture` gives the weights and variances.
+
+    Attributes
+    ----------
+    ratio : {"odds", "hazard", "rate"} or None
+        What a difference on this scale is the log ratio of.
+    log_odds : float
+        For a risk's link, about the log odds that one of its units is worth; otherwise 0.
+    code : int
+        For a risk's link, its number in the Stan program; otherwise 0.
     """
 
     name: str
@@ -26,6 +35,24 @@ class Link:
     inverse: Curve
     slope: Callable[[np.ndarray, np.ndarray], np.ndarray]
     mixture: Callable[[], tuple[np.ndarray, np.ndarray]] | None = None
+    ratio: str | None = None
+    log_odds: float = 0.0
+    code: int = 0
+
+    @property
+    def bounded(self) -> bool:
+        """Whether the mean is a risk, between 0 and 1."""
+        return self.log_odds > 0
+
+    @property
+    def linear(self) -> bool:
+        """Whether the predictor is the mean itself, so that averaging changes no effect."""
+        return not (self.bounded or self.ratio)
+
+    @property
+    def multiplicative(self) -> bool:
+        """Whether the mean is the predictor's exponential, so that ratios need no baseline."""
+        return not (self.bounded or self.linear)
 
     def normal_mean(self, mean: ArrayLike, sd: ArrayLike) -> np.ndarray:
         """Average the inverse link over a normal linear predictor."""
@@ -94,21 +121,35 @@ def _expit(eta: np.ndarray) -> np.ndarray:
 LINKS = {
     link.name: link
     for link in [
-        Link("logit", special.logit, _expit, lambda _, p: p * (1 - p), _logistic_mixture),
+        Link(
+            "logit",
+            special.logit,
+            _expit,
+            lambda _, p: p * (1 - p),
+            _logistic_mixture,
+            "odds",
+            1.0,
+            1,
+        ),
         Link(
             "probit",
             special.ndtri,
             special.ndtr,
             lambda eta, _: np.exp(-(eta**2) / 2) / np.sqrt(2 * np.pi),
             lambda: (np.ones(1), np.ones(1)),
+            log_odds=1.7,
+            code=2,
         ),
         Link(
             "cloglog",
             lambda p: np.log(-np.log1p(-p)),
             lambda eta: -np.expm1(-np.exp(eta)),
             lambda eta, _: np.exp(eta - np.exp(eta)),
+            ratio="hazard",
+            log_odds=1.0,
+            code=3,
         ),
-        Link("log", np.log, np.exp, lambda _, rate: rate),
+        Link("log", np.log, np.exp, lambda _, rate: rate, ratio="rate"),
         Link("identity", np.asarray, np.asarray, lambda eta, _: np.ones_like(eta)),
     ]
 }

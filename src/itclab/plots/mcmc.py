@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d
 
 from itclab.errors import InputError
-from itclab.mlnmr.diagnostics import MAX_RHAT
+from itclab.mlnmr.sampling.diagnostics import MAX_RHAT
 from itclab.plots.style import GREY, PALETTE, colour, key, labelled_rows, legend, panels, plain
 
 MOST_ROWS = 40

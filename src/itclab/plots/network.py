@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 from itclab.plots.style import DOUBLE_COLUMN, PALETTE, key, legend, plain, reach
 
@@ -93,7 +94,7 @@ def _edges(ax: Axes, network: Network, places: dict[str, np.ndarray]) -> dict[st
     for study in network.studies:
         for first, second in combinations(network.arms_of(study), 2):
             trials[first.treatment, second.treatment] += 1
-            if first.x is not None:
+            if isinstance(first, PatientArm):
                 individual.add((first.treatment, second.treatment))
     most = max(trials.values(), default=1)
     step = min(1.1, 4 / most)

@@ -59,7 +59,7 @@ def main(run: Run, stage: list[str]) -> None:
 
 
 def _compile(output: Path) -> None:
-    from itclab.mlnmr.compiler import refuse_native_flags
+    from itclab.mlnmr.engines.compiler import refuse_native_flags
     from itclab.mlnmr.stan import executable
 
     refuse_native_flags()

@@ -1,5 +1,6 @@
 """What config/config.yaml and a study's YAML may say, whatever the study."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AfterValidator, BeforeValidator, Field, FilePath
 
 from itclab.errors import InputError
+from itclab.resources import stan_folder
 from itclab.settings import Settings
 from itclab.validation import read_yaml, validate
 
@@ -24,6 +26,11 @@ class Run(Settings):
     scale: Scale
     seed: Annotated[int, Field(strict=True, ge=0)]
     replicates_per_job: Count | None = None
+    engine: Literal["cmdstan", "embedded"] = "cmdstan"
+
+    def use_engine(self) -> None:
+        """Make this the engine of every fit in this process that names none of its own."""
+        os.environ["ITCLAB_ENGINE"] = self.engine
 
 
 class Counts(Settings):
@@ -96,6 +103,7 @@ class StudyFile(Settings):
 
 def read_run(overrides: Mapping[str, Any]) -> Run:
     """Read config/config.yaml, and replace its keys with those given on the command line."""
+    stan_folder()  # which refuses a repository that another version of itclab made
     problems: list[str] = []
     run = validate(Run, read_yaml(RUN_FILE, str(RUN_FILE)), str(RUN_FILE), problems)
     if run is not None:

@@ -70,7 +70,8 @@ class Study:
         return list(Path("config/published").glob(f"{self.name}.csv"))
 
     def script(self, name: str) -> ModuleType:
-        """Import one of its scripts, such as ``replicate``."""
+        """Import one of its scripts, such as ``replicate``, and set the engine of its fits."""
+        self.run.use_engine()
         return importlib.import_module(f"scripts.{self.name}.{name}")
 
     @cached_property
@@ -105,7 +106,7 @@ class Study:
             code_digests(code.values()),
             file_digests(files),
             self.software,
-            self.needs_stan and stan_digest(),
+            self.needs_stan and (stan_digest(), self.run.engine),
         )
 
     @cached_property

@@ -6,7 +6,7 @@ from scipy.special import expit, softmax
 from scipy.stats import binom
 
 from itclab.errors import InputError
-from itclab.mlnmr.design import Design
+from itclab.mlnmr.model.design import Design
 from itclab.study.replicate import Replicate
 from scripts.prior_contraction.agreement import FACTORS, judge
 from scripts.prior_contraction.network import TARGET, prior_sds, trials

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 from scipy.stats import kstest
 
+from itclab.data.arms import PatientArm
 from scripts.survival_bridge.oracle import oracle, shortcut
 from scripts.survival_bridge.replicate import generate
 from scripts.survival_bridge.settings import DataFactors, Design, Trial
@@ -29,7 +30,10 @@ def test_the_seed_changes_only_a_simulated_network(design):
 @given(st.integers(0, 2**32))
 def test_a_simulated_network_has_the_arms_of_the_paper(design, seed):
     def arms(network):
-        return [(arm.study, arm.treatment, arm.n, arm.x is None) for arm in network.arms]
+        return [
+            (arm.study, arm.treatment, arm.n, not isinstance(arm, PatientArm))
+            for arm in network.arms
+        ]
 
     drawn = tables(design, "simulated", seed)
     assert arms(network_of(drawn)) == arms(network_of(paper_tables()))

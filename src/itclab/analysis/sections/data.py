@@ -5,6 +5,7 @@ import pandas as pd
 from itclab.analysis.page import Page
 from itclab.analysis.results import Results
 from itclab.analysis.wording import counted, listed, number
+from itclab.data.arms import PatientArm
 from itclab.plots.network import plot_network
 
 MOST_DRAWN = 60  # treatments
@@ -26,7 +27,7 @@ ARMS = {
 def outline(results: Results) -> str:
     """Say in a line what the network holds."""
     network = results.problem.network
-    own = len({arm.study for arm in network.arms if arm.x is not None})
+    own = len({arm.study for arm in network.arms if isinstance(arm, PatientArm)})
     return (
         f"{network.outcome.capitalize()} outcome; {counted(len(network.treatments), 'treatment')} "
         f"in {counted(len(network.studies), 'trial')}, {own or 'none'} with individual data"

@@ -5,8 +5,8 @@ import pandas as pd
 from itclab.analysis.page import Gravity, Page
 from itclab.analysis.results import Results
 from itclab.analysis.wording import listed, named
-from itclab.mlnmr.diagnostics import MAX_PARETO_K, MAX_RHAT, MIN_ESS
 from itclab.mlnmr.integration_check import TOLERANCE
+from itclab.mlnmr.sampling.diagnostics import MAX_PARETO_K, MAX_RHAT, MIN_ESS
 from itclab.plots.ranks import plot_rankogram
 
 MOST_RANKOGRAMS = 12

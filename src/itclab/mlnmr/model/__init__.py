@@ -1,0 +1,1 @@
+"""A model laid out for a network: its terms, priors and the Stan program's data."""

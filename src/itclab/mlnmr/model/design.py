@@ -1,0 +1,258 @@
+"""A model's coefficients: what each means, its prior, and how it reaches each arm."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from itclab.data.arms import Arm, ContrastArm, PatientArm
+from itclab.data.integration import Points, Rule, integration_rule
+from itclab.data.network import Network
+from itclab.errors import InputError, refuse
+from itclab.mlnmr.model.correlated import decorrelated
+from itclab.mlnmr.model.priors import prior_root
+from itclab.mlnmr.model.terms import TERMS, crude_outcome, effect_map, intercept_arms
+from itclab.mlnmr.settings import Model
+from itclab.outcomes import OF_CONTRASTS
+from itclab.outcomes.arm_model import ArmDraws, ArmModel, predictor_rows
+from itclab.terms import SHAPES, Term
+
+NORMAL_DF = 1e12  # a t distribution that rounding cannot tell from a normal
+ENOUGH_EVENTS = 9  # in a usual trial, for the default prior on tau to have its full width
+
+
+class Design:
+    """A model laid out for a network.
+
+    Every model is linear in its coefficients, so its structure is a few arrays. `treatments[t]`,
+    `components[k]` and `arms[a]` each turn the coefficients into a linear predictor's value at
+    `centre`, followed by its slopes. Only the last has the study's intercept and random effect.
+    `shapes[a]` turns them into the outcome's own parameters, such as a baseline hazard's.
+
+    Attributes
+    ----------
+    network, model
+        The trials that the model uses, and its settings with every default filled in.
+    names : list of str
+        The coefficients' names. Those whose prior SD is estimated come last.
+    roles : array of str
+        The `Term` of each.
+    prior_location, prior_scale, prior_df : arrays
+        Where the prior SD is estimated, `prior_scale` is a guess at it.
+    prior_root : matrix
+        Turns independent standard values into the coefficients less `prior_location`.
+    scales : list of Scale
+        The estimated SDs, which follow the coefficients in a draw.
+    scale_of : array
+        For each of the last coefficients, the position of its SD in `scales`.
+    rules : list
+        Each arm's integration rule, or None if it has individual data.
+    dispersions, residual_sds, bases : dict
+        As in the outcome's `Extras`.
+    """
+
+    def __init__(self, network: Network, model: Model) -> None:
+        refuse(list(model_problems(network, model)))
+        self.symmetric = model.priors.intercept_at == "study"
+        network, self._mixing = decorrelated(trials_used(network, model))
+        self.network, self.model = network, (model := filled(network, model))
+        self.family, self.link = network.kind.family, network.kind.link(model.link)
+        self.rules = [self._rule(arm) for arm in network.arms]
+        self.means = np.array(
+            [(rule or arm).mean for arm, rule in zip(network.arms, self.rules, strict=True)]
+        )
+        sizes = np.array([arm.n for arm in network.arms])
+        self.centre = sizes @ self.means / sizes.sum() * (model.priors.intercept_at != "zero")
+        self.study_of = np.searchsorted(network.studies, [arm.study for arm in network.arms])
+        self.first_arms = np.searchsorted(self.study_of, np.arange(len(network.studies)))
+
+        unit = network.kind.unit(network) if model.priors.autoscale else 1.0
+        own, self.residual_sds, self.dispersions, self.bases = network.kind.extras(
+            network, model, unit
+        )
+        every = [*(term for terms in TERMS for term in terms(network, model, unit)), *own]
+        self.terms = terms = sorted((t for t in every if t.labels), key=lambda t: bool(t.scale))
+        self.names = [f"{term.role}[{label}]" for term in terms for label in term.labels]
+        each = [term for term in terms for _ in term.labels]
+        self.roles = np.array([term.role for term in each])
+        self.treatments, self.components = np.split(
+            effect_map(network, terms), [len(network.treatments)]
+        )
+        varying = [term.scale for term in each if term.scale]
+        self.scales = list(dict.fromkeys([*varying, *self.residual_sds.values()]))
+        self.scale_of = np.array([self.scales.index(scale) for scale in varying], dtype=int)
+        self.prior_df = np.array([term.df or NORMAL_DF for term in each])
+        self.prior_location = np.hstack([np.zeros(len(t.labels)) + t.location for t in terms])
+        self.prior_root = prior_root(terms, self.symmetric)
+        self.prior_scale = np.linalg.norm(self.prior_root, axis=1)
+
+    def columns(self, *roles: str) -> np.ndarray:
+        """Mark the coefficients of the terms that have these roles."""
+        return np.isin(self.roles, roles)
+
+    @cached_property
+    def standardiser(self) -> np.ndarray:
+        """The inverse of `prior_root`."""
+        inverse = np.linalg.inv(self.prior_root / self.prior_scale[:, None])
+        return np.where(np.abs(inverse) > 1e-12, inverse, 0) / self.prior_scale
+
+    @cached_property
+    def prior_precision(self) -> np.ndarray:
+        """The inverse of the prior's covariance, at the guesses of the estimated SDs."""
+        return self.standardiser.T @ self.standardiser
+
+    @cached_property
+    def intercepts(self) -> np.ndarray:
+        """For each study, the map to what it adds to `treatments`, as its control arm shows it."""
+        network = self.network
+        added = (
+            self.arms[:, 0]
+            - self.treatments[[network.index(arm.treatment) for arm in network.arms], 0]
+        )
+        position = {arm.label: i for i, arm in enumerate(network.arms)}
+        controls = [network.controls_of(study) for study in network.studies]
+        rows = [[position[arm.label] for arm in arms] for arms in controls]
+        return np.array([added[own if self.symmetric else own[:1]].mean(axis=0) for own in rows])
+
+    @cached_property
+    def arms(self) -> np.ndarray:
+        """The map from the coefficients to each arm's intercept and slopes."""
+        network = self.network
+        arms = np.zeros((len(network.arms), 1 + len(network.covariates), len(self.names)))
+        baselines = np.zeros_like(arms[:, 0])
+        for term, own in self._placed():
+            if term.baseline:
+                baselines[:, own] = term.arms
+            elif term.slot != SHAPES:
+                arms[:, term.slot, own] = term.arms
+        at_own_means = np.vecmat(self.row(self.means), arms)
+        for study, first in zip(network.studies, self.first_arms, strict=True):
+            rows = slice(first, first + len(network.arms_of(study)))
+            if described := len(intercept_arms(network.arms_of(study), self.model)):
+                arms[rows, 0] -= at_own_means[rows][:described].mean(axis=0)
+            arms[rows, 0] += baselines[rows]
+            if study in self._mixing:
+                arms[rows, 0] = self._mixing[study] @ arms[rows, 0]
+        return arms
+
+    @cached_property
+    def shapes(self) -> np.ndarray:
+        """The map from the coefficients to each arm's shapes. Those that no term sets are zero."""
+        size = max((basis.size for basis in self.bases.values()), default=0)
+        placed = [(term.arms, own) for term, own in self._placed() if term.slot == SHAPES]
+        size = max([size, *(arms.shape[1] for arms, _ in placed)])
+        shapes = np.zeros((len(self.network.arms), size, len(self.names)))
+        for arms, own in placed:
+            shapes[:, : arms.shape[1], own] = arms
+        return shapes
+
+    @cached_property
+    def arm_models(self) -> list[ArmModel]:
+        """What each arm's outcome needs to know of the model."""
+        models = []
+        for arm, rule in zip(self.network.arms, self.rules, strict=True):
+            given, sd = isinstance(arm, ContrastArm), self.residual_sds.get(arm.label)
+            outcome = OF_CONTRASTS if given else self.network.kind
+            own = ArmModel(
+                arm,
+                outcome,
+                outcome.link() if given else self.link,
+                rule,
+                self.centre,
+                self.model,
+                self.scales.index(sd) if sd else None,
+                self.dispersions.get(arm.label, 0.0),
+                self.bases.get(arm.study),
+            )
+            models.append(own)
+        return models
+
+    def arm_draws(self, draws: np.ndarray) -> Iterator[tuple[ArmModel, ArmDraws]]:
+        """Yield each arm's model, and what rows of coefficients and scales make of it."""
+        coefficients, scales = np.split(np.ascontiguousarray(draws.T), [len(self.names)])
+        for model, terms, shapes in zip(self.arm_models, self.arms, self.shapes, strict=True):
+            sd = 1.0 if model.scale is None else scales[model.scale]
+            yield model, ArmDraws(terms @ coefficients, shapes @ coefficients, sd)
+
+    def log_likelihoods(self, draws: np.ndarray) -> Iterator[np.ndarray]:
+        """Yield the log-likelihood of every row of data, as a few rows at a time by draws."""
+        for model, own in self.arm_draws(draws):
+            yield from model.outcome.log_likelihoods(model, own)
+
+    def row(self, x: np.ndarray) -> np.ndarray:
+        """Return what multiplies an intercept and slopes at these covariate values."""
+        return predictor_rows(x - self.centre)
+
+    def crude_outcome(self, arms: Sequence[Arm]) -> float:
+        """Return these arms' pooled outcome on the link scale."""
+        return crude_outcome(self.network, self.model, arms)
+
+    def _placed(self) -> Iterator[tuple[Term, slice]]:
+        """Yield each term with its place among the coefficients."""
+        start = 0
+        for term in self.terms:
+            yield term, slice(start, start := start + len(term.labels))
+
+    def _rule(self, arm: Arm) -> Rule | None:
+        if isinstance(arm, PatientArm):
+            return None
+        if self.link.linear:  # a linear model needs only the means
+            return Points(arm.mean[None], np.ones(1))
+        margins, correlation = list(self.network.margins.values()), self.network.correlation
+        try:
+            return integration_rule(margins, arm.mean, arm.sd, correlation, self.model.integration)
+        except InputError as error:
+            raise InputError(f"study {arm.study}, treatment {arm.treatment}: {error}") from None
+
+
+def filled(network: Network, model: Model) -> Model:
+    """Return the model with the defaults for this network in place of None."""
+    effects = network.treatment_effects(model.treatment_effects)
+    priors = model.priors.filled(network.outcome)
+    if model.priors.heterogeneity is None:
+        # With an event or two a trial, tau cannot be seen, and a large one only inflates a ratio.
+        narrowing = np.clip(np.sqrt(_usual_events(network) / ENOUGH_EVENTS), 1 / 3, 1)
+        priors = priors.model_copy(
+            update={"heterogeneity": priors.sd("heterogeneity") * float(narrowing)}
+        )
+    return model.model_copy(update={"treatment_effects": effects, "priors": priors})
+
+
+def _usual_events(network: Network) -> float:
+    """Return the median, over the trials that inform tau, of their events or non-events."""
+    counts = []
+    for arms in map(network.arms_of, network.replicated):
+        total, size = np.sum([(arm.response @ arm.size, arm.size.sum()) for arm in arms], axis=0)
+        limits = () if isinstance(arms[0], ContrastArm) else network.kind.limits
+        counts.append(min((abs(total - limit * size) for limit in limits), default=ENOUGH_EVENTS))
+    return float(np.median(counts or ENOUGH_EVENTS))
+
+
+def trials_used(network: Network, model: Model) -> Network:
+    """Leave out trials without events, through which a symmetric prior would pull to the null."""
+    return network.informative() if model.priors.intercept_at == "study" else network
+
+
+def model_problems(network: Network, model: Model) -> Iterator[str]:
+    """Say why this model cannot be fitted to this network."""
+    for study in network.studies:
+        arms = network.arms_of(study)
+        if len(arms) == 1:
+            yield f"study {study} has only one arm, and a network model needs a comparison"
+        elif isinstance(arms[0], ContrastArm) and network.covariates:
+            yield f"study {study} gives only contrasts, so its covariates are unknown"
+    yield from option_problems(network, model)
+
+
+def option_problems(network: Network, model: Model) -> Iterator[str]:
+    """Say which of the model's options do not suit this network."""
+    if unknown := [name for name in model.free if name not in network.covariates]:
+        yield f"free names {unknown}, but the covariates are {list(network.covariates)}"
+    classless = [name for name in network.treatments if name not in network.classes]
+    if model.interactions != "independent" and network.covariates and classless:
+        yield (
+            f"{model.interactions} interactions need a class column, with a class for "
+            f"{', '.join(classless)}"
+        )
+    if model.two_parameter and not network.kind.link().bounded:
+        yield "two_parameter is for a binary outcome"

@@ -1,0 +1,1 @@
+"""Calculations on a fit's draws, from which the tables of results are made."""

@@ -1,0 +1,80 @@
+"""The groups of coefficients that make up a model, and the SDs that it estimates."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+SHAPES = -1  # the slot of a term that acts on an outcome's own parameters
+
+
+@dataclass(frozen=True)
+class Scale:
+    """An SD with a half-t prior.
+
+    Attributes
+    ----------
+    key : str
+        The field of `Priors` that sets its prior.
+    guess : float
+        A plausible value, at which the sampler's whitening is worked out.
+    residual_df : float
+        If it is a continuous outcome's SD, the degrees of freedom behind that guess.
+    """
+
+    name: str
+    key: str
+    prior: float
+    guess: float
+    df: float | None = None
+    residual_df: float = 0
+
+
+@dataclass(frozen=True)
+class Term:
+    """Coefficients with one role and one kind of prior.
+
+    Attributes
+    ----------
+    role : str
+        The name by which the design finds them.
+    labels : sequence of str
+    prior : float, array or Scale
+        Their prior SD: fixed, for all or for each, or estimated.
+    arms : array (arms, labels), or (arms, shapes, labels)
+        How much of each coefficient each arm has.
+    slot : int
+        What they act on: the predictor's level (0), its slope on a covariate (from 1), or `SHAPES`.
+    members : array, optional
+        The same for each treatment, and below them each component, if they carry to a target.
+    location : float or array
+        Their prior mean.
+    df : float, optional
+        Makes a fixed prior Student's t.
+    against_anchor : bool
+        Whether they are differences from a group that has no coefficient of its own.
+    baseline : bool
+        Whether they set a trial's level, about which the other terms are centred.
+    """
+
+    role: str
+    labels: Sequence[str]
+    prior: float | np.ndarray | Scale
+    arms: np.ndarray
+    slot: int = 0
+    members: np.ndarray | None = None
+    location: float | np.ndarray = 0.0
+    df: float | None = None
+    against_anchor: bool = False
+    baseline: bool = False
+
+    @property
+    def scale(self) -> Scale | None:
+        """Their prior SD, if it is estimated."""
+        return self.prior if isinstance(self.prior, Scale) else None
+
+    @property
+    def sds(self) -> np.ndarray:
+        """Each one's prior SD, or the guess at it."""
+        sd = self.prior.guess if isinstance(self.prior, Scale) else self.prior
+        return np.broadcast_to(sd, len(self.labels))

@@ -59,7 +59,7 @@ def ranks(outcome: str, model: Model, draws: int, rng: np.random.Generator) -> p
     design = Design(Network(outcome, covariates=COVARIATES, **tables), model)
     truth = prior_draws(design, 1, rng)[0]
     for i, arm in enumerate(design.network.arms):
-        table = "ipd" if isinstance(arm, PatientArm) else tables["agd"]
+        table = tables["ipd" if isinstance(arm, PatientArm) else "agd"]
         own = (table.study == arm.study) & (table.treatment == arm.treatment)
         for column, values in _outcomes(design, i, table[own], truth, rng).items():
             table.loc[own, column] = values

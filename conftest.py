@@ -2,9 +2,11 @@
 
 They come from the binary example analysis: patients' rows for ASPEN and BIRCH (``ipd``),
 published arms for CEDAR and ELM (``agd``), their ``network``, a target population
-(``clinic``) and an ML-NMR ``fit`` with class interactions.
+(``clinic``) and an ML-NMR ``fit`` with class interactions. ``survival_fit`` is the like for
+the survival example, whose studies are FIR and HAZEL.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +38,8 @@ def example_names() -> dict[str, Any]:
 
     matplotlib.use("agg")
     problem = itclab.load(EXAMPLE / "analysis.yaml")
+    survival = itclab.load(EXAMPLE.with_name("survival") / "analysis.yaml")
+    model, sampler = itclab.Model(interactions="class"), itclab.Sampler(draws=500)
     return {name: getattr(itclab, name) for name in itclab.__all__} | {
         "itclab": itclab,
         "np": np,
@@ -43,21 +47,21 @@ def example_names() -> dict[str, Any]:
         "ipd": pd.read_csv(EXAMPLE / "ipd.csv"),
         "agd": pd.read_csv(EXAMPLE / "agd.csv"),
         "network": problem.network,
-        "clinic": problem.targets["clinic"],
-        "fit": itclab.fit_mlnmr(
-            problem.network,
-            itclab.Model(interactions="class"),
-            sampler=itclab.Sampler(draws=500),
-            seed=1,
-        ),
+        "clinic": problem.targets["clinic"].population,
+        "fit": itclab.fit_mlnmr(problem.network, model, sampler, seed=1),
+        "survival_fit": itclab.fit_mlnmr(survival.network, model, sampler, seed=1),
     }
 
 
 @pytest.fixture(autouse=True)
-def _prepare_example(request: pytest.FixtureRequest) -> None:
+def _prepare_example(request: pytest.FixtureRequest) -> Iterator[None]:
     """Give a docstring's example its names, and the repository as its working directory."""
-    if isinstance(request.node, pytest.DoctestItem):
-        request.getfixturevalue("doctest_namespace").update(
-            request.getfixturevalue("example_names")
-        )
-        request.getfixturevalue("monkeypatch").chdir(ROOT)
+    if not isinstance(request.node, pytest.DoctestItem):
+        yield
+        return
+    import matplotlib
+
+    request.getfixturevalue("doctest_namespace").update(request.getfixturevalue("example_names"))
+    request.getfixturevalue("monkeypatch").chdir(ROOT)
+    with matplotlib.rc_context():  # an example's style must not reach the tests after it
+        yield

@@ -24,8 +24,8 @@ from itclab.methods.overlap import matched_moments
 from itclab.methods.trials import pairs
 from itclab.methods.unanchored import unanchored_maic, unanchored_stc
 from itclab.numerics.cox import fit_cox
-from itclab.numerics.families import link_of
 from itclab.numerics.resampling import effective_size
+from itclab.outcomes import OUTCOMES
 
 LEAST_ESS = 25
 HUGE = 200_000  # patients an arm, for the true effect
@@ -68,7 +68,7 @@ class Design:
         x = rng.normal(mean, 1, (n, self.covariates))
         score = x.sum(axis=1) / np.sqrt(self.covariates)
         eta = self.intercept + self.prognosis * score + on_a * (self.modification * score - 0.5)
-        expected = link_of(self.outcome, self.link).inverse(eta)
+        expected = OUTCOMES[self.outcome].link(self.link).inverse(eta)
         if self.dispersion:
             expected = expected * rng.gamma(1 / self.dispersion, self.dispersion, n)
         rows = dict(zip(self.names, x.T, strict=True), treatment="A" if on_a else "C")
@@ -92,7 +92,9 @@ class Design:
         if self.outcome == "survival":
             arm = 1.0 * (rows[["treatment"]] == "A").to_numpy()
             return fit_cox(arm, rows.time.to_numpy(), rows.status.to_numpy()).coefficients[0]
-        a, c = link_of(self.outcome, self.link).forward(rows.groupby("treatment").outcome.mean())
+        a, c = (
+            OUTCOMES[self.outcome].link(self.link).forward(rows.groupby("treatment").outcome.mean())
+        )
         return a - c
 
 
@@ -132,7 +134,7 @@ def _anchored(design: Design, replicates: int, rng: np.random.Generator) -> Fits
     arms = [_arms(design, replicates, rng, on_a, 0) for on_a in (True, False)]
     margins = dict.fromkeys(design.names, "normal")
     network = Network(design.outcome, ipd=pd.concat(arms, ignore_index=True), covariates=margins)
-    link, matched = link_of(design.outcome, design.link).name, design.target(design.match_sds)
+    link, matched = OUTCOMES[design.outcome].link(design.link).name, design.target(design.match_sds)
     for pair in pairs(network)["A", "C"]:
         trial = network, pair, matched, link
         fits = {

@@ -69,6 +69,6 @@ def holdout(results: Results, networks: pd.DataFrame, design: Design) -> None:
 def predict(x: np.ndarray, events: np.ndarray, new_x: np.ndarray) -> np.ndarray:
     """Give the risks from a logistic regression, or NaN if separation leaves it no maximum."""
     x, new_x = (rows.reshape(-1, rows.shape[-1]) for rows in (x, new_x))
-    if len(x) and (fit := fit_glm(x, events.ravel(), "binary")).converged:
+    if len(x) and (fit := fit_glm(x, events.ravel(), "logit")).converged:
         return expit(new_x @ fit.coefficients)
     return np.full(len(new_x), np.nan)

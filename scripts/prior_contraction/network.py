@@ -6,7 +6,6 @@ import numpy as np
 from scipy.special import logit
 
 from itclab.information.matrices import aggregate_information, individual_information
-from itclab.numerics.families import FAMILIES
 from itclab.numerics.links import LINKS, normal_nodes
 from scripts.prior_contraction.settings import AGGREGATE_STATES, DataFactors, Design
 
@@ -54,7 +53,7 @@ class Trials:
     def information(self, n_nodes: int) -> np.ndarray:
         """Return the expected information, by Gauss-Hermite quadrature."""
         nodes, weights = normal_nodes(n_nodes)
-        family = FAMILIES["binary" if self.link == "logit" else "continuous"]
+        family = LINKS[self.link].family
         per_patient = [
             (aggregate_information if arm.aggregate else individual_information)(
                 arm.rows(arm.mean + arm.sd * nodes),

@@ -9,7 +9,7 @@ from itclab.errors import InputError
 from itclab.information.coverage import exact_coverage
 from itclab.information.diagnostics import contraction, effective_rank, identified, target_ratio
 from itclab.information.matrices import aggregate_information, individual_information
-from itclab.numerics.families import FAMILIES
+from itclab.numerics.families import BINOMIAL
 from itclab.numerics.links import LINKS, normal_nodes
 
 
@@ -29,9 +29,7 @@ def test_individual_information_matches_statsmodels():
     rng = np.random.default_rng(1)
     rows, theta = rng.normal(size=(50, 3)), np.array([0.2, -0.5, 0.3])
     glm = GLM(rng.integers(2, size=50), rows, families.Binomial(families.links.Probit()))
-    ours = individual_information(
-        rows, np.ones(50) / 50, theta, FAMILIES["binary"], LINKS["probit"]
-    )
+    ours = individual_information(rows, np.ones(50) / 50, theta, BINOMIAL, LINKS["probit"])
     assert 50 * ours == pytest.approx(-glm.hessian(theta, observed=False))
 
 
@@ -40,7 +38,7 @@ def test_aggregate_information_matches_the_probit_closed_form():
     rows, (a, b) = np.column_stack([np.ones(64), x]), (-0.4, 0.7)
     z = a / np.hypot(1, b)
     gradient = norm.pdf(z) * np.array([z / a, -z * b / (1 + b**2)])
-    ours = aggregate_information(rows, weights, np.r_[a, b], FAMILIES["binary"], LINKS["probit"])
+    ours = aggregate_information(rows, weights, np.r_[a, b], BINOMIAL, LINKS["probit"])
     assert ours == pytest.approx(np.outer(gradient, gradient) / (norm.cdf(z) * norm.sf(z)))
 
 

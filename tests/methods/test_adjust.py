@@ -9,11 +9,11 @@ from scipy.optimize import brentq
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError
-from itclab.methods import adjust, gates
+from itclab.methods import adjust
 from itclab.methods.adjust import maic_contrast, maic_effect, stc_contrast
+from itclab.methods.adjustment import gates
 from itclab.methods.effect import Effect
 from itclab.methods.overlap import check_overlap
-from itclab.numerics.families import link_of
 from tests.methods.outcomes import OUTCOMES, TARGET, network, own_trial, tables
 from tests.methods.sandwich import robust_se, widened
 
@@ -74,7 +74,7 @@ def test_survival_maic_in_the_trials_own_population_is_cox_with_late_entry():
 
 @pytest.mark.parametrize("outcome", OUTCOMES)
 def test_maic_has_one_standard_error_unless_a_bootstrap_is_asked_for(outcome):
-    trial = *own_trial(network(outcome)), TARGET, link_of(outcome).name
+    trial = *own_trial(network(outcome)), TARGET, network(outcome).kind.link().name
     fit = maic_contrast(*trial)
     assert fit.effect == maic_effect(*trial)[0]
     assert (fit.diagnostics["resamples_passed"], fit.diagnostics["se_monte_carlo_error"]) == (0, 0)

@@ -11,7 +11,7 @@ from benchmarks.coverage_pooling import arms, performance, rare, scenarios
 from itclab.data.network import Network
 from itclab.methods.anchored import bucher
 from itclab.methods.bridge import fit_bridge
-from itclab.methods.heterogeneity import PRIOR_DF, PRIOR_SCALE
+from itclab.methods.pooling.heterogeneity import PRIOR_DF, PRIOR_SCALE
 from tests.methods.outcomes import effect
 
 COLUMNS = ["study", "treatment", "comparator", "estimate", "se"]

@@ -9,7 +9,7 @@ from itclab.data.arms import AggregateArm, ContrastArm
 from itclab.errors import InputError
 from itclab.information.extrapolation import extrapolation
 from itclab.information.interactions import diagnose_interactions
-from itclab.methods.edges import eventless_remark
+from itclab.methods.pooling.edges import eventless_remark
 from itclab.methods.proportional_hazards import check_proportional_hazards
 from itclab.mlnmr.bands import fitted_survival, gridded_survival, hazard_fit, observed_survival
 from itclab.mlnmr.criteria import compare, dic, pointwise, residual_dic

@@ -12,10 +12,9 @@ from itclab.analysis.results import LABELS, NUMBERS, Results
 from itclab.data.arms import PatientArm
 from itclab.errors import InputError
 from itclab.methods import anchored, component, unanchored
+from itclab.methods.adjustment.adjusted_trials import AdjustedTrials
 from itclab.methods.bridge import Bridge, fit_bridge
-from itclab.methods.carried import Carried
 from itclab.methods.weighting import weighting_report
-from itclab.numerics.families import link_of
 from itclab.numerics.spaces import TOLERANCE
 
 ELSEWHERE = (
@@ -86,7 +85,7 @@ def _anchored(results: Results, method: str, place: Destination) -> None:
         published = own and not isinstance(network.arms_of(own)[0], PatientArm)
         results.remark(method, place.name, "population", NO_ANCHOR if published else ELSEWHERE)
 
-    def carried(estimand: str) -> Carried:
+    def carried(estimand: str) -> AdjustedTrials:
         if method == "stc":
             return anchored.by_regression(network, target, estimand, settings.link, settings.anchor)
         options = _options(results, method)
@@ -162,7 +161,7 @@ def _component_estimand(results: Results) -> str:
     network, settings = results.problem.network, results.problem.settings
     if "estimand" in settings.stc.model_fields_set:
         return settings.stc.estimand
-    mixed = component.mixes_estimands(network, link_of(network.outcome, settings.link).name)
+    mixed = component.mixes_estimands(network, network.kind.link(settings.link).name)
     return "marginal" if mixed else "conditional"
 
 

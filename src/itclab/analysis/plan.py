@@ -1,14 +1,14 @@
-"""The populations to which MAIC and STC carry the individual data."""
+"""The populations to which MAIC and STC adjust the individual data."""
 
 from contextlib import suppress
 from typing import NamedTuple
 
 from itclab.analysis.problem import Problem
-from itclab.data.arms import Arm, ContrastArm, PatientArm
+from itclab.data.arms import Arm, ContrastArm
 from itclab.data.population import Population
 from itclab.errors import InputError
+from itclab.methods.adjustment.routes import own_trials, routes
 from itclab.methods.overlap import check_overlap, unmatched
-from itclab.methods.routes import own_trials, routes
 from itclab.methods.unanchored import own_arms
 
 
@@ -39,7 +39,7 @@ def destinations(problem: Problem) -> list[Destination]:
     ]
     if network.components and network.anchored:
         return found
-    covered = {arm.treatment for arm in network.arms if isinstance(arm, PatientArm)}
+    covered = {arm.treatment for arm in network.patient_arms}
     covered |= {arm.treatment for d in found if d.study for arm in network.arms_of(d.study)}
     studies = [
         arms
@@ -74,10 +74,10 @@ def _destination(
     problem: Problem, name: str, population: Population, declared: bool, study: str | None
 ) -> Destination:
     network = problem.network
-    if study and isinstance(network.arms_of(study)[0], PatientArm):
+    if study and network.has_patients(study):
         study = None
     if not network.anchored:
-        with suppress(InputError):  # that there is nobody to carry there
+        with suppress(InputError):  # that there is nobody to adjust to it
             if study:
                 each = own_arms(network, study)
                 return Destination(name, population, declared, study, [(arm,) for arm in each])

@@ -12,7 +12,7 @@ from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.data.status import WHICH_2
 from itclab.errors import FitError, InputError
-from itclab.methods.legs import Evidence, anchor_problem
+from itclab.methods.pooling.legs import Evidence, anchor_problem
 from itclab.mlnmr.model.design import option_problems
 from itclab.outcomes.hazards.splines import bases
 from itclab.validation import unknown

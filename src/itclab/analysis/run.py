@@ -42,7 +42,7 @@ def analyse(problem: Problem, progress: Progress = lambda step: None) -> Results
         else:
             progress(f"Running {method}")
             POOLED[method](results)
-    if problem.network.outcome == "survival":
+    if problem.network.kind.timed:
         check_hazards(results, progress)
     check_fits(results, progress)
     check_adjustment(results, progress)

@@ -8,7 +8,6 @@ import pandas as pd
 
 from itclab.analysis.results import Results
 from itclab.markdown import decimal, interval
-from itclab.numerics.families import link_of
 
 METHODS = {
     "bucher": "Bucher",
@@ -53,7 +52,7 @@ def scale_of(results: Results, measure: str = "link") -> Scale:
         return SCALES[measure]
     if settings.outcome == "survival":
         return Scale("Hazard ratio", True)
-    return SCALES[link_of(settings.outcome, settings.link).name]
+    return SCALES[settings.kind.link(settings.link).name]
 
 
 def timed(results: Results, name: str = "Time") -> str:

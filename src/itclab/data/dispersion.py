@@ -23,7 +23,7 @@ def dispersions(network: "Network") -> dict[tuple[str, str], float]:
     individual data on a count, every k is zero.
     """
     found = {arm.label: 0.0 for arm in network.arms}
-    own = [arm for arm in network.arms if isinstance(arm, PatientArm)]
+    own = network.patient_arms
     if not (network.kind.dispersed and own):
         return found
     moments = np.array([_excess(arm, network.covariate_units) for arm in own])
@@ -49,7 +49,7 @@ def _excess(arm: PatientArm, units: np.ndarray) -> tuple[float, float]:
     if 0 < x.shape[1] < arm.n - 1 and counts.any():
         x = np.column_stack([np.ones(len(x)), x])
         with np.errstate(all="ignore"):
-            fit = fit_glm(x, arm.response, "count", size=arm.size)
+            fit = fit_glm(x, arm.response, "log", size=arm.size)
         if fit.converged:
             means, fitted = arm.size * np.exp(x @ fit.coefficients), x.shape[1]
     if arm.n <= fitted:

@@ -238,6 +238,15 @@ class Network:
         """The sub-networks, in words."""
         return "; ".join(", ".join(piece) for piece in self.subnetworks)
 
+    @property
+    def patient_arms(self) -> list[PatientArm]:
+        """The arms that have individual data."""
+        return [arm for arm in self.arms if isinstance(arm, PatientArm)]
+
+    def has_patients(self, study: str) -> bool:
+        """Say whether a study has individual data."""
+        return isinstance(self.arms_of(study)[0], PatientArm)
+
     def arms_of(self, study: str) -> list[Arm]:
         """Return a study's arms, the best connected treatment first."""
         if study not in self._arms_by_study:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
-from itclab.data.arms import ContrastArm, PatientArm, pooled_moments
+from itclab.data.arms import ContrastArm, pooled_moments
 from itclab.data.integration import Integration, Points
 from itclab.data.network import Network
 from itclab.data.population import Population
@@ -73,7 +73,7 @@ def extrapolation(network: Network, target: Population) -> pd.DataFrame:
         shares = _shares_outside(network, target, low, high)
         table.loc[own, ["share_below", "share_above", "share_beyond"]] = shares
         # A new patient falls outside the range of n others with probability 2 / (n + 1).
-        n = sum(arm.n for arm in network.arms if isinstance(arm, PatientArm))
+        n = sum(arm.n for arm in network.patient_arms)
         chance = 2 / (n + 1) * np.append(~network.binary, np.sum(~network.binary))
         table.loc[own, "inside"] &= ~(shares[:, 2] > MOST_BEYOND + chance)
     return table
@@ -98,7 +98,7 @@ def _shares_outside(
 
 def _references(network: Network) -> Iterator[tuple[str, np.ndarray, np.ndarray, np.ndarray]]:
     """Yield each set of points, its centre, and a covariance in `Network.covariate_units`."""
-    if patients := [arm.x for arm in network.arms if isinstance(arm, PatientArm)]:
+    if patients := [arm.x for arm in network.patient_arms]:
         x = np.vstack(patients)
         covariance = np.cov(x / network.covariate_units, rowvar=False, bias=True)
         yield PATIENTS, x, x.mean(axis=0), np.atleast_2d(covariance)

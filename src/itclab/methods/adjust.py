@@ -1,4 +1,4 @@
-"""Carry one trial's contrast to a target population, for any outcome."""
+"""Adjust one trial's contrast to a target population, for any outcome."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,15 +12,14 @@ from itclab.data.arms import Arm, PatientArm
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
-from itclab.methods import gates
+from itclab.methods.adjustment import gates
+from itclab.methods.adjustment.marginal_hazard import anchored_ratio
 from itclab.methods.effect import Effect
 from itclab.methods.maic import imbalances, weighted_contrast, weighted_hazard_ratio
-from itclab.methods.marginal_hazard import anchored_ratio
 from itclab.methods.overlap import balance_table, check_overlap, matched_moments
 from itclab.methods.stc import OutcomeModel
 from itclab.methods.trials import Pair, covariates_of
 from itclab.numerics.balance import balancing_weights
-from itclab.numerics.families import link_of
 from itclab.numerics.resampling import effective_size
 
 PIECE = 2**16  # resamples times patients that are held at once
@@ -100,7 +99,7 @@ def maic_effect(
     FitError
         If a gate fails.
     """
-    resamples = resamples if network.outcome == "survival" else None
+    resamples = resamples if network.kind.timed else None
     fit = weigh(network, pair, population, link, resamples, seed)
     failed = sum(fit.failures.values())
     return fit.effect, f"{failed} of {resamples} resamples failed" if failed else ""
@@ -189,7 +188,7 @@ def maic_contrast(
     FitError
         If the weights, the regression or the bootstrap fails a gate.
     """
-    link = link_of(network.outcome, link).name
+    link = network.kind.link(link).name
     check_overlap(network, [pair], target)
     return weigh(network, pair, target, link, resamples, seed, small_sample)
 
@@ -231,7 +230,7 @@ def outcome_model(
     network: Network, pair: Pair, link: str | None = None, modifiers: Sequence[str] | None = None
 ) -> OutcomeModel:
     """Fit a trial's regression: binomial, linear, Poisson or Cox, as the outcome requires."""
-    link, names = link_of(network.outcome, link).name, network.covariates
+    link, names = network.kind.link(link).name, network.covariates
     if unknown := sorted(set(modifiers or ()) - set(names)):
         raise InputError(f"a modifier must be one of {', '.join(names)}, not {', '.join(unknown)}")
     interacts = None if modifiers is None else np.array([name in modifiers for name in names], bool)

@@ -15,16 +15,16 @@ from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError
 from itclab.methods.adjust import gated, maic_effect, outcome_model, stc_effect
-from itclab.methods.carried import Carried
-from itclab.methods.comparison import effect_table
+from itclab.methods.adjustment.adjusted_trials import AdjustedTrials
+from itclab.methods.adjustment.marginal_hazard import beside
+from itclab.methods.adjustment.routes import Route, own_trials
 from itclab.methods.effect import MISSING, NOTHING, Effect
-from itclab.methods.heterogeneity import NONE
-from itclab.methods.legs import Evidence, Leg
-from itclab.methods.marginal_hazard import beside
 from itclab.methods.overlap import check_any_overlap, unmatched
-from itclab.methods.routes import Route, own_trials
+from itclab.methods.pooling.comparison import effect_table
+from itclab.methods.pooling.heterogeneity import NONE
+from itclab.methods.pooling.legs import Evidence, Leg
 from itclab.methods.trials import Pair
-from itclab.numerics.families import link_of
+from itclab.numerics.links import LINKS
 
 Estimand = Literal["marginal", "conditional"]
 MIXED_ESTIMANDS = "conditional at the population's means, unlike a published effect"
@@ -52,7 +52,7 @@ def bucher(
         Of the intervals.
     treatment_effects : {"random", "fixed"}, optional
         By default, random if some comparison is informed twice. One tau serves the whole network,
-        so a leg with a single trial carries it too.
+        so a leg with a single trial has it too.
     anchor : str, optional
         The common comparator. By default, the most informative one for each pair.
 
@@ -66,7 +66,7 @@ def bucher(
     --------
     >>> bucher(Network("binary", agd=agd))
     """
-    evidence = Evidence(network, link_of(network.outcome, link).name, anchor)
+    evidence = Evidence(network, network.kind.link(link).name, anchor)
     random = network.treatment_effects(treatment_effects) == "random"
     heterogeneity = evidence.heterogeneity({}) if random else NONE
     tau, rows = heterogeneity.tau, []
@@ -110,7 +110,7 @@ def maic(
     network : Network
     target : str or Population
         The aggregate study. Given any other population, only the trials with individual data can
-        be carried there.
+        be adjusted to it.
     link, level, treatment_effects, anchor
         As in `bucher`. Tau is what is left once the trials with individual data are weighted.
     resamples, seed : int, optional
@@ -125,8 +125,8 @@ def maic(
     --------
     >>> maic(Network("binary", ipd=ipd, agd=agd, covariates={"age": "normal"}), "FIXTURE")
     """
-    carried = by_weighting(network, target, link, anchor, resamples=resamples, seed=seed)
-    return carried.effects(treatment_effects, level)
+    adjusted = by_weighting(network, target, link, anchor, resamples=resamples, seed=seed)
+    return adjusted.effects(treatment_effects, level)
 
 
 def stc(
@@ -152,8 +152,8 @@ def stc(
         reports, and the note of each row that subtracts one says so. For survival in a
         population that gives no SDs, where nothing is subtracted, the default is conditional.
     """
-    unspread = isinstance(target, Population) and np.isnan(target.sds(network.covariates))
-    if estimand is None and network.outcome == "survival" and (unspread & ~network.binary).any():
+    no_sd = isinstance(target, Population) and np.isnan(target.sds(network.covariates))
+    if estimand is None and network.kind.timed and (no_sd & ~network.binary).any():
         table = stc(
             network,
             target,
@@ -164,8 +164,8 @@ def stc(
             anchor=anchor,
         )
         return table.assign(note=table.note + f"; {NO_SDS}")
-    carried = by_regression(network, target, estimand or "marginal", link, anchor)
-    return carried.effects(treatment_effects, level)
+    adjusted = by_regression(network, target, estimand or "marginal", link, anchor)
+    return adjusted.effects(treatment_effects, level)
 
 
 def two_stage_stc(
@@ -191,10 +191,10 @@ def two_stage_stc(
         The aggregate study.
     target : Population
     """
-    if network.outcome == "survival":
+    if network.kind.timed:
         raise InputError("two-stage STC is not available for survival")
-    carried = by_regression(network, study, "marginal", link, anchor)
-    evidence, heterogeneity = carried.evidence, carried.heterogeneity(treatment_effects)
+    adjusted = by_regression(network, study, "marginal", link, anchor)
+    evidence, heterogeneity = adjusted.evidence, adjusted.heterogeneity(treatment_effects)
     source, rule = network.rule(network.population(study)), network.rule(target)
 
     def leg(route: Route, pair: Pair, via: str) -> Leg:
@@ -211,9 +211,9 @@ def two_stage_stc(
         return Leg(Effect(estimate, se), trials, published.remarks)
 
     rows = []
-    for route in carried.routes:
+    for route in adjusted.routes:
         a, b = route.treatment, route.comparator
-        if (via := carried.via(route)) is None:
+        if (via := adjusted.via(route)) is None:
             rows.append(evidence.unanchored(a, b, list(route.published)))
             continue
         pair = max(route.own[via], key=lambda pair: pair.n)
@@ -233,37 +233,39 @@ def by_weighting(
     *,
     resamples: int | None,
     seed: int | None,
-) -> Carried:
+) -> AdjustedTrials:
     """Set up `maic`, so that both models can pool one set of bootstraps."""
-    name, population = link_of(network.outcome, link).name, _population(network, target)
+    name, population = network.kind.link(link).name, _population(network, target)
 
-    def carry(pair: Pair, _: Pair | None) -> tuple[Effect, str]:
+    def adjust(pair: Pair, _: Pair | None) -> tuple[Effect, str]:
         if reasons := unmatched(network, pair.arms, population):
             raise FitError("; ".join(reasons))
         return maic_effect(network, pair, population, name, resamples=resamples, seed=seed)
 
-    carried = Carried(Evidence(network, name, anchor), target, carry)
-    check_any_overlap(network, own_trials(carried.routes), population)
-    return carried
+    adjusted = AdjustedTrials(Evidence(network, name, anchor), target, adjust)
+    check_any_overlap(network, own_trials(adjusted.routes), population)
+    return adjusted
 
 
 def by_regression(
     network: Network, target: str | Population, estimand: str, link: str | None, anchor: str | None
-) -> Carried:
+) -> AdjustedTrials:
     """Set up `stc`, so that both models can pool one set of regressions."""
     check_estimand(estimand)
-    name, population = link_of(network.outcome, link).name, _population(network, target)
+    name, population = network.kind.link(link).name, _population(network, target)
     marginal = estimand == "marginal"
     there = network.arms_of(target) if isinstance(target, str) else []
 
-    def carry(pair: Pair, published: Pair | None) -> tuple[Effect, str]:
+    def adjust(pair: Pair, published: Pair | None) -> tuple[Effect, str]:
         arms = published.arms if published else beside(pair, there)
         return stc_effect(network, pair, population, name, estimand, follow_up=arms)
 
     # A marginal hazard ratio is an average over time, so takes the published trial's follow-up.
-    tailored = marginal and network.outcome == "survival"
-    caveat = "" if marginal or name == "identity" else MIXED_ESTIMANDS
-    return Carried(Evidence(network, name, anchor), target, carry, tailored, caveat)
+    per_published_pair = marginal and network.kind.timed
+    caveat = "" if marginal or LINKS[name].linear else MIXED_ESTIMANDS
+    return AdjustedTrials(
+        Evidence(network, name, anchor), target, adjust, per_published_pair, caveat
+    )
 
 
 def check_estimand(estimand: str) -> None:

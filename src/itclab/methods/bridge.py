@@ -18,11 +18,10 @@ from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.methods.connectivity import comparisons, connectivity
-from itclab.methods.edges import Edges, eventless_remark, remarks_on, study_edges
 from itclab.methods.effect import Effect
-from itclab.methods.heterogeneity import Heterogeneity
-from itclab.methods.pooling import blocks_of, linearised
-from itclab.numerics.families import link_of
+from itclab.methods.pooling.edges import Edges, eventless_remark, remarks_on, study_edges
+from itclab.methods.pooling.heterogeneity import Heterogeneity
+from itclab.methods.pooling.linearisation import blocks_of, linearised
 from itclab.numerics.spaces import TOLERANCE
 
 NOT_IDENTIFIED = "not identified by within-trial comparisons"
@@ -259,7 +258,7 @@ def fit_bridge(
     >>> network = Network("binary", contrasts=contrasts, components=Components(inactive="Placebo"))
     >>> fit_bridge(network).effects("Placebo")
     """
-    tau, link = preset_tau(network, treatment_effects, tau), link_of(network.outcome, link).name
+    tau, link = preset_tau(network, treatment_effects, tau), network.kind.link(link).name
     network = network.informative()
     return Bridge(network, link, study_edges(network, link, {}), tau)
 

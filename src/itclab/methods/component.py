@@ -2,17 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError, refuse
 from itclab.methods.adjust import Maic, maic_contrast, stc_contrast, stc_effect
 from itclab.methods.anchored import Estimand, check_estimand
 from itclab.methods.bridge import Bridge, preset_tau
-from itclab.methods.edges import study_edges
 from itclab.methods.overlap import check_any_overlap, unmatched
+from itclab.methods.pooling.edges import study_edges
 from itclab.methods.trials import Pair, named
-from itclab.numerics.families import link_of
+from itclab.numerics.links import LINKS
 
 NOT_ADDITIVE = "marginal effects ({}) do not add over components on the {} link"
 MIXED = "conditional effects are pooled with the unadjusted trials' marginal ones"
@@ -55,7 +54,7 @@ def component_stc(
         If a gate fails.
     """
     check_estimand(estimand)
-    tau, link = preset_tau(network, treatment_effects, tau), link_of(network.outcome, link).name
+    tau, link = preset_tau(network, treatment_effects, tau), network.kind.link(link).name
     network, marginal = network.informative(), estimand == "marginal"
     trials = _individual_trials(network, target)
     warnings = _gate(_objections(network, trials, link, "STC" * marginal), allow_unadjusted_edges)
@@ -95,7 +94,7 @@ def component_maic(
     resamples, seed, small_sample
         As in `maic_contrast`: each trial's standard error is a sandwich unless these are given.
     """
-    tau, link = preset_tau(network, treatment_effects, tau), link_of(network.outcome, link).name
+    tau, link = preset_tau(network, treatment_effects, tau), network.kind.link(link).name
     network = network.informative()
     trials = _individual_trials(network, target)
     warnings = _gate(_objections(network, trials, link, "MAIC"), allow_unadjusted_edges)
@@ -118,7 +117,7 @@ def component_maic(
 
 def mixes_estimands(network: Network, link: str) -> bool:
     """Say whether conditional effects would be pooled with marginal ones that differ from them."""
-    return link != "identity" and any(not isinstance(arm, PatientArm) for arm in network.arms)
+    return not LINKS[link].linear and not all(map(network.has_patients, network.studies))
 
 
 def _individual_trials(network: Network, target: Population) -> list[Pair]:
@@ -127,9 +126,7 @@ def _individual_trials(network: Network, target: Population) -> list[Pair]:
         raise InputError("component STC and MAIC need individual data and covariates")
     target.check(network.margins)
     trials, problems = [], []
-    for arms in map(network.arms_of, network.studies):
-        if not isinstance(arms[0], PatientArm):
-            continue
+    for arms in map(network.arms_of, filter(network.has_patients, network.studies)):
         if len(arms) != 2:
             problems.append(
                 f"study {arms[0].study}: component STC and MAIC need individual data with exactly "
@@ -151,7 +148,7 @@ def _objections(network: Network, trials: Sequence[Pair], link: str, marginal: s
         objections.append(
             f"individual data ({named(added)}) replace no row of the contrasts, so add new edges"
         )
-    if marginal and link != "identity":
+    if marginal and not LINKS[link].linear:
         objections.append(f"{marginal}'s {NOT_ADDITIVE.format(named(sorted(adjusted)), link)}")
     return objections
 

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from itclab.errors import check_level
-from itclab.numerics.families import FAMILIES, family_of
 from itclab.numerics.links import LINKS
 
 
@@ -48,7 +47,7 @@ def arm_level(events: ArrayLike, size: ArrayLike, link: str, halves: ArrayLike =
     events, size = with_halves(events, size, link, halves)
     mean = events / size
     eta = LINKS[link].forward(mean)
-    se = np.sqrt(FAMILIES[family_of(link)].variance(mean) / size)
+    se = np.sqrt(LINKS[link].family.variance(mean) / size)
     return Effect(eta, se / LINKS[link].slope(eta, mean))
 
 
@@ -61,7 +60,7 @@ def with_halves(
     Firth's (1993) penalised estimate.
     """
     half = np.asarray(halves) / 2
-    return np.add(events, half), np.add(size, 2 * half * (link != "log"))
+    return np.add(events, half), np.add(size, 2 * half * (not LINKS[link].family.has_exposure))
 
 
 def count_contrast(

@@ -12,12 +12,10 @@ from itclab.methods.effect import Effect
 from itclab.numerics.balance import balancing_weights
 from itclab.numerics.cox import fit_cox
 from itclab.numerics.cox_influence import CoxInfluence
-from itclab.numerics.families import family_of
 from itclab.numerics.links import LINKS
 from itclab.numerics.sandwich import robust_se
 
-# The `prior` of `robust_se`, chosen by simulated coverage. Counts are skewed, so need the most.
-PRIORS = {"binary": 3, "survival": 3, "count": 30, "continuous": 0}
+COX_PRIOR = 3  # the `prior` of `robust_se` for a hazard ratio, chosen by simulated coverage
 
 
 def imbalances(x: np.ndarray, mean: ArrayLike, sd: ArrayLike) -> np.ndarray:
@@ -64,7 +62,7 @@ def weighted_contrast(
     z = imbalances(x, mean, sd)
     weights, converged = balancing_weights(z)
     arms = np.array([np.ones(y.shape[-1])] if treated is None else [treated, ~treated], float)
-    signs, family = np.array([1, -1])[: len(arms)], family_of(link)
+    signs, family = np.array([1, -1])[: len(arms)], LINKS[link].family
     exposure = np.ones(y.shape[-1]) if exposure is None else exposure
     with np.errstate(all="ignore"):
         sizes = weights * exposure
@@ -73,14 +71,15 @@ def weighted_contrast(
         eta = LINKS[link].forward(outcomes)
         estimate = eta @ signs
         shares, fitted = sizes / (totals @ arms), outcomes @ arms
-        pull = (signs / LINKS[link].slope(eta, outcomes)) @ arms * shares
-        influence = _through_weights(pull * (y - fitted) / (1 - shares), z, weights)
+        gradient = (signs / LINKS[link].slope(eta, outcomes)) @ arms * shares
+        influence = _through_weights(gradient * (y - fitted) / (1 - shares), z, weights)
         expected = None
-        if family == "binary":
-            expected = pull**2 * fitted * (1 - fitted)
-        elif family == "count":
-            expected = pull**2 * (fitted / exposure + _dispersion(y, exposure, arms) * fitted**2)
-        se = robust_se(influence, expected, PRIORS[family])
+        if not family.free_scale:
+            variance = family.variance(fitted) / exposure
+            if family.overdispersible:
+                variance = variance + _dispersion(y, exposure, arms) * fitted**2
+            expected = gradient**2 * variance
+        se = robust_se(influence, expected, family.sandwich_prior)
     usable = converged & np.isfinite(estimate) & np.isfinite(se)
     return Effect(np.where(usable, estimate, np.nan), np.where(usable, se, np.nan))
 
@@ -108,7 +107,7 @@ def weighted_hazard_ratio(
     influence = cox.on_coefficients[:, 0] / (1 - cox.leverage)
     influence[:n] = _through_weights(influence[:n], z, weights)
     expected = everyone * cox.leverage * fit.covariance[0, 0]
-    return Effect(fit.coefficients, robust_se(influence[None], expected, PRIORS["survival"]))
+    return Effect(fit.coefficients, robust_se(influence[None], expected, COX_PRIOR))
 
 
 def _through_weights(influence: np.ndarray, z: np.ndarray, weights: np.ndarray) -> np.ndarray:

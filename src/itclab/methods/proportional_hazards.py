@@ -23,7 +23,7 @@ def check_proportional_hazards(network: Network, alpha: float = 0.05) -> pd.Data
         ``study``, ``chi_square``, ``df``, ``p_value``, ``adjusted_p_value`` (Holm's, over the
         studies tested), ``fails`` (it is below `alpha`) and ``note`` (why there is no test).
     """
-    if network.outcome != "survival":
+    if not network.kind.timed:
         raise InputError(f"only a survival outcome has hazards; this one is {network.outcome}")
     if not 0 < alpha < 1:
         raise InputError(f"alpha must be between 0 and 1, not {alpha}")

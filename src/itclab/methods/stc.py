@@ -1,4 +1,4 @@
-"""Simulated treatment comparison: carry a trial's outcome regression to a target.
+"""Simulated treatment comparison: predict a target's outcomes from a trial's regression.
 
 `x` is (batch, patients, covariates), `y` is (batch, patients), and `treated` marks the patients
 of the treated arm in every member of the batch. Standard errors are by the delta method, from
@@ -15,7 +15,6 @@ from itclab.data.averages import link_mean, link_mean_gradient, solve_level
 from itclab.data.integration import Rule
 from itclab.methods.effect import Effect
 from itclab.numerics.cox import fit_cox
-from itclab.numerics.families import FAMILIES, family_of
 from itclab.numerics.glm import fit_glm
 from itclab.numerics.links import LINKS, Link
 from itclab.numerics.sandwich import robust_se
@@ -60,25 +59,27 @@ class OutcomeModel:
         If `treated` is None there is one arm, and only `absolute` applies.
         """
         design, arms = design_matrix(x, treated, modifiers)
-        fit = fit_glm(design, y, family_of(link), link, exposure)
+        family = LINKS[link].family
+        fit = fit_glm(design, y, link, exposure)
         coefficients = np.where(fit.converged[:, None], fit.coefficients, np.nan)
         with np.errstate(all="ignore"):
-            residuals, information = FAMILIES[family_of(link)].score_and_information(
+            residuals, information = family.score_and_information(
                 LINKS[link], y, np.matvec(design, coefficients)
             )
             if exposure is not None:
                 residuals, information = residuals * exposure, information * exposure
             scale = np.ones((len(design), 1))
-            if link == "identity":
+            if family.free_scale:
                 freedom = design.shape[1] - design.shape[2]
                 scale = np.sum(residuals**2, axis=1, keepdims=True) / (freedom or np.nan)
-            pull = design @ fit.covariance
-            free = 1 - information * np.vecdot(pull, design)
-            corrected = residuals / (free if link == "log" else np.sqrt(free))
+            # How far a unit of each patient's residual moves the coefficients.
+            sensitivity = design @ fit.covariance
+            free = 1 - information * np.vecdot(sensitivity, design)
+            corrected = residuals / free**family.leverage_power
             # A patient who is fitted exactly shows no residual, so takes the model's.
             residuals = np.where(free > EXACT_FIT, corrected, np.sqrt(scale * information))
         covariance = fit.covariance * scale[..., None]
-        return cls(LINKS[link], coefficients, covariance, arms, pull * residuals[..., None])
+        return cls(LINKS[link], coefficients, covariance, arms, sensitivity * residuals[..., None])
 
     @classmethod
     def cox(
@@ -100,7 +101,7 @@ class OutcomeModel:
         A binary outcome cannot be overdispersed, so this takes the model's own standard error.
         """
         gradient = np.append(1, mean) @ (self.arms[TREATED] - self.arms[CONTROL])
-        robust = family_of(self.link.name) != "binary"
+        robust = self.link.family.overdispersible
         return self._effect(self.coefficients @ gradient, gradient, robust)
 
     def marginal(self, target: Rule) -> Effect:

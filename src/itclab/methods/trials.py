@@ -12,7 +12,6 @@ from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.methods.effect import Effect
 from itclab.numerics.cox import fit_cox
-from itclab.numerics.families import FAMILIES, family_of
 from itclab.numerics.links import LINKS
 
 
@@ -57,17 +56,16 @@ class Pair:
         with np.errstate(all="ignore"):
             totals = weights @ (arms * size).T
             means = weights @ (arms * size * response).T / totals
-            eta, family = LINKS[link].forward(means), FAMILIES[family_of(link)]
+            eta, family = LINKS[link].forward(means), LINKS[link].family
             _, information = family.score_and_information(LINKS[link], means, eta)
             return Effect(eta @ [1, -1], np.sqrt(np.sum(1 / (totals * information), axis=-1)))
 
     def lacks_events(self, weights: np.ndarray, link: str) -> np.ndarray:
         """Say whether an arm's weighted outcome is at a limit that the link makes infinite."""
         response, _, arms = self._rows()
-        needed = {"binary": [response > 0, response < 1], "count": [response > 0]}
         lacking = np.zeros(weights.shape[:-1], dtype=bool)
-        for rows in needed.get(family_of(link), []):
-            lacking |= (weights @ (arms * rows).T == 0).any(axis=-1)
+        for limit in LINKS[link].family.limits:
+            lacking |= (weights @ (arms * (response != limit)).T == 0).any(axis=-1)
         return lacking
 
     def patients(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -77,7 +75,7 @@ class Pair:
 
     def exposure(self, link: str) -> np.ndarray | None:
         """Return the patients' times at risk, if the outcome is a rate."""
-        return self._rows()[1] if link == "log" else None
+        return self._rows()[1] if LINKS[link].family.has_exposure else None
 
     def _rows(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return both arms' responses and sizes, and an indicator of each arm."""

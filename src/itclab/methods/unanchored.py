@@ -10,17 +10,16 @@ from itclab.data.arms import Arm, FollowUp, PatientArm, pooled_moments
 from itclab.data.dispersion import dispersions
 from itclab.data.network import Network
 from itclab.errors import FitError, InputError
-from itclab.methods import gates
 from itclab.methods.adjust import gated, maic_effect
-from itclab.methods.comparison import effect_table
-from itclab.methods.edges import BORROWED
+from itclab.methods.adjustment import gates
+from itclab.methods.adjustment.marginal_hazard import unanchored_ratio
 from itclab.methods.effect import MISSING, Effect, with_halves
 from itclab.methods.maic import weighted_contrast
-from itclab.methods.marginal_hazard import unanchored_ratio
 from itclab.methods.overlap import check_overlap, matched_moments, unmatched
+from itclab.methods.pooling.comparison import effect_table
+from itclab.methods.pooling.edges import BORROWED
 from itclab.methods.stc import OutcomeModel
 from itclab.methods.trials import Pair, covariates_of
-from itclab.numerics.families import FAMILIES, family_of, link_of
 from itclab.numerics.links import LINKS
 
 ASSUMPTION = (
@@ -66,7 +65,7 @@ def unanchored_maic(
     >>> network = Network("binary", ipd=ipd, agd=agd, covariates={"age": "normal"}, anchored=False)
     >>> tipping_points(unanchored_maic(network, "Published"))
     """
-    name, own = link_of(network.outcome, link).name, own_arms(network, study)
+    name, own = network.kind.link(link).name, own_arms(network, study)
     target = network.population(study)
     reasons = {arm.treatment: unmatched(network, [arm], target) for arm in own}
     if all(reasons.values()):
@@ -79,10 +78,10 @@ def unanchored_maic(
             return maic_effect(network, pair, target, name, resamples=resamples, seed=seed)
         x = covariates_of([pair.treated])
         y, exposure = _outcomes(pair.treated, name)
-        carried = weighted_contrast(x[None], y, None, mean, sd, name, exposure)
-        if np.isnan(carried.estimate):
+        adjusted = weighted_contrast(x[None], y, None, mean, sd, name, exposure)
+        if np.isnan(adjusted.estimate):
             gates.require(pair.study, gates.NO_WEIGHTS)
-        return _against_published(network, pair, carried, name)
+        return _against_published(network, pair, adjusted, name)
 
     return _comparisons(network, study, own, compare, name, level)
 
@@ -101,7 +100,7 @@ def unanchored_stc(
     The parameters and columns are those of `unanchored_maic`. The standard error is a sandwich
     for every outcome, so `resamples` and `seed` have no effect.
     """
-    name, own = link_of(network.outcome, link).name, own_arms(network, study)
+    name, own = network.kind.link(link).name, own_arms(network, study)
     rule = network.rule(network.population(study))
 
     def compare(pair: Pair) -> tuple[Effect, str]:
@@ -123,13 +122,11 @@ def own_arms(network: Network, study: str) -> list[Arm]:
         raise InputError("an unanchored comparison must be chosen: set anchored to false")
     if not network.covariates:
         raise InputError("population adjustment needs covariates")
-    if isinstance(published[0], PatientArm):
+    if network.has_patients(study):
         raise InputError(f"study {study} has individual data; name a study with aggregate data")
-    groups: dict[str, list[Arm]] = {}
-    for arm in network.arms:
-        if isinstance(arm, PatientArm) and all(
-            arm.treatment != other.treatment for other in published
-        ):
+    groups: dict[str, list[PatientArm]] = {}
+    for arm in network.patient_arms:
+        if all(arm.treatment != other.treatment for other in published):
             groups.setdefault(arm.treatment, []).append(arm)
     if not groups:
         raise InputError(f"study {study} already has every treatment that has individual data")
@@ -172,7 +169,7 @@ def tipping_points(effects: pd.DataFrame, ratio: str | None = None) -> pd.DataFr
     )
 
 
-def _merged(arms: list[Arm]) -> Arm:
+def _merged(arms: list[PatientArm]) -> PatientArm:
     """Join arms of one treatment. Given the covariates, their studies are assumed not to differ."""
     times = [arm.follow_up for arm in arms if arm.follow_up]
     mean, sd = pooled_moments(arms)
@@ -193,31 +190,30 @@ def _outcomes(arm: Arm, link: str) -> tuple[np.ndarray, np.ndarray | None]:
     """Return the patients' outcomes, as a batch of one, and any exposures."""
     if _at_limit(arm, link):
         gates.require(arm.study, gates.NO_EVENTS)
-    return arm.response[None], arm.size if link == "log" else None
+    return arm.response[None], arm.size if LINKS[link].family.has_exposure else None
 
 
 def _at_limit(arm: Arm, link: str) -> bool:
-    limits = {"binary": (0, 1), "count": (0,)}.get(family_of(link), ())
-    return any((arm.response == limit).all() for limit in limits)
+    return any((arm.response == limit).all() for limit in LINKS[link].family.limits)
 
 
 def _against_published(
-    network: Network, pair: Pair, carried: Effect, link: str
+    network: Network, pair: Pair, adjusted: Effect, link: str
 ) -> tuple[Effect, str]:
     """Subtract the published arm's link-scale mean, and say if that needed a correction."""
-    arm, family = pair.control, family_of(link)
+    arm, family = pair.control, LINKS[link].family
     mean, size, remark = arm.response, arm.size, ""
     if _at_limit(arm, link):
         events, size = with_halves(arm.response * arm.size, arm.size, link, 1)
         mean = events / size
         remark = f"study {arm.study}: the arm has an empty cell, so each of its cells gains a half"
     eta = LINKS[link].forward(mean)
-    _, information = FAMILIES[family].score_and_information(LINKS[link], mean, eta)
+    _, information = family.score_and_information(LINKS[link], mean, eta)
     variance = 1 / (size * information)[0]
     if dispersion := dispersions(network.unadjusted())[arm.study, arm.treatment]:
         variance += dispersion
         remark = "; ".join(filter(None, [remark, f"study {arm.study}: {BORROWED}"]))
-    return gated(pair, carried, link).minus(Effect(eta[0], np.sqrt(variance))), remark
+    return gated(pair, adjusted, link).minus(Effect(eta[0], np.sqrt(variance))), remark
 
 
 def _comparisons(
@@ -237,8 +233,7 @@ def _comparisons(
         note = "; ".join(filter(None, [f"from {pair.study}", ASSUMPTION, remark]))
         rows.append((pair.treated.treatment, pair.control.treatment, effect, note))
     table = effect_table(rows, level).assign(estimand="marginal")
-    ratios = {"logit": "odds", "cloglog": "hazard", "log": "rate"}
-    ratio = "hazard" if network.outcome == "survival" else ratios.get(link)
+    ratio = "hazard" if network.kind.timed else LINKS[link].ratio
     risks = [arm.response @ arm.size / arm.n for arm in [*own, *network.arms_of(study)]]
     table.attrs["ratio"] = "rate" if ratio and max(risks) < RARE else ratio
     return table

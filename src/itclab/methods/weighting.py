@@ -9,12 +9,11 @@ from itclab.data.arms import Arm
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
-from itclab.methods import gates
 from itclab.methods.adjust import weight_diagnostics
+from itclab.methods.adjustment import gates
 from itclab.methods.maic import maic_weights
 from itclab.methods.overlap import balance_table, check_overlap, matched_moments
 from itclab.methods.trials import Pair, covariates_of
-from itclab.numerics.families import link_of
 from itclab.numerics.links import LINKS
 from itclab.numerics.rounding import regular_grid
 
@@ -62,7 +61,7 @@ def weighting_report(
         raise InputError("weights are for one or two arms of one study")
     if not network.covariates:
         raise InputError("population adjustment needs covariates")
-    link, x = link_of(network.outcome, link).name, covariates_of(arms)
+    link, x = network.kind.link(link).name, covariates_of(arms)
     check_overlap(network, [arms], target)
     weights, found = maic_weights(x, *matched_moments(network, target))
     if not found:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from itclab.numerics.families import FAMILIES, link_of
+from itclab.numerics.links import LINKS
 from itclab.numerics.memory import reuse_memory
 
 MAX_ITERATIONS = 50
@@ -20,15 +20,10 @@ class GlmFit:
     converged: np.ndarray
 
 
-def fit_glm(
-    x: np.ndarray,
-    y: np.ndarray,
-    family: str,
-    link: str | None = None,
-    size: np.ndarray | None = None,
-) -> GlmFit:
-    """Fit by Fisher scoring. `x` is (..., rows, columns) and holds its own intercept.
+def fit_glm(x: np.ndarray, y: np.ndarray, link: str, size: np.ndarray | None = None) -> GlmFit:
+    """Fit the link's family by Fisher scoring.
 
+    `x` is (..., rows, columns) and holds its own intercept.
     With `size`, such as a count's exposure, `y` is the outcome per unit of it. A continuous
     outcome's covariance is for a residual variance of 1.
 
@@ -36,8 +31,7 @@ def fit_glm(
     others. One that is separated or aliased is marked as not converged.
     """
     reuse_memory()
-    model = FAMILIES[family]
-    link_function = link_of(family, link)
+    link_function, family = LINKS[link], LINKS[link].family
     batch, (n_rows, n_columns) = x.shape[:-2], x.shape[-2:]
     # Columns first, so that NumPy's inner loops run along the rows.
     columns = np.ascontiguousarray(x.reshape(-1, n_rows, n_columns).mT)
@@ -48,12 +42,12 @@ def fit_glm(
     active, eta = np.arange(len(y)), np.zeros_like(y)
     sizes = None if size is None else np.broadcast_to(size, (*batch, n_rows)).reshape(y.shape)
     # A continuous outcome's predictor has the outcome's units.
-    unit = np.abs(y).max(axis=1) + 1e-300 if family == "continuous" else np.ones(len(y))
+    unit = np.abs(y).max(axis=1) + 1e-300 if link_function.linear else np.ones(len(y))
     for iteration in range(MAX_ITERATIONS):
-        if iteration == 0 and link_function.name == "log":
+        if iteration == 0 and link_function.multiplicative:
             score, weight = _first_rates(y, sizes)
         else:
-            score, weight = model.score_and_information(link_function, y, eta)
+            score, weight = family.score_and_information(link_function, y, eta)
         if sizes is not None:
             score, weight = score * sizes[active], weight * sizes[active]
         covariance[active] = inverse(columns * weight[:, None] @ columns.mT)

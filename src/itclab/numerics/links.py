@@ -1,13 +1,14 @@
 """Link functions, and their means over a normal linear predictor."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from itclab.numerics.families import BINOMIAL, NORMAL, POISSON, Family
 from itclab.numerics.quadrature import gauss_rule
 
 Curve = Callable[[np.ndarray], np.ndarray]
@@ -28,6 +29,8 @@ class Link:
         For a risk's link, about the log odds that one of its units is worth; otherwise 0.
     code : int
         For a risk's link, its number in the Stan program; otherwise 0.
+    family : Family
+        The distribution whose mean it transforms.
     """
 
     name: str
@@ -38,6 +41,12 @@ class Link:
     ratio: str | None = None
     log_odds: float = 0.0
     code: int = 0
+    family: Family = field(kw_only=True, repr=False)
+
+    @property
+    def canonical(self) -> bool:
+        """Whether the inverse's slope is the family's variance function."""
+        return self.name == self.family.links[0]
 
     @property
     def bounded(self) -> bool:
@@ -130,6 +139,7 @@ LINKS = {
             "odds",
             1.0,
             1,
+            family=BINOMIAL,
         ),
         Link(
             "probit",
@@ -139,6 +149,7 @@ LINKS = {
             lambda: (np.ones(1), np.ones(1)),
             log_odds=1.7,
             code=2,
+            family=BINOMIAL,
         ),
         Link(
             "cloglog",
@@ -148,8 +159,9 @@ LINKS = {
             ratio="hazard",
             log_odds=1.0,
             code=3,
+            family=BINOMIAL,
         ),
-        Link("log", np.log, np.exp, lambda _, rate: rate, ratio="rate"),
-        Link("identity", np.asarray, np.asarray, lambda eta, _: np.ones_like(eta)),
+        Link("log", np.log, np.exp, lambda _, rate: rate, ratio="rate", family=POISSON),
+        Link("identity", np.asarray, np.asarray, lambda eta, _: np.ones_like(eta), family=NORMAL),
     ]
 }

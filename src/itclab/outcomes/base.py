@@ -88,8 +88,6 @@ class Outcome(ABC):
         The variance and deviance of its rows, with its links, the usual one first.
     measures : mapping of str to Measure
         The default comes first.
-    limits : tuple of float
-        The responses at which the link is infinite.
     timed : bool
         Whether each patient has a time to an event. A published arm then has a row for each.
     dispersed : bool
@@ -104,10 +102,14 @@ class Outcome(ABC):
     arm_layout: ClassVar[Layout]
     family: ClassVar[Family]
     measures: ClassVar[Mapping[str, Measure]]
-    limits: ClassVar[tuple[float, ...]] = ()
     timed: ClassVar[bool] = False
     dispersed: ClassVar[bool] = False
     effect_prior: ClassVar[float] = 25.0
+
+    @property
+    def limits(self) -> tuple[float, ...]:
+        """The responses at which the link is infinite."""
+        return self.family.limits
 
     def link(self, name: str | None = None) -> Link:
         """Return the named link, or the usual one."""

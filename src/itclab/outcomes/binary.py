@@ -12,7 +12,7 @@ from itclab.data.tables import (
     SIZE,
     Layout,
 )
-from itclab.numerics.families import FAMILIES
+from itclab.numerics.families import BINOMIAL
 from itclab.outcomes.arm_model import (
     POINTS,
     ArmDraws,
@@ -26,7 +26,7 @@ from itclab.outcomes.base import Measure, Outcome, Replicates
 class Binary(Outcome):
     """Bernoulli patients, and binomial arms."""
 
-    name, code, family, limits = "binary", 1, FAMILIES["binary"], (0, 1)
+    name, code, family = "binary", 1, BINOMIAL
     patient_layout = Layout({"outcome": BINARY})
     arm_layout = Layout(
         {"events": COUNT, "n": SIZE}, {"events cannot exceed n": lambda arm: arm.events > arm.n}

@@ -13,7 +13,7 @@ from itclab.data.tables import (
     SIZE,
     Layout,
 )
-from itclab.numerics.families import FAMILIES
+from itclab.numerics.families import NORMAL
 from itclab.outcomes.arm_model import (
     PATIENTS,
     ArmDraws,
@@ -36,7 +36,7 @@ USUAL_ARM = 50  # patients, which turn the standard error of a contrast into an 
 class Continuous(Outcome):
     """Normal patients with an estimated SD, and normal means with a known standard error."""
 
-    name, code, family = "continuous", 2, FAMILIES["continuous"]
+    name, code, family = "continuous", 2, NORMAL
     patient_layout = Layout({"outcome": NUMBER})
     arm_layout = Layout({"mean": NUMBER, "se": POSITIVE, "n": SIZE})
     measures: ClassVar = {"link": Measure()}

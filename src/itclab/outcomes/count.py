@@ -13,7 +13,7 @@ from itclab.data.tables import (
     POSITIVE,
     Layout,
 )
-from itclab.numerics.families import FAMILIES
+from itclab.numerics.families import POISSON
 from itclab.outcomes.arm_model import (
     ArmDraws,
     ArmModel,
@@ -31,7 +31,7 @@ OVERFLOW = 2**30  # the mean from which a count is not simulated
 class Count(Outcome):
     """Negative binomial counts with mean m and variance m + k m². At k = 0 they are Poisson."""
 
-    name, code, family, limits = "count", 3, FAMILIES["count"], (0,)
+    name, code, family = "count", 3, POISSON
     patient_layout = Layout({"outcome": COUNT, "exposure": POSITIVE}, defaults={"exposure": 1})
     arm_layout = Layout({"events": COUNT, "exposure": POSITIVE})
     dispersed = True

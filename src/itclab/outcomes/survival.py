@@ -14,7 +14,7 @@ from itclab.data.tables import (
     STATUS,
     Layout,
 )
-from itclab.numerics.families import FAMILIES
+from itclab.numerics.families import POISSON
 from itclab.outcomes.arm_model import (
     PATIENTS,
     ArmDraws,
@@ -42,7 +42,7 @@ class Survival(Outcome):
     """Patients' times. A published arm's patients are each averaged over its covariates."""
 
     # Under a constant hazard, events in a time at risk have the likelihood of a count.
-    name, code, family, limits, timed = "survival", 4, FAMILIES["count"], (0,), True
+    name, code, family, timed = "survival", 4, POISSON, True
     patient_layout = Layout(
         {"time": POSITIVE, "status": STATUS, "entry": NOT_NEGATIVE, "interval_start": ANYTHING},
         {

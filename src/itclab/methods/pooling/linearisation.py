@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from itclab.errors import FitError
-from itclab.methods.edges import Edges, contrasts
-from itclab.methods.sparse import Events, Likelihood, separated
+from itclab.methods.pooling.edges import Edges, contrasts
+from itclab.methods.pooling.sparse import Events, Likelihood, separated
 from itclab.numerics.gls import Blocks, replicated_rows
 
 SHARED_HALF = "a treatment has an empty cell in every trial, so the trials share one half event"

@@ -6,15 +6,16 @@ from functools import cached_property
 
 import numpy as np
 
-from itclab.data.arms import Arm, ContrastArm, FollowUp, PatientArm
+from itclab.data.arms import AggregateArm, Arm, ContrastArm, FollowUp, PatientArm
 from itclab.data.contrasts import StudyContrasts
 from itclab.data.dispersion import dispersions
 from itclab.data.network import Network
 from itclab.errors import InputError, refuse
 from itclab.methods.effect import Effect, arm_level
-from itclab.methods.sparse import FEW, Events
+from itclab.methods.pooling.sparse import FEW, Events
 from itclab.methods.trials import follow_up_of, named
 from itclab.numerics.cox import fit_cox
+from itclab.numerics.links import LINKS
 
 HALVES = "a cell is empty, so every arm gains half an event and half a non-event"
 HALF_EVENT = "an arm has no events, so every arm gains half an event"
@@ -74,8 +75,7 @@ class Edges:
             n, v = len(self.arms), self.covariance
             return SDS_PER_SE * np.sqrt((n * v.trace() - v.sum()) / (n * (n - 1) / 2))
         spreads = [
-            a.n / a.size[0] if not isinstance(a, PatientArm) else a.response.var()
-            for a in self.arms
+            a.response.var() if isinstance(a, PatientArm) else a.n / a.size[0] for a in self.arms
         ]
         return np.sqrt(np.average(spreads, weights=[arm.n for arm in self.arms]))
 
@@ -121,7 +121,7 @@ class Unadjusted:
         """
         if isinstance(arms[0], ContrastArm) or (as_given and arms[0].study in self._given):
             found = _given(self._given[arms[0].study], arms)
-        elif self.link == "identity":
+        elif LINKS[self.link].family.free_scale:
             found = _mean_differences(arms)
         elif times := follow_up_of(arms):
             found = _hazard_ratios(arms, times)
@@ -146,13 +146,13 @@ class Unadjusted:
     def _counted(self, arms: Sequence[Arm]) -> Edges:
         counts = np.round([arm.response @ arm.size for arm in arms])
         sizes = np.array([arm.size.sum() for arm in arms])
-        if self.link != "log":
+        if not LINKS[self.link].family.has_exposure:
             return _of_events(arms, Events.of(self.link, counts, sizes), HALVES)
         k = np.array([self._dispersions[arm.study, arm.treatment] for arm in arms])
         # Events that vary so many times as much as Poisson's are worth so many times fewer.
         inflation = 1 + k * counts * [arm.size @ arm.size for arm in arms] / sizes**2
-        events = Events.of("log", counts / inflation, sizes / inflation)
-        borrowed = not isinstance(arms[0], PatientArm) and k.any()
+        events = Events.of(self.link, counts / inflation, sizes / inflation)
+        borrowed = isinstance(arms[0], AggregateArm) and k.any()
         return replace(_of_events(arms, events, HALF_EVENT), notes=(BORROWED,) if borrowed else ())
 
 

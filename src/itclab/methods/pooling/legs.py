@@ -8,12 +8,12 @@ import numpy as np
 
 from itclab.data.network import Network
 from itclab.errors import InputError
-from itclab.methods.comparison import Row
 from itclab.methods.connectivity import comparisons
-from itclab.methods.edges import Edges, Unadjusted, eventless_remark, remarks_on
 from itclab.methods.effect import MISSING, Effect, pooled
-from itclab.methods.heterogeneity import NONE, Heterogeneity
-from itclab.methods.pooling import linearised
+from itclab.methods.pooling.comparison import Row
+from itclab.methods.pooling.edges import Edges, Unadjusted, eventless_remark, remarks_on
+from itclab.methods.pooling.heterogeneity import NONE, Heterogeneity
+from itclab.methods.pooling.linearisation import linearised
 from itclab.methods.trials import Pair, pairs
 
 

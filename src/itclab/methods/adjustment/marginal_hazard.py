@@ -14,7 +14,7 @@ from scipy.special import exprel
 from itclab.data.arms import EVENT, Arm, FollowUp
 from itclab.data.integration import Rule
 from itclab.data.kaplan_meier import under_observation
-from itclab.methods import gates
+from itclab.methods.adjustment import gates
 from itclab.methods.effect import Effect
 from itclab.methods.stc import CONTROL, TREATED, design_matrix
 from itclab.methods.trials import Pair, covariates_of

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from itclab.methods.effect import Effect
-from itclab.methods.heterogeneity import NONE, Heterogeneity
+from itclab.methods.pooling.heterogeneity import NONE, Heterogeneity
 
 COLUMNS = ["treatment", "comparator", "estimate", "se", "lower", "upper", "note"]
 

@@ -12,7 +12,6 @@ from scipy.sparse.csgraph import connected_components
 from itclab.data.arms import FollowUp
 from itclab.methods.effect import with_halves
 from itclab.numerics.cox import RiskSets
-from itclab.numerics.families import FAMILIES, family_of
 from itclab.numerics.links import LINKS
 
 FEW = 10  # events, or non-events, in an arm, below which its trial is sparse
@@ -46,7 +45,8 @@ class Events:
     @classmethod
     def of(cls, link: str, counts: np.ndarray, sizes: np.ndarray) -> Self:
         """Describe a binary outcome or a count."""
-        return cls(link, counts, sizes, np.outer(counts > 0, (counts < sizes) | (link == "log")))
+        escaped = (counts < sizes) | LINKS[link].family.has_exposure
+        return cls(link, counts, sizes, np.outer(counts > 0, escaped))
 
     @classmethod
     def of_times(cls, times: FollowUp, membership: np.ndarray) -> Self:
@@ -61,7 +61,8 @@ class Events:
     @property
     def fewest(self) -> float:
         """The least number of events, or of patients without one, in any arm."""
-        cells = self.counts if self.link == "log" else [self.counts, self.sizes - self.counts]
+        rates = LINKS[self.link].family.has_exposure
+        cells = self.counts if rates else [self.counts, self.sizes - self.counts]
         return float(np.min(cells))
 
     def with_halves(self, share: float) -> Self:
@@ -119,7 +120,7 @@ class Likelihood:
     """Several trials' events, arm after arm: binomial, Poisson, or Cox's partial likelihood."""
 
     def __init__(self, trials: Sequence[Events]) -> None:
-        self.link, self.family = LINKS[trials[0].link], FAMILIES[family_of(trials[0].link)]
+        self.link, self.family = LINKS[trials[0].link], LINKS[trials[0].link].family
         self.counts, self.sizes = np.hstack([(trial.counts, trial.sizes) for trial in trials])
         self.trial = np.repeat(np.arange(len(trials)), [len(trial.counts) for trial in trials])
         self.at_risk = None

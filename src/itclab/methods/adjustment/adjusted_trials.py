@@ -1,4 +1,4 @@
-"""Pool trials that MAIC or STC has carried to one population, and join them to published ones."""
+"""Pool trials that MAIC or STC has adjusted to one population, and join them to published ones."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -6,32 +6,31 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from itclab.data.arms import PatientArm
 from itclab.data.population import Population
 from itclab.errors import FitError
-from itclab.methods.comparison import Row, effect_table
-from itclab.methods.edges import adjusted_edges, eventless_remark
+from itclab.methods.adjustment.routes import Route, routes
 from itclab.methods.effect import MISSING, NOTHING, Effect
-from itclab.methods.heterogeneity import NONE, Heterogeneity
-from itclab.methods.legs import Evidence, Leg
-from itclab.methods.routes import Route, routes
+from itclab.methods.pooling.comparison import Row, effect_table
+from itclab.methods.pooling.edges import adjusted_edges, eventless_remark
+from itclab.methods.pooling.heterogeneity import NONE, Heterogeneity
+from itclab.methods.pooling.legs import Evidence, Leg
 from itclab.methods.trials import Pair
 
 # From one of our trials, and any published pair that it is to meet, to its effect and a remark.
-Carry = Callable[[Pair, Pair | None], tuple[Effect, str]]
+Adjust = Callable[[Pair, Pair | None], tuple[Effect, str]]
 
 
-class Carried:
+class AdjustedTrials:
     """An anchored adjusted comparison. Each trial is fitted once, whichever models pool it.
 
     Parameters
     ----------
     evidence : Evidence
     target : str or Population
-    carry : callable
-        It raises `FitError` if the trial cannot be carried.
-    tailored : bool
-        Whether `carry` depends on the published pair.
+    adjust : callable
+        It raises `FitError` if the trial cannot be adjusted.
+    per_published_pair : bool
+        Whether `adjust` depends on the published pair.
     caveat : str
         For the note of each row that subtracts a published effect.
     """
@@ -40,12 +39,12 @@ class Carried:
         self,
         evidence: Evidence,
         target: str | Population,
-        carry: Carry,
-        tailored: bool = False,
+        adjust: Adjust,
+        per_published_pair: bool = False,
         caveat: str = "",
     ) -> None:
         self.evidence, self.routes = evidence, routes(evidence.network, target)
-        self._carry, self._tailored, self._caveat = carry, tailored, caveat
+        self._adjust, self._per_published_pair, self._caveat = adjust, per_published_pair, caveat
         self._fits: dict[tuple[str, ...], tuple[Effect, str]] = {}
 
     def effects(self, treatment_effects: str | None = None, level: float = 0.95) -> pd.DataFrame:
@@ -68,12 +67,11 @@ class Carried:
     @cached_property
     def _heterogeneity(self) -> Heterogeneity:
         network, adjusted = self.evidence.network, {}
-        for arms in map(network.arms_of, network.replicated):
-            if isinstance(arms[0], PatientArm):
-                effects = [self._fitted(Pair(arm, arms[0]), None)[0] for arm in arms[1:]]
-                # A trial that cannot be carried still shows, unadjusted, how much trials differ.
-                if all(np.isfinite(effect.se) for effect in effects):
-                    adjusted[arms[0].study] = adjusted_edges(arms, effects)
+        for arms in map(network.arms_of, filter(network.has_patients, network.replicated)):
+            effects = [self._fitted(Pair(arm, arms[0]), None)[0] for arm in arms[1:]]
+            # A trial that cannot be adjusted still shows, unadjusted, how much trials differ.
+            if all(np.isfinite(effect.se) for effect in effects):
+                adjusted[arms[0].study] = adjusted_edges(arms, effects)
         return self.evidence.heterogeneity(adjusted)
 
     def _row(self, route: Route, tau: float) -> Row:
@@ -89,7 +87,9 @@ class Carried:
             if text
         ]
         ours = [
-            pair.study for pair in evidence.trials[a, via] if isinstance(pair.treated, PatientArm)
+            pair.study
+            for pair in evidence.trials[a, via]
+            if evidence.network.has_patients(pair.study)
         ]
         remarks += eventless_remark([study for study in ours if study not in fits])
         leg, path = Leg.of(list(used.values()), tau, remarks), f"from {', '.join(used or fits)}"
@@ -101,14 +101,14 @@ class Carried:
         )
 
     def _fitted(self, pair: Pair, published: Pair | None) -> tuple[Effect, str]:
-        published = published if self._tailored else None
+        published = published if self._per_published_pair else None
         whose = pair.study, published.treated.treatment if published else ""
         a, b = pair.treated.treatment, pair.control.treatment
         if reverse := self._fits.get((*whose, b, a)):
             return NOTHING.minus(reverse[0]), reverse[1]
         if (key := (*whose, a, b)) not in self._fits:
             try:
-                self._fits[key] = self._carry(pair, published)
+                self._fits[key] = self._adjust(pair, published)
             except FitError as error:
                 self._fits[key] = MISSING, str(error).removeprefix(f"study {pair.study}: ")
         return self._fits[key]

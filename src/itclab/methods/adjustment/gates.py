@@ -7,6 +7,7 @@ import numpy as np
 
 from itclab.errors import FitError
 from itclab.methods.effect import Effect
+from itclab.numerics.links import LINKS
 
 PASSED = ""
 NO_WEIGHTS = "no weights were found that match the target"
@@ -20,7 +21,7 @@ UNSTABLE = "the treatment effect is too uncertain to be a finite estimate"
 def regression_failures(effect: Effect, link: str) -> np.ndarray:
     """Return why each member of a batch cannot be used, or `PASSED`."""
     estimate, se = effect
-    unstable = (link != "identity") & ((se > 30) | ((se > 5) & (np.abs(estimate) > 30)))
+    unstable = (not LINKS[link].linear) & ((se > 30) | ((se > 5) & (np.abs(estimate) > 30)))
     failed = [~np.isfinite(estimate), ~(se > 0), unstable]
     return np.select(failed, [NO_REGRESSION, NO_VARIANCE, UNSTABLE], PASSED)
 

@@ -41,7 +41,7 @@ def routes(network: Network, target: str | Population) -> list[Route]:
         if found := [Route(a, b, {b: own}, {}) for (a, b), own in individual.items() if a < b]:
             return found
         raise InputError("no trial with individual data, and with events, compares two treatments")
-    if isinstance(network.arms_of(target)[0], PatientArm):
+    if network.has_patients(target):
         raise InputError(f"study {target} has individual data; name a study with aggregate data")
     arms, found = {arm.treatment: arm for arm in network.arms_of(target)}, []
     for treatment in sorted(set(network.treatments) - set(arms)):

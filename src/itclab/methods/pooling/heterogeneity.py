@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtr, softmax
 
 from itclab.errors import check_level
-from itclab.methods.edges import Edges
 from itclab.methods.effect import Effect
-from itclab.methods.pooling import blocks_of, replicated
+from itclab.methods.pooling.edges import Edges
+from itclab.methods.pooling.linearisation import blocks_of, replicated
 from itclab.numerics.gls import Blocks
+from itclab.numerics.links import LINKS
 
 # Tau's half-t prior, on the link scale or in outcome SDs. docs/pooling.md has the simulations.
 PRIOR_SCALE, PRIOR_DF = 0.85, 4
@@ -49,14 +50,14 @@ class Heterogeneity:
     def estimated(cls, x: np.ndarray, edges: Sequence[Edges], link: str) -> Self:
         """Estimate tau by moments, and weigh its other values by their restricted likelihood.
 
-        `x` is the design of the `edges`, which are `itclab.methods.pooling.linearised`. Trials
+        `x` is the design of the `edges`, which come from `linearisation.linearised`. Trials
         that no other bears on play no part, and if all are such, tau is 0.
         """
         blocks = blocks_of(x, edges)
         if blocks.df == 0:
             return cls.known(0.0)
         scale = PRIOR_SCALE
-        if link == "identity":
+        if LINKS[link].linear:
             sds = np.array([own.outcome_sd for own in edges])
             scale *= float(np.median(sds[replicated(x, edges)]))
         taus, chances = _posterior(blocks, scale)

@@ -1,0 +1,1 @@
+"""What MAIC and STC share: which trials serve a comparison, and what a fit must pass."""

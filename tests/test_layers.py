@@ -18,7 +18,8 @@ LAYERS = [
     {"mlnmr", "performance"},
     {"information", "plots"},
     {"study", "analysis"},
-    {"template"},
+    {"template", "report"},
+    {"analysis.output"},  # it writes the report beside the tables
     {"cli"},
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
@@ -46,18 +47,23 @@ MODULES = {module(file): set(imports(file)) for file in LIBRARY.rglob("[!_]*.py"
 MODULES["itclab.study.__main__"] = set(imports(LIBRARY / "study/__main__.py"))
 
 
+def part_of(name):
+    inner = name.removeprefix("itclab.")
+    return inner if inner in LEVEL else inner.split(".")[0]
+
+
 def test_the_library_imports_only_downwards():
     upwards = [
         f"{name} imports {other}"
         for name, others in MODULES.items()
         for other in others & MODULES.keys()
-        if (own := name.split(".")[1]) != (part := other.split(".")[1])
+        if (own := part_of(name)) != (part := part_of(other))
         and LEVEL[part] >= LEVEL[own]
         # An outcome is made from arms and tables, and a network holds one.
         and {own, part} != {"data", "outcomes"}
     ]
     assert not upwards
-    assert {name.split(".")[1] for name in MODULES} == set(LEVEL)
+    assert set(map(part_of, MODULES)) == set(LEVEL)
 
 
 def test_no_modules_import_each_other():

@@ -13,10 +13,10 @@ from benchmarks.networks import fresh_network
 from benchmarks.rows import Peer, Row
 from benchmarks.timing import command, peak_megabytes, timed
 from itclab.analysis.load import load
-from itclab.analysis.report import write_report
 from itclab.analysis.run import analyse
 from itclab.init import init
 from itclab.mlnmr.stan import program
+from itclab.report.compose import write_report
 
 PYTHON = sys.executable
 ITCLAB = (PYTHON, "-m", "itclab.cli")

@@ -1,6 +1,7 @@
 """The ``itclab`` command. Each subcommand imports what it needs, so that help is immediate."""
 
 import io
+import os
 import shlex
 import sys
 from collections.abc import Iterator
@@ -68,15 +69,18 @@ def analyse(
         from itclab.analysis import output, run
         from itclab.analysis.load import load
         from itclab.analysis.terminal import cautions, show_progress
+        from itclab.mlnmr.engines.choice import engine_named
         from itclab.plots.fonts import no_font, undrawable
-        from itclab.tools import require_cmdstan, require_quarto
+        from itclab.resources import stan_folder
+        from itclab.tools import require_cmdstan
 
         output.remove_leftovers(out)
         problem = load(analysis)
         output.check_folder(out, problem.files.values())
-        require_quarto()
-        if {"nma", "mlnmr"} & set(problem.settings.methods):
-            require_cmdstan()
+        if run.BAYESIAN.keys() & problem.settings.methods:
+            stan_folder()  # which refuses a Stan program from another version
+            if engine_named(problem.settings.sampler.engine).name == "cmdstan":
+                require_cmdstan()
         for caution in cautions(problem):
             print(caution, file=sys.stderr)
         network = problem.network
@@ -114,9 +118,9 @@ def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")]) -> 
         from itclab.init import COMMANDS, init
 
         init(folder)
-        print(
-            f"Wrote a study repository. Next:\n\ncd {shlex.quote(str(folder))}\n{COMMANDS}", end=""
-        )
+        # Windows' command prompt does not understand single quotes.
+        quoted = f'"{folder}"' if os.name == "nt" else shlex.quote(str(folder))
+        print(f"Wrote a study repository. Next:\n\ncd {quoted}\n{COMMANDS}", end="")
 
 
 @app.command()

@@ -22,8 +22,8 @@ itclab new-study my_study                  # start a study of your own
 README = """\
 # Studies of population-adjusted indirect comparisons
 
-Written by `itclab init`. Run these here, in an environment with itclab {version}, CmdStan
-and Quarto.
+Written by `itclab init`. Run these here, in an environment with itclab {version}. The papers
+also need CmdStan and Quarto.
 
 ```sh
 {commands}```
@@ -32,7 +32,7 @@ and Quarto.
 |---|---|
 | `config/` | The seed and scale, one YAML a study, and the analyses with their data |
 | `scripts/` | How each study generates, analyses and summarises its replicates |
-| `manuscripts/` | The papers and the analysis report |
+| `manuscripts/` | The papers |
 | `stan/` | The ML-NMR program |
 | `workflow/` | The rules, and the profiles for one machine and for Slurm |
 
@@ -70,7 +70,7 @@ def _write(folder: Path) -> None:
         # Without its permissions, since an installation may be read-only.
         shutil.copyfile(source, copy)
     readme = README.format(version=version("itclab"), commands=COMMANDS)
-    (folder / "README.md").write_text(readme)
+    (folder / "README.md").write_text(readme, encoding="utf-8")
     # Snakemake looks for the default profile beside the Snakefile.
     try:
         (folder / "profiles").symlink_to("workflow/profiles", target_is_directory=True)

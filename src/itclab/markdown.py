@@ -41,7 +41,7 @@ def pipe_table(frame: pd.DataFrame, digits: Digits = 3) -> str:
     columns = []
     for name, column in frame.items():
         places = digits if isinstance(digits, int) else digits.get(str(name), 3)
-        cells = [_cell(value, places) for value in column]
+        cells = [escape(cell_text(value, places)) for value in column]
         numeric = all(re.match(rf"[-{MINUS}{EMPTY_CELL}]?([\d∞]|$)", cell) for cell in cells)
         title = " ".join(map(str, name)) if isinstance(name, tuple) else name
         columns.append([escape(title), "--:" if numeric else ":--", *cells])
@@ -54,11 +54,12 @@ def with_index_as_columns(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(drop=numbering)
 
 
-def _cell(value: Any, digits: int) -> str:
+def cell_text(value: Any, digits: int) -> str:
+    """Print a table's cell as plain text."""
     if pd.api.types.is_bool(value):
         return "yes" if value else "no"
     if value is None or value is pd.NA or (isinstance(value, Real) and math.isnan(value)):
         return EMPTY_CELL
     if isinstance(value, Real):
         return decimal(float(value), 0 if isinstance(value, Integral) else digits)
-    return escape(value)
+    return str(value)

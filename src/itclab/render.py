@@ -1,11 +1,11 @@
-"""Render a manuscript with Quarto, as self-contained HTML and, for a paper, as PDF."""
+"""Render a paper with Quarto, as self-contained HTML and as PDF."""
 
 import os
 import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -47,24 +47,14 @@ def render(manuscript: Path, results: Path) -> None:
         _deliver(folder / "printed.pdf", results / "paper.pdf")
 
 
-def render_page(manuscript: Path, files: Mapping[str, bytes], path: Path) -> None:
-    """Write a manuscript without cells as one HTML page, given the files that it includes."""
-    with _workspace(manuscript) as folder:
-        for name, content in files.items():
-            (folder / name).write_bytes(content)
-        _quarto(folder, "paper.qmd", "--to", "html")
-        _deliver(folder / "paper.html", path)
-
-
 @contextmanager
-def _workspace(manuscript: Path, *folders: Path) -> Iterator[Path]:
+def _workspace(manuscript: Path, figures: Path) -> Iterator[Path]:
     # Two renders in one folder overwrite each other's intermediate files.
     with scratch() as folder:
         for file in shared_files(manuscript):
             shutil.copyfile(file, folder / file.name)
         shutil.copyfile(manuscript, folder / "paper.qmd")
-        for source in folders:
-            shutil.copytree(source, folder / source.name)
+        shutil.copytree(figures, folder / figures.name)
         bibliographies = sorted(file.name for file in folder.glob("*.bib"))
         metadata = yaml.safe_dump({"bibliography": bibliographies})
         (folder / "_metadata.yml").write_text(metadata, encoding="utf-8")

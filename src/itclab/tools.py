@@ -1,4 +1,4 @@
-"""The two programs that pip does not install, and how to get them."""
+"""The two programs that the studies need and pip does not install, and how to get them."""
 
 import os
 import re
@@ -38,7 +38,9 @@ def cmdstan_version() -> str | None:
     """Give CmdStan's full version, such as 2.39.0, or None if there is no CmdStan."""
     try:
         # cmdstanpy knows where else to look, but is slow to import.
-        makefile = Path(os.environ.get("CMDSTAN") or require_cmdstan(), "makefile").read_text()
+        makefile = Path(os.environ.get("CMDSTAN") or require_cmdstan(), "makefile").read_text(
+            "utf-8"
+        )
     except (ToolError, OSError):
         return None
     found = re.search(r"^CMDSTAN_VERSION\s*:=\s*(\S+)", makefile, re.MULTILINE)

@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 
 from itclab.analysis.load import load, prepare
-from itclab.analysis.report import compose, write_report
 from itclab.analysis.run import analyse
+from itclab.report.compose import compose, write_report
+from itclab.report.document import Document, Figure, Heading, Paragraph, Table
+from itclab.report.sections import provenance
 from itclab.resources import REPOSITORY
 from scripts import examples
 
@@ -16,12 +18,29 @@ EXAMPLES = REPOSITORY / "config" / "analyses"
 AWKWARD = ['<b>A</b> "x" -- it\'s...', "$a$ @fig-b _c_ | [d](e)", "1. {{< meta subtitle >}} \\"]
 
 
+def lines_of(block):
+    match block:
+        case Heading(text, level):
+            return [f"{'#' * level} {text}"]
+        case Paragraph(text, lead):
+            return [f"{lead} {text}"]
+        case Table():
+            rows = [block.frame.columns, *block.rows]
+            return [block.caption, *(f"| {' | '.join(row)} |" for row in rows)]
+        case Figure():
+            return [block.caption]
+    return block.lines
+
+
 def text_of(results):
-    return re.sub(r"\\(.)", r"\1", compose(results).markdown)
+    """The report in plain text: its warnings as a list, an empty line, and then the rest."""
+    document = compose(results)
+    body = "\n".join(line for block in document.blocks for line in lines_of(block))
+    return "".join(f"\n- {warning}" for warning in document.warnings) + f"\n\n{body}"
 
 
 def warnings_of(text):
-    return text.split(":::")[1] if text.startswith(":::") else ""
+    return text.split("\n\n")[0]
 
 
 def trials(*studies):
@@ -63,6 +82,36 @@ def test_every_comparison_is_in_a_row_that_names_its_population_and_estimand(bin
         assert f"{np.exp(row.estimate):.2f} ({np.exp(row.lower):.2f}, " in "".join(lines)
 
 
+def test_the_tables_keep_their_numbers_unrounded(binary):
+    tables = compose(binary).every(Table)
+    cells = [cell for table in tables for cell in table.frame.to_numpy().ravel()]
+    assert not [c for c in cells if isinstance(c, str) and re.fullmatch(r"[−<\d(][\d.,%() −]*", c)]
+    row = binary.effects.query("method == 'bucher' and comparator == @binary.problem.reference")
+    odds = tuple(np.exp(row[["estimate", "lower", "upper"]].iloc[0]))
+    assert pytest.approx(odds, rel=1e-12) in [getattr(cell, "values", None) for cell in cells]
+
+
+def test_the_report_names_the_engine_and_the_priors_that_were_used(binary, binary_text):
+    assert "stanli" in binary_text
+    assert "CmdStan" not in binary_text
+    prior = binary.fits["mlnmr"].design.model.priors.model_dump()["treatment"]
+    assert f"treatment: {prior}" in binary_text
+    fits = {method: replace(fit, engine="cmdstan") for method, fit in binary.fits.items()}
+    provenance.add(document := Document(""), replace(binary, fits=fits))
+    assert "CmdStan" in document.blocks[-1].text
+    assert "stanli" not in document.blocks[-1].text
+
+
+def test_results_print_their_effects_and_keep_labels_as_text():
+    results = simple(trials({"<b>A": 30, "P": 20}), reference="P", title="<b>T")
+    assert f"{np.log(30 / 70 * 80 / 20):.3f}" in repr(results)
+    assert "Methods: bucher" in repr(results.problem)
+    for shown in results, results.problem:
+        assert "&lt;b&gt;A" in shown._repr_html_()
+        assert "<b>A" not in shown._repr_html_()
+        assert "<b>T" not in shown._repr_html_()
+
+
 def test_only_the_sections_that_apply_are_there(binary_text):
     bare = text_of(simple(trials({"A": 30, "P": 20})))
     for heading in ["MAIC's weights", "Bayesian models", "Are effect modifiers shared?", "Ranks"]:
@@ -82,7 +131,7 @@ def test_a_powerless_check_does_not_reassure(binary_text):
 def test_a_failed_sampler_is_the_first_warning(binary):
     failed = binary.tables["sampler"].tail(1).assign(status="failed", problems="R-hat is 1.300")
     text = text_of(replace(binary, _parts=binary._parts | {"sampler": [failed]}))
-    assert "first\n\n- ML-NMR failed its checks: R-hat is 1.300" in warnings_of(text)
+    assert warnings_of(text).startswith("\n- ML-NMR failed its checks: R-hat is 1.300")
     assert "passed every check" not in text
 
 
@@ -146,6 +195,26 @@ def test_crossing_hazards_bring_a_baseline_for_each_arm():
     assert "Difference in restricted mean survival time" in by_arm
 
 
+@pytest.mark.parametrize(
+    ("outcome", "link", "scale"),
+    [
+        ("binary", None, ("Odds ratio", True)),
+        ("binary", "probit", ("Probit difference", False)),
+        ("binary", "cloglog", ("Hazard ratio", True)),
+        ("continuous", None, ("Mean difference", False)),
+        ("count", None, ("Rate ratio", True)),
+        ("survival", None, ("Hazard ratio", True)),
+    ],
+)
+def test_each_link_has_its_name_and_a_log_ratio_is_shown_as_a_ratio(outcome, link, scale):
+    contrasts = pd.DataFrame(
+        [{"study": "S", "treatment": "A", "comparator": "P", "estimate": 0.5, "se": 0.1}]
+    )
+    settings = {"outcome": outcome, "link": link, "methods": ["bridge"], "reference": "P"}
+    text, (name, ratio) = text_of(analyse(prepare(settings, contrasts=contrasts))), scale
+    assert f"the {name.lower()} is {'1.65' if ratio else '0.500'}" in text
+
+
 def test_a_large_network_is_cut_short_and_says_so():
     agd = trials(*({"P": 20, f"T{i % 39}": 20 + i % 17} for i in range(200)))
     text = text_of(simple(agd, methods=["bucher", "bridge"]))
@@ -158,20 +227,22 @@ def test_the_page_keeps_labels_as_text_and_fetches_nothing(tmp_path, capfd):
     title, (a, b, c) = " ".join(AWKWARD), AWKWARD
     results = simple(trials({a: 30, c: 20}, {b: 40, c: 20}), title=title, reference=c)
     write_report(results, tmp_path / "report.html")
-    page = (tmp_path / "report.html").read_text()
+    page = (tmp_path / "report.html").read_text("utf-8")
 
     def contents(tag):
         found = re.findall(rf"<{tag}\b[^>]*>(.*?)</{tag}>", page, re.DOTALL)
-        return [html.unescape(re.sub("<[^>]+>|\N{WORD JOINER}", "", each)) for each in found]
+        return [html.unescape(re.sub("<[^>]+>", "", each)) for each in found]
 
     assert contents("h1")[0] == title
     assert contents("title")[0] == title
     assert set(AWKWARD) <= set(contents("td"))
-    assert f"Against {c}" in contents("h2")[1]
+    assert f"Against {c}" in contents("h3")
     assert "<b>A" not in page
     assert "data:image/png;base64" in page
     assert not re.search(r'<(script|link|img|iframe)[^>]* (src|href)="(?!data:)', page)
     assert not re.search(r"(url\(|@import )[\"']?(https?:)?//", page)
+    links = re.findall(r'href="#(.*?)"', page)
+    assert links == re.findall(r'<h[23] id="(.*?)"', page) != []
     assert capfd.readouterr() == ("", "")
 
 

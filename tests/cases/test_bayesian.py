@@ -11,7 +11,6 @@ from scipy import special, stats
 from benchmarks.coverage_bayesian import performance
 from benchmarks.coverage_pooling import scenarios
 from itclab.analysis.load import load, prepare
-from itclab.analysis.report import compose
 from itclab.analysis.run import analyse
 from itclab.data.network import Network
 from itclab.data.population import Population
@@ -24,6 +23,7 @@ from itclab.mlnmr.ranks import ranks
 from itclab.mlnmr.sampling import nuts
 from itclab.mlnmr.sampling.diagnostics import Diagnostics
 from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
+from itclab.report.compose import compose
 from tests.simulate import MARGINS, cohort, split, tables
 
 CASES = Path(__file__).parent / "defaults"
@@ -104,14 +104,14 @@ def test_heterogeneity_is_modelled_and_the_report_says_first_that_its_prior_matt
     )
     assert (chosen.model, other.model) == ("random", "fixed")
     assert chosen.lower < -2 < other.lower < other.upper < 0 < 1 < chosen.upper
-    first_warning = compose(results).markdown.split("\n- ")[1]
+    first_warning = compose(results).warnings[0]
     assert "prior on the heterogeneity" in first_warning
 
 
 def test_fixed_effects_that_fit_badly_are_called_out():
     settings = {"outcome": "binary", "methods": ["nma"], "treatment_effects": "fixed"}
     results = analyse(prepare(settings, agd=table("heterogeneity")))
-    assert "fits badly" in compose(results).markdown
+    assert "fits badly" in " ".join(compose(results).warnings)
     assert "prior_influence" not in results.tables
 
 

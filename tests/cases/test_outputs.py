@@ -21,12 +21,13 @@ from typer.testing import CliRunner
 
 from itclab.analysis import output
 from itclab.analysis.load import load, prepare
-from itclab.analysis.report import compose
 from itclab.analysis.run import analyse
 from itclab.cli import app
 from itclab.data.integration import FINEST_POINTS
 from itclab.errors import InputError
 from itclab.mlnmr.engines.base import Engine
+from itclab.report.compose import compose
+from itclab.report.document import Figure
 from itclab.resources import REPOSITORY
 from tests.analysis.test_output import analysed, contents
 from tests.analysis.test_report import simple, text_of, trials, warnings_of
@@ -110,13 +111,17 @@ def test_patients_are_exported_on_request(tmp_path):
 
 @pytest.fixture
 def start(tmp_path):
-    """Start the command with temporary files of its own, and wait until a stage has a child."""
+    """Start the command with temporary files of its own, and wait until it is at a stage."""
     (temporary := tmp_path / "tmp").mkdir()
     started = []
 
     def run(stage):
-        slow = {"methods": ["mlnmr"], "sampler": {"method": "nuts", "draws": 20_000}}
-        settings = slow if stage == "data.json" else {"methods": ["bucher"]}
+        slow = {"method": "nuts", "draws": 20_000, "engine": stage}
+        settings = (
+            {"methods": ["bucher"]}
+            if stage == "report"
+            else {"methods": ["mlnmr"], "sampler": slow}
+        )
         file = example("survival", tmp_path / f"in{len(started)}", **settings)
         process = psutil.Popen(
             [sys.executable, "-m", "itclab.cli", "analyse", file, "--out", tmp_path / "out"],
@@ -125,12 +130,13 @@ def start(tmp_path):
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         started.append(process)
-        wanted = "algorithm=hmc" if stage == "data.json" else "render"
-        while not (children := running(process, wanted)):
+        while not (children := running(process, "algorithm=hmc")):
+            if any(tmp_path.glob("out/.partial-*/*/effects.csv")):
+                break
             assert process.poll() is None
             time.sleep(0.02)
         started.extend(children)
-        assert any(temporary.rglob(stage))
+        assert stage == "report" or any(temporary.rglob("data.json"))
         return process, children
 
     yield run
@@ -155,7 +161,7 @@ def alive(process):
 
 @pytest.mark.skipif(os.name != "posix", reason="Windows cannot send these signals")
 @pytest.mark.parametrize(
-    ("name", "stage"), [("SIGTERM", "data.json"), ("SIGINT", "data.json"), ("SIGHUP", "paper.qmd")]
+    ("name", "stage"), [("SIGTERM", "cmdstan"), ("SIGINT", "cmdstan"), ("SIGHUP", "report")]
 )
 def test_a_signal_leaves_nothing(start, tmp_path, name, stage):
     process, children = start(stage)
@@ -175,11 +181,11 @@ def test_the_next_run_removes_a_killed_runs_scraps_but_not_a_live_ones(
     def next_run():
         assert command("analyse", tmp_path / "none.yaml", "--out", tmp_path / "out").exit_code == 2
 
-    process, children = start("paper.qmd")
+    process, children = start("report")
     process.suspend()
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "tmp"))
     next_run()
-    assert len(scraps()) == 2
+    assert len(scraps()) == 1
     assert any(tmp_path.glob("out/.partial-*/**/effects.csv"))
     for each in filter(alive, [*process.children(recursive=True), *children, process]):
         each.kill()
@@ -295,10 +301,10 @@ def test_letters_beyond_the_usual_font_are_drawn_or_mentioned_once(monkeypatch, 
     results = simple(trials({"A": 30, label: 20}))
     with warnings.catch_warnings(action="error"):
         page = compose(results)
-    assert page.markdown.count("No installed font") == (not installed)
+    assert " ".join(page.warnings).count("No installed font") == (not installed)
     if installed:
         other = compose(simple(trials({"A": 30, "\N{SCRIPT CAPITAL H}": 20})))
-        assert page.images != other.images
+        assert page.every(Figure)[-1].png != other.every(Figure)[-1].png
 
 
 def test_the_bayesian_report_counts_trials_without_events_and_leads_with_its_prior():

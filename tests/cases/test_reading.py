@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from itclab.analysis.load import load, prepare
-from itclab.analysis.report import compose
 from itclab.analysis.run import analyse
 from itclab.analysis.terminal import overview
 from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 from itclab.errors import InputError
 from itclab.methods.anchored import bucher
+from tests.analysis.test_report import text_of
 
 CASES = Path(__file__).parent / "inputs"
 TABLES = ("ipd", "agd", "agd_covariates", "contrasts")
@@ -135,7 +135,7 @@ def test_days_are_converted_and_the_report_says_so():
     units = {"ipd": "days", "agd": "months", "report": "months"}
     problem = prepared("days_and_months", time_unit=units)
     assert abs(maic(problem)) == pytest.approx(0.37, abs=0.01)
-    page = compose(analyse(problem)).markdown.replace("\\", "")
+    page = text_of(analyse(problem))
     for text in page, overview(problem):
         assert "time is in days, multiplied by 0.0328542 to give months" in text
         assert "spelling" not in text

@@ -2,11 +2,9 @@
 
 import yaml
 
-from itclab.resources import REPOSITORY
 from itclab.study.fingerprint import stan_digest
 
 ANALYSES = sorted(file.parent.name for file in Path("config/analyses").glob("*/analysis.yaml"))
-REPORT = REPOSITORY / "manuscripts" / "analysis.qmd"
 
 
 def analysis_tables(wildcards):
@@ -23,7 +21,8 @@ def analysis_tables(wildcards):
 
 def analysis_code(wildcards):
     """Make a parameter that changes with the command, the Stan program or the report's look."""
-    files = [*import_closure("itclab.cli").values(), REPORT, *shared_files(REPORT)]
+    modules = import_closure("itclab.cli")
+    files = [*modules.values(), *sorted(modules["itclab.report.html"].parent.glob("templates/*"))]
     return digest(file_digests(files), stan_digest())
 
 

@@ -8,18 +8,16 @@ from itclab.analysis.problem import Target
 from itclab.analysis.results import OTHER_MODEL, PRIOR_MATTERS, Progress, Results
 from itclab.errors import FitError, InputError
 from itclab.mlnmr.bands import target_restricted_means, target_survival
-from itclab.mlnmr.effects import component_effects, conditional_effects, marginal_effects
+from itclab.mlnmr.effects import (
+    component_effects,
+    conditional_effects,
+    marginal_effects,
+    needs_baseline,
+)
 from itclab.mlnmr.fit import Fit, fit_mlnmr
 from itclab.mlnmr.ranks import ranks
 from itclab.mlnmr.settings import Model, Sampler
 from itclab.numerics.rounding import floored
-
-MEASURES = {
-    "binary": ("link", "risk_difference", "log_risk_ratio"),
-    "continuous": ("link",),
-    "count": ("link", "rate_difference"),
-    "survival": ("rmst_difference", "survival_difference", "link"),
-}
 
 
 def fit_model(results: Results, method: str, model: Model, sampler: Sampler | None = None) -> Fit:
@@ -86,12 +84,15 @@ def add_marginal(
 ) -> None:
     """Add a fit's marginal effects in a target to a table, by default on every measure."""
     target, level = results.problem.targets[name], results.problem.settings.level
-    population, donor, outcome = target.population, target.baseline, fit.network.outcome
-    for measure in measures or MEASURES[outcome]:
+    population, donor, kind = target.population, target.baseline, fit.network.kind
+    reported = [key for key, measure in kind.measures.items() if measure.reported]
+    # The link's own scale, which has no title of its own, comes first.
+    reported.sort(key=lambda key: bool(kind.measures[key].title))
+    for measure in measures or reported:
         with results.estimating(method, name, "marginal", measure, table) as found:
-            if not (donor or (measure == "link" and outcome in ("continuous", "count"))):
+            if not donor and needs_baseline(fit, measure):
                 raise InputError("this needs an absolute risk: give the target a baseline study")
-            timed = outcome == "survival" and measure != "link"
+            timed = kind.timed and measure != "link"
             times = _times(results, donor) if timed and donor else None
             effects = marginal_effects(fit, population, donor, measure, level=level, times=times)
             found.append(_flagged(fit, effects))
@@ -100,7 +101,7 @@ def add_marginal(
 def add_curves(results: Results, method: str, name: str) -> None:
     """Add a survival fit's curves and restricted means in a target that has a baseline."""
     fit, target = results.fits[method], results.problem.targets[name]
-    if fit.network.outcome != "survival" or not (donor := target.baseline):
+    if not fit.network.kind.timed or not (donor := target.baseline):
         return
     level, labels = results.problem.settings.level, {"method": method, "target": name}
     with results.attempting(method, name, "survival curves"):

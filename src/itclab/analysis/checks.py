@@ -84,15 +84,14 @@ def check_adjustment(results: Results, progress: Progress) -> None:
         results.add("integration", pd.DataFrame([summary]), method="mlnmr")
     progress("Checking what informs the interactions")
     with results.attempting("mlnmr", "", "interactions"):
-        results.add("interactions", diagnose_interactions(network, fit.design.model))
+        results.add("interactions", diagnose_interactions(network, fit.design.model, fit.engine))
     if settings.interactions != "independent":
+        sampler = settings.check_sampler.model_copy(update={"engine": fit.engine})
         with results.attempting("mlnmr", "", "shared modifier check"):
-            results.add(
-                "sharing",
-                check_sharing(
-                    fit.thinned(), settings.margin, settings.check_sampler, settings.level, progress
-                ),
+            sharing = check_sharing(
+                fit.thinned(), settings.margin, sampler, settings.level, progress
             )
+            results.add("sharing", sharing)
 
 
 def check_hazards(results: Results, progress: Progress) -> None:
@@ -125,7 +124,7 @@ def check_hazards(results: Results, progress: Progress) -> None:
 
 
 def _criterion(fit: Fit) -> pd.DataFrame:
-    survival, arms = fit.network.outcome == "survival", fit.network.arms
+    survival, arms = fit.network.kind.timed, fit.network.arms
     # A study given as contrasts has one fewer of them than it has arms.
     rows = sum(len(arm.size) for arm in arms) - len(
         {arm.study for arm in arms if isinstance(arm, ContrastArm)}

@@ -6,12 +6,12 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from itclab.analysis.manifest import MANIFEST, earlier, record
-from itclab.analysis.report import write_report
 from itclab.analysis.results import Progress, Results
 from itclab.atomic import move_all_or_none
 from itclab.data.export import write_csv
 from itclab.errors import InputError, refuse
 from itclab.mlnmr.parameters import chain_draws
+from itclab.report.compose import write_report
 from itclab.scratch import PARTIAL, remove_abandoned, scratch
 
 PARTS = ("tables", "draws")

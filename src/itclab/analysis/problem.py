@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from itclab.analysis.display import as_html, as_text
 from itclab.analysis.settings import Analysis
 from itclab.data.network import Network
 from itclab.data.notes import Note
@@ -30,7 +31,7 @@ class Target:
     baseline: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Problem:
     """Settings and data that are ready to be fitted.
 
@@ -61,6 +62,27 @@ class Problem:
     reading: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame(columns=["file", *Note._fields])
     )
+
+    def __repr__(self) -> str:
+        return as_text(self.settings.title, self.facts)
+
+    def _repr_html_(self) -> str:
+        return as_html(self.settings.title, self.facts)
+
+    @property
+    def facts(self) -> dict[str, str]:
+        """What is to be analysed and how, in a few words each."""
+        network = self.network
+        return {
+            "Outcome": network.outcome,
+            "Studies": str(len(network.studies)),
+            "Treatments": ", ".join(network.treatments),
+            "Reference": self.reference,
+            "Covariates": ", ".join(network.covariates),
+            "Targets": ", ".join(self.targets),
+            "Methods": ", ".join(self.settings.methods),
+            "Warnings": "; ".join(self.warnings),
+        }
 
     @property
     def time_unit(self) -> str | None:

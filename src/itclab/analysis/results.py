@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from itclab.analysis.disclosure import coarsened
+from itclab.analysis.display import as_html, as_text
 from itclab.analysis.problem import Problem
 from itclab.errors import FitError, InputError
 from itclab.mlnmr.fit import Fit
@@ -22,7 +23,7 @@ PRIOR_MATTERS = 0.25  # posterior SDs, by which doubling a prior's scale would m
 Progress = Callable[[str], None]
 
 
-@dataclass
+@dataclass(repr=False)
 class Results:
     """The effects, the tables that support them, and the Bayesian fits by method.
 
@@ -39,6 +40,24 @@ class Results:
     fits: dict[str, Fit] = field(default_factory=dict)
     other_fits: dict[str, Fit] = field(default_factory=dict)
     _parts: dict[str, list[pd.DataFrame]] = field(default_factory=dict, repr=False)
+
+    def __repr__(self) -> str:
+        return as_text(*self._summary())
+
+    def _repr_html_(self) -> str:
+        return as_html(*self._summary())
+
+    def _summary(self) -> tuple[str, dict[str, str], pd.DataFrame]:
+        effects, reference = self.effects, self.problem.reference
+        rows = effects[(effects.measure == "link") & (effects.comparator == reference)]
+        failed = [method for method, fit in self.fits.items() if fit.diagnostics.status == "failed"]
+        facts = self.problem.facts | {
+            "Failed their checks": ", ".join(failed),
+            "Tables": ", ".join(self.tables),
+            "Effects": f"{self.treatment_effects}; below, against {reference} on the link scale",
+        }
+        columns = ["method", "target", "estimand", "treatment", *NUMBERS]
+        return self.problem.settings.title, facts, rows[columns]
 
     @property
     def treatment_effects(self) -> str:

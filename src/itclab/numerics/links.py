@@ -49,6 +49,13 @@ class Link:
         return self.name == self.family.links[0]
 
     @property
+    def title(self) -> str:
+        """The name of an effect on this scale; for a log ratio, the name of its exponential."""
+        if self.ratio:
+            return f"{self.ratio.capitalize()} ratio"
+        return "Mean difference" if self.linear else f"{self.name.capitalize()} difference"
+
+    @property
     def bounded(self) -> bool:
         """Whether the mean is a risk, between 0 and 1."""
         return self.log_odds > 0

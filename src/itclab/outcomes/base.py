@@ -92,6 +92,8 @@ class Outcome(ABC):
         Whether each patient has a time to an event. A published arm then has a row for each.
     dispersed : bool
         Whether a published total's variance must be borrowed from the patients.
+    options : tuple of str
+        The settings of a `Model` that only this outcome reads.
     effect_prior : float
         The default prior SD of intercepts and effects, in its `unit`.
     """
@@ -104,6 +106,7 @@ class Outcome(ABC):
     measures: ClassVar[Mapping[str, Measure]]
     timed: ClassVar[bool] = False
     dispersed: ClassVar[bool] = False
+    options: ClassVar[tuple[str, ...]] = ()
     effect_prior: ClassVar[float] = 25.0
 
     @property

@@ -39,6 +39,7 @@ class Continuous(Outcome):
     name, code, family = "continuous", 2, NORMAL
     patient_layout = Layout({"outcome": NUMBER})
     arm_layout = Layout({"mean": NUMBER, "se": POSITIVE, "n": SIZE})
+    options = ("residual_sd",)
     measures: ClassVar = {"link": Measure()}
     # A mean difference has no natural limit, and no empty cell that would need a prior's help.
     effect_prior = 100.0

@@ -35,6 +35,7 @@ class Count(Outcome):
     patient_layout = Layout({"outcome": COUNT, "exposure": POSITIVE}, defaults={"exposure": 1})
     arm_layout = Layout({"events": COUNT, "exposure": POSITIVE})
     dispersed = True
+    options = ("overdispersion",)
     measures: ClassVar = {
         "rate_difference": Measure("Rate difference", function=np.asarray),
         "link": Measure(),

@@ -54,6 +54,7 @@ class Survival(Outcome):
         defaults={"entry": 0, "interval_start": np.nan},
     )
     arm_layout = Layout({})  # its arms' table holds covariates alone
+    options = ("baseline",)
     measures: ClassVar = {
         "rmst_difference": Measure(
             "Difference in restricted mean survival time", "rmst", np.asarray
@@ -67,7 +68,7 @@ class Survival(Outcome):
         "log_risk_ratio": Measure(
             "Risk ratio", "log_survival", lambda s: np.log(_risk(s)), True, False
         ),
-        "link": Measure("Hazard ratio", "log_hazard", np.asarray),
+        "link": Measure("Hazard ratio", "log_hazard", np.asarray, ratio=True),
     }
 
     def describe(self, arm: Arm) -> dict[str, float]:

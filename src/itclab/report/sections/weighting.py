@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from itclab.analysis.page import Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import listed, number, scale_of
 from itclab.plots.weights import plot_balance, plot_weights
+from itclab.report.cells import together
+from itclab.report.document import Document
+from itclab.report.wording import listed, mean_and_sd, number, percent, scale_of
 
 WEIGHTING = ["target", "study", "treatment", "comparator"]
 WHOSE = {"target": "Population", "trial": "Trial"}
@@ -15,7 +16,7 @@ MOST_PANELS = 12
 LOW_ESS, LOW_SHARE = 30, 0.25
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Add the diagnostics of each set of weights."""
     if "maic_diagnostics" not in results.tables:
         return
@@ -40,7 +41,7 @@ def _labelled(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(trial=table.study + ": " + table.treatment + against)
 
 
-def _sizes(page: Page, table: pd.DataFrame) -> None:
+def _sizes(page: Document, table: pd.DataFrame) -> None:
     table = table.assign(share=table.ess / table.n)
     least = table.loc[table.share.idxmin()]
     text = (
@@ -55,18 +56,17 @@ def _sizes(page: Page, table: pd.DataFrame) -> None:
         )
         page.warn(f"MAIC leaves a small effective sample size: {listed(sizes, 3)}.")
     page.table(
-        table.assign(share=table.share.map("{:.0%}".format)),
+        table,
         "Effective sample sizes.",
         "tables/maic_diagnostics.csv",
         columns=WHOSE | {"n": "Patients", "ess": "ESS", "share": "Share kept"},
-        digits=0,
+        digits={"Patients": 0, "ESS": 0, "Share kept": percent},
     )
 
 
-def _balance(page: Page, table: pd.DataFrame) -> None:
+def _balance(page: Document, table: pd.DataFrame) -> None:
     cells = {
-        when: table[f"mean_{when}"].map(number)
-        + (" (" + table[f"sd_{when}"].map(number) + ")").where(table[f"sd_{when}"].notna(), "")
+        when: together(mean_and_sd, table[f"mean_{when}"], table[f"sd_{when}"])
         for when in ("before", "after", "target")
     }
     page.table(
@@ -79,7 +79,7 @@ def _balance(page: Page, table: pd.DataFrame) -> None:
     )
 
 
-def _trimming(page: Page, results: Results, table: pd.DataFrame) -> None:
+def _trimming(page: Document, results: Results, table: pd.DataFrame) -> None:
     page.heading("Sensitivity to trimming", 2)
     whole = table.groupby(WEIGHTING).estimate.transform("first")
     if (moves := (table.estimate - whole).abs()).notna().any():
@@ -91,7 +91,7 @@ def _trimming(page: Page, results: Results, table: pd.DataFrame) -> None:
     what = f"trial's own {scale.name.lower()}" if anchored else "arm's mean on the link scale"
     shown = np.exp(table.estimate) if scale.ratio and anchored else table.estimate
     caps = table.percentile.map(lambda p: "No cap" if p == 100 else f"Cap at {p:g}%")
-    cells = shown.map(number) + table.ess.map(" ({:,.0f})".format)
+    cells = together(lambda effect, ess: f"{number(effect)} ({ess:,.0f})", shown, table.ess)
     grid = table.assign(cell=cells, cap=caps).pivot_table(
         "cell", list(WHOSE), "cap", aggfunc="first", sort=False
     )

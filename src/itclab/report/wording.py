@@ -8,6 +8,7 @@ import pandas as pd
 
 from itclab.analysis.results import Results
 from itclab.markdown import decimal, interval
+from itclab.report.cells import together
 
 METHODS = {
     "bucher": "Bucher",
@@ -29,30 +30,15 @@ class Scale(NamedTuple):
     ratio: bool = False
 
 
-SCALES = {
-    "logit": Scale("Odds ratio", True),
-    "probit": Scale("Probit difference"),
-    "cloglog": Scale("Hazard ratio", True),
-    "identity": Scale("Mean difference"),
-    "log": Scale("Rate ratio", True),
-    "risk_difference": Scale("Risk difference"),
-    "log_risk_ratio": Scale("Risk ratio", True),
-    "rate_difference": Scale("Rate difference"),
-    "rmst_difference": Scale("Difference in restricted mean survival time"),
-    "survival_difference": Scale("Difference in survival probability"),
-}
-
-
 def scale_of(results: Results, measure: str = "link") -> Scale:
     """Return how a measure is shown."""
     settings = results.problem.settings
-    if measure == "rmst_difference":
-        return Scale(timed(results, SCALES[measure].name))
-    if measure != "link":
-        return SCALES[measure]
-    if settings.outcome == "survival":
-        return Scale("Hazard ratio", True)
-    return SCALES[settings.kind.link(settings.link).name]
+    own = settings.kind.measures[measure]
+    if own.title:
+        in_time = own.of == "rmst" and not own.ratio
+        return Scale(timed(results, own.title) if in_time else own.title, own.ratio)
+    link = settings.kind.link(settings.link)
+    return Scale(link.title, bool(link.ratio))
 
 
 def timed(results: Results, name: str = "Time") -> str:
@@ -67,11 +53,10 @@ def with_interval(results: Results, name: str) -> str:
 
 
 def intervals(rows: pd.DataFrame, ratio: bool = False) -> pd.Series:
-    """Print each row's ``estimate``, ``lower`` and ``upper``."""
-    limits = rows[["estimate", "lower", "upper"]].to_numpy(float)
+    """Put each row's ``estimate``, ``lower`` and ``upper`` in one cell."""
+    limits = [rows[name].astype(float) for name in ("estimate", "lower", "upper")]
     with np.errstate(over="ignore"):
-        shown = np.exp(limits) if ratio else limits
-    return pd.Series([interval(*row) for row in shown], rows.index, dtype=str)
+        return together(interval, *(map(np.exp, limits) if ratio else limits))
 
 
 def number(value: float) -> str:
@@ -82,9 +67,19 @@ def number(value: float) -> str:
     return decimal(value, max(0, 2 - size))
 
 
+def mean_and_sd(mean: float, sd: float) -> str:
+    """Print a mean, with its SD if it has one."""
+    return number(mean) if np.isnan(sd) else f"{number(mean)} ({number(sd)})"
+
+
+def percent(share: float) -> str:
+    """Print a share."""
+    return f"{share:.0%}"
+
+
 def p_value(value: float) -> str:
     """Print a p-value."""
-    return "" if np.isnan(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
+    return "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def named(rows: pd.DataFrame) -> pd.DataFrame:

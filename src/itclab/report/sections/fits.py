@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from itclab.analysis.page import Gravity, Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import listed, named
 from itclab.mlnmr.integration_check import TOLERANCE
 from itclab.mlnmr.sampling.diagnostics import MAX_PARETO_K, MAX_RHAT, MIN_ESS
 from itclab.plots.ranks import plot_rankogram
+from itclab.report.document import Document, Gravity
+from itclab.report.wording import listed, named
 
 MOST_RANKOGRAMS = 12
 SAMPLER = {
@@ -35,7 +35,7 @@ FIT = {
 }
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Add the checks of sampling and integration, the measures of fit, and the ranks."""
     tables = results.tables
     if "sampler" not in tables:
@@ -50,7 +50,7 @@ def add(page: Page, results: Results) -> None:
         _ranks(page, results)
 
 
-def _sampling(page: Page, checks: pd.DataFrame) -> None:
+def _sampling(page: Document, checks: pd.DataFrame) -> None:
     if len(passed := checks.method[checks.status == "passed"]):
         page.text(f"{listed(passed)} passed every check of sampling.")
     for row in checks[checks.status != "passed"].itertuples():
@@ -79,7 +79,7 @@ def _sampling(page: Page, checks: pd.DataFrame) -> None:
     )
 
 
-def _integration(page: Page, check: pd.Series) -> None:
+def _integration(page: Document, check: pd.Series) -> None:
     verdict = (
         f"ML-NMR's integration over the aggregate trials' covariates is {check.verdict}: a much "
         f"finer rule would move no effect by more than {check.bound:.3f} posterior SDs, against a "
@@ -90,14 +90,14 @@ def _integration(page: Page, check: pd.Series) -> None:
         page.warn(f"{verdict} Refit with more points.", grave=True)
 
 
-def _fit(page: Page, results: Results) -> None:
+def _fit(page: Document, results: Results) -> None:
     page.heading("Fit", 2)
-    tables, survival = results.tables, results.problem.network.outcome == "survival"
+    tables = results.tables
     table = tables["dic"].merge(tables["loo"], "left") if "loo" in tables else tables["dic"]
     if len(table) == 1:
         table = table.drop(columns=["difference", "difference_se"], errors="ignore")
     deviance = "residual deviance, and the penalty pD"
-    if survival:
+    if results.problem.network.kind.timed:
         deviance = "−2 log-likelihood, and the penalty half its variance"
     page.table(
         named(table),
@@ -109,7 +109,7 @@ def _fit(page: Page, results: Results) -> None:
     page.text("Every parameter's posterior summary is in tables/parameters.csv.")
 
 
-def _ranks(page: Page, results: Results) -> None:
+def _ranks(page: Document, results: Results) -> None:
     page.heading("Ranks", 2)
     ranks, chances = named(results.tables["ranks"]), named(results.tables["rank_probabilities"])
     best = ranks[ranks.ranked].groupby(["method", "population"], sort=False).head(1)

@@ -1,9 +1,9 @@
 """Which priors matter to the effects."""
 
-from itclab.analysis.comparisons import arranged
-from itclab.analysis.page import Gravity, Page
 from itclab.analysis.results import PRIOR_MATTERS, Results
-from itclab.analysis.wording import listed
+from itclab.report.comparisons import arranged
+from itclab.report.document import Document, Gravity
+from itclab.report.wording import listed
 
 PRIORS = {
     "intercept": "the trials' baselines",
@@ -18,7 +18,7 @@ PRIORS = {
 }
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Add the priors that move an interval, and put them first among the warnings."""
     if not results.fits:
         return

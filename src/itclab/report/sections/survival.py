@@ -2,20 +2,20 @@
 
 import pandas as pd
 
-from itclab.analysis.comparisons import arranged, side_by_side
-from itclab.analysis.page import Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import METHODS, intervals, listed, named, p_value, timed, with_interval
 from itclab.plots.survival import plot_fitted_survival, plot_kaplan_meier, plot_target_survival
+from itclab.report.comparisons import arranged, side_by_side
+from itclab.report.document import Document
+from itclab.report.wording import METHODS, intervals, listed, named, p_value, timed, with_interval
 
 MOST_PANELS = 12
 MOST_TARGETS = 4
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Add the curves in the trials and the targets, and the check of proportional hazards."""
     tables = results.tables
-    if results.problem.network.outcome != "survival":
+    if not results.problem.network.kind.timed:
         return
     page.heading("Survival")
     if "observed_survival" in tables:
@@ -30,7 +30,7 @@ def add(page: Page, results: Results) -> None:
         _by_arm(page, results, method)
 
 
-def _trials(page: Page, results: Results, method: str | None) -> None:
+def _trials(page: Document, results: Results, method: str | None) -> None:
     observed, fitted = results.tables["observed_survival"], results.tables.get("fitted_survival")
     observed, cut = _first(observed, "study", "tables/observed_survival.csv")
     if "at_risk" in observed:
@@ -55,7 +55,7 @@ def _trials(page: Page, results: Results, method: str | None) -> None:
     page.warn(text)
 
 
-def _targets(page: Page, results: Results, method: str) -> None:
+def _targets(page: Document, results: Results, method: str) -> None:
     curves, means = (results.tables[name] for name in ("target_survival", "rmst"))
     curves, means = curves[curves.method == method], named(means[means.method == method])
     for name in curves.target.unique()[:MOST_TARGETS]:
@@ -64,15 +64,16 @@ def _targets(page: Page, results: Results, method: str) -> None:
         caption = f"Survival in {name} by {METHODS[method]}, on the baseline of {donor}.{cut}"
         page.figure(plot_target_survival(rows, timed(results)), caption)
     page.table(
-        means.assign(time=means.time.map("{:g}".format), shown=intervals(means)),
+        means.assign(shown=intervals(means)),
         "Restricted mean survival time (RMST): the area under each curve up to that time.",
         "tables/rmst.csv",
         columns={"population": "Population", "treatment": "Treatment", "time": "Up to time"}
         | {"shown": with_interval(results, timed(results, "RMST"))},
+        digits={"Up to time": "{:g}".format},
     )
 
 
-def _hazards(page: Page, tests: pd.DataFrame) -> None:
+def _hazards(page: Document, tests: pd.DataFrame) -> None:
     page.heading("Proportional hazards", 2)
     if tests.fails.any():
         page.text(
@@ -88,15 +89,16 @@ def _hazards(page: Page, tests: pd.DataFrame) -> None:
         page.text("No trial could be tested.")
     tests = tests.sort_values("p_value", kind="stable")
     page.table(
-        tests.assign(p=tests.p_value.map(p_value), holm=tests.adjusted_p_value.map(p_value)),
+        tests,
         "Grambsch and Therneau's test in each trial, with Holm's adjustment for their number.",
         "tables/proportional_hazards.csv",
-        columns={"study": "Study", "chi_square": "χ²", "df": "df", "p": "p", "holm": "Adjusted p"}
-        | {"fails": "Fails", "note": "Note"},
+        columns={"study": "Study", "chi_square": "χ²", "df": "df", "p_value": "p"}
+        | {"adjusted_p_value": "Adjusted p", "fails": "Fails", "note": "Note"},
+        digits={"χ²": 2, "df": 0, "p": p_value, "Adjusted p": p_value},
     )
 
 
-def _by_arm(page: Page, results: Results, method: str) -> None:
+def _by_arm(page: Document, results: Results, method: str) -> None:
     page.heading("With a baseline for each arm", 2)
     page.text(
         "The model was refitted without assuming proportional hazards. It then has no hazard",

@@ -1,15 +1,15 @@
 """What an unanchored comparison assumes, and how much bias would overturn it."""
 
-from itclab.analysis.comparisons import arranged
-from itclab.analysis.page import Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import intervals, listed, scale_of, with_interval
 from itclab.plots.tipping import plot_tipping
+from itclab.report.comparisons import arranged
+from itclab.report.document import Document
+from itclab.report.wording import intervals, listed, scale_of, with_interval
 
 MOST_PANELS = 9
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Add the assumption, and the tipping points."""
     network = results.problem.network
     if network.anchored:

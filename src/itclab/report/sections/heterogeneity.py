@@ -3,10 +3,10 @@
 import pandas as pd
 from scipy.special import chdtrc
 
-from itclab.analysis.comparisons import arranged
-from itclab.analysis.page import Page
 from itclab.analysis.results import LABELS, OTHER_MODEL, Results
-from itclab.analysis.wording import intervals, listed, named, scale_of, with_interval
+from itclab.report.comparisons import arranged
+from itclab.report.document import Document
+from itclab.report.wording import intervals, listed, named, scale_of, with_interval
 
 POOR_FIT = 0.01  # the chance of a residual deviance as large, if the model were right
 MODELS = {
@@ -17,7 +17,7 @@ MODELS = {
 }
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Say which model was used and why, and set the other's effects and fit beside it."""
     chosen, tables, problem = results.treatment_effects, results.tables, results.problem
     if not problem.network.anchored:
@@ -49,7 +49,7 @@ def add(page: Page, results: Results) -> None:
         _fit(page, results, pd.concat([tables["dic"], tables.get("other_model_dic")]))
 
 
-def _effects(page: Page, results: Results, other: pd.DataFrame) -> None:
+def _effects(page: Document, results: Results, other: pd.DataFrame) -> None:
     scale, link = scale_of(results), results.effects.query("measure == 'link'")
     other = other.dropna(subset="estimate")
     other = other.assign(other=intervals(other, scale.ratio), other_clear=_clear(other))
@@ -79,7 +79,7 @@ def _clear(effects: pd.DataFrame) -> pd.Series:
     return (effects.lower > 0) | (effects.upper < 0)
 
 
-def _spread(page: Page, results: Results, taus: pd.DataFrame) -> None:
+def _spread(page: Document, results: Results, taus: pd.DataFrame) -> None:
     page.table(
         taus.assign(shown=intervals(taus)),
         "The posterior of τ, the SD of treatment effects between trials, on the link scale.",
@@ -87,7 +87,7 @@ def _spread(page: Page, results: Results, taus: pd.DataFrame) -> None:
     )
 
 
-def _fit(page: Page, results: Results, fits: pd.DataFrame) -> None:
+def _fit(page: Document, results: Results, fits: pd.DataFrame) -> None:
     fits, network = named(fits), results.problem.network
     if results.other_fits:
         page.table(
@@ -98,7 +98,7 @@ def _fit(page: Page, results: Results, fits: pd.DataFrame) -> None:
             digits=1,
         )
     # Only whole arms have a deviance of about one each.
-    if network.ipd is None and network.outcome != "survival":
+    if network.ipd is None and not network.kind.timed:
         used = fits[fits.model == results.treatment_effects]
         for fit in used[chdtrc(used.rows, used.mean_deviance) < POOR_FIT].itertuples():
             page.warn(

@@ -1,14 +1,15 @@
-"""An analysis as one self-contained page."""
+"""The report of an analysis, section by section."""
 
-import re
 from pathlib import Path
 
 import matplotlib as mpl
-import yaml
 
-from itclab.analysis.page import Page, literal
 from itclab.analysis.results import Results
-from itclab.analysis.sections import (
+from itclab.plots.fonts import no_font
+from itclab.plots.style import use_style
+from itclab.report.document import Document
+from itclab.report.html import as_html
+from itclab.report.sections import (
     bridge,
     data,
     effects,
@@ -24,12 +25,7 @@ from itclab.analysis.sections import (
     unanchored,
     weighting,
 )
-from itclab.plots.fonts import no_font
-from itclab.plots.style import use_style
-from itclab.render import render_page
-from itclab.resources import REPOSITORY
 
-MANUSCRIPT = REPOSITORY / "manuscripts" / "analysis.qmd"
 SECTIONS = (
     methods,
     effects,
@@ -48,9 +44,9 @@ SECTIONS = (
 )
 
 
-def compose(results: Results) -> Page:
+def compose(results: Results) -> Document:
     """Write the text and draw the figures of every section that applies."""
-    page = Page()
+    page = Document(results.problem.settings.title, data.outline(results))
     with mpl.rc_context():
         use_style()
         for section in SECTIONS:
@@ -67,10 +63,4 @@ def write_report(results: Results, path: str | Path) -> None:
     --------
     >>> write_report(analyse(load("analysis.yaml")), "report.html")
     """
-    page = compose(results)
-    # Quarto runs a title's shortcodes even if they are escaped; an invisible joiner breaks them.
-    name = re.sub(r"(?<=\{)(?=<)|(?<=>)(?=\})", "\N{WORD JOINER}", results.problem.settings.title)
-    title = {"title": literal(name), "subtitle": literal(data.outline(results))}
-    texts = {"body.md": page.markdown, "title.yml": yaml.safe_dump(title)}
-    files = {name: text.encode() for name, text in texts.items()} | page.images
-    render_page(MANUSCRIPT, files, Path(path))
+    Path(path).write_bytes(as_html(compose(results)).encode())

@@ -1,10 +1,10 @@
 """How the tables were read."""
 
-from itclab.analysis.page import Page
 from itclab.analysis.results import Results
+from itclab.report.document import Document
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Add every choice of sheet, encoding, column, unit and coding."""
     reading = results.problem.reading
     if reading.empty:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from itclab.analysis.page import Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import listed, number
 from itclab.information.extrapolation import JOINTLY
+from itclab.report.cells import together
+from itclab.report.document import Document
+from itclab.report.wording import listed, number, percent
 
 LEAST_SHARE = 0.01  # that is worth a mention
 CONSEQUENCES = {
@@ -18,26 +19,25 @@ COLUMNS = {
     "target": "Target",
     "against": "Against",
     "covariate": "Covariate",
-    "own": "Target's mean",
+    "target_mean": "Target's mean",
     "range": "Data's range",
     "distance": "From the mean",
     "beyond": "Beyond the range",
-    "outside": "People beyond it",
+    "share_beyond": "People beyond it",
     "inside": "Inside",
 }
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Add where each target lies, among the patients and among the trials."""
     if (table := results.tables.get("extrapolation")) is None:
         return
     page.heading("How far the targets lie from the data")
     page.bullets(list(_findings(page, table)))
-    span = (table.low.map(number) + " to " + table.high.map(number)).where(table.low.notna())
-    outside = table.share_beyond.map("{:.0%}".format, na_action="ignore")
+    span = together(lambda low, high: f"{number(low)} to {number(high)}", table.low, table.high)
     exact = results.problem.settings.export.patients
     page.table(
-        table.assign(own=table.target_mean.map(number), range=span, outside=outside),
+        table.assign(range=span.where(table.low.notna())),
         "Each target's means among the patients, and among the trials' means. Distances are in "
         "patient SDs. Jointly, the distance is Mahalanobis's and the range is the convex hull. "
         "The share of its people beyond the patients' range follows from its means, SDs and "
@@ -46,10 +46,16 @@ def add(page: Page, results: Results) -> None:
         * (not exact),
         "tables/extrapolation.csv",
         columns=COLUMNS,
+        digits={
+            "Target's mean": number,
+            "From the mean": 2,
+            "Beyond the range": 2,
+            "People beyond it": percent,
+        },
     )
 
 
-def _findings(page: Page, table: pd.DataFrame) -> Iterator[str]:
+def _findings(page: Document, table: pd.DataFrame) -> Iterator[str]:
     # Patients, where there are any, say more about effect modification than trials' means do.
     decisive = table.against.iloc[0]
     for (target, against), rows in table.groupby(["target", "against"], sort=False):

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from itclab.analysis.page import Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import intervals, named, p_value, scale_of, with_interval
+from itclab.report.document import Document
+from itclab.report.wording import intervals, named, p_value, scale_of, with_interval
 
 ALPHA = 0.05
 TESTS = {
@@ -14,7 +14,7 @@ TESTS = {
 }
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Add each bridge's statistics, and each method's component effects."""
     tables = results.tables
     if "bridge_statistics" in tables:
@@ -33,7 +33,7 @@ def add(page: Page, results: Results) -> None:
         )
 
 
-def _statistics(page: Page, results: Results, fits: pd.DataFrame) -> None:
+def _statistics(page: Document, results: Results, fits: pd.DataFrame) -> None:
     components = bool(results.problem.network.components)
     # Without components the additive model is the standard one.
     tests = TESTS if components else {"additive": TESTS["standard"]}
@@ -44,7 +44,7 @@ def _statistics(page: Page, results: Results, fits: pd.DataFrame) -> None:
         if components and fit["p_difference"] < ALPHA:
             page.warn(f"{who}:{_additivity(fit)}")
         rows += [
-            (who, name, fit[f"q_{key}"], int(fit[f"df_{key}"]), p_value(fit[f"p_{key}"]))
+            (who, name, fit[f"q_{key}"], int(fit[f"df_{key}"]), fit[f"p_{key}"])
             for key, name in tests.items()
             if pd.notna(fit[f"df_{key}"])
         ]
@@ -52,6 +52,7 @@ def _statistics(page: Page, results: Results, fits: pd.DataFrame) -> None:
     page.table(
         pd.DataFrame(rows, columns=["Fit", "Test", "Q", "df", "p"]),
         "Cochran's Q. The contrasts that were pooled are in tables/bridge_edges.csv.",
+        digits={"Q": 2, "p": p_value},
     )
 
 

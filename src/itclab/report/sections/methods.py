@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from itclab.analysis.page import Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import METHODS, counted, listed, sentence
+from itclab.report.document import Document
+from itclab.report.wording import METHODS, counted, listed, sentence
 
 ASSUMPTIONS = {
     "bucher": "Compares directly, or through one common comparator. Assumes that the trials' "
@@ -24,7 +24,7 @@ ASSUMPTIONS = {
 GENERAL = ("warning", "population", "method")
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Add the methods, the populations and the meaning of the estimands."""
     page.heading("Methods and populations")
     found = results.effects.dropna(subset="estimate")
@@ -49,7 +49,7 @@ def add(page: Page, results: Results) -> None:
     _remarks(page, results)
 
 
-def _populations(page: Page, results: Results, found: pd.DataFrame) -> None:
+def _populations(page: Document, results: Results, found: pd.DataFrame) -> None:
     targets, lines = results.problem.targets, []
     for name, target in targets.items():
         given = (f"{key} {value:.4g}" for key, value in target.population.summaries.items())
@@ -66,7 +66,7 @@ def _populations(page: Page, results: Results, found: pd.DataFrame) -> None:
         )
 
 
-def _remarks(page: Page, results: Results) -> None:
+def _remarks(page: Document, results: Results) -> None:
     if (remarks := results.tables.get("remarks")) is None:
         return
     for remark, rows in remarks.groupby("remark", sort=False):

@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from itclab.analysis.page import Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import counted, intervals, listed
 from itclab.mlnmr.sharing import DIC_CUT
+from itclab.report.document import Document
+from itclab.report.wording import counted, intervals, listed
 
 ROUTES = {
     "within trials": "identified within trials, by patients who were randomised together",
@@ -26,7 +26,7 @@ SHARING = {
 }
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Add each interaction's route and contraction, and the shared effect modifier check."""
     tables = results.tables
     if not {"interactions", "sharing"} & set(tables):
@@ -38,7 +38,7 @@ def add(page: Page, results: Results) -> None:
         _sharing(page, tables["sharing"])
 
 
-def _interactions(page: Page, results: Results, table: pd.DataFrame) -> None:
+def _interactions(page: Document, results: Results, table: pd.DataFrame) -> None:
     page.heading("Evidence for each interaction", 2)
     reference, shared = results.problem.reference, results.problem.settings.interactions == "class"
     rows = table[(table.treatment == reference) | (table.comparator == reference)]
@@ -73,7 +73,7 @@ def _interactions(page: Page, results: Results, table: pd.DataFrame) -> None:
     )
 
 
-def _sharing(page: Page, table: pd.DataFrame) -> None:
+def _sharing(page: Document, table: pd.DataFrame) -> None:
     page.heading("Are effect modifiers shared?", 2)
     table = table.assign(pair=table.treatment + " vs " + table.comparator, shown=intervals(table))
     lead, text = _conclusion(table)

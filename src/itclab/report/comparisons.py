@@ -1,13 +1,14 @@
 """Effects laid out for reading: each pair once, and the methods side by side."""
 
+from dataclasses import replace
 from math import ceil
 
 import pandas as pd
 
-from itclab.analysis.page import MOST_ROWS, Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import METHODS, intervals, named, scale_of, with_interval
 from itclab.data.arms import PatientArm
+from itclab.report.document import MOST_ROWS, Document
+from itclab.report.wording import METHODS, intervals, named, scale_of, with_interval
 
 SERIES = ["method", "population", "estimand"]
 ACROSS = 5  # comparisons in one table
@@ -38,7 +39,9 @@ def arranged(results: Results, effects: pd.DataFrame) -> pd.DataFrame:
     return rows.sort_values(["indirect", "first", "second", "position"], kind="stable")
 
 
-def side_by_side(page: Page, results: Results, rows: pd.DataFrame, what: str, file: str) -> None:
+def side_by_side(
+    page: Document, results: Results, rows: pd.DataFrame, what: str, file: str
+) -> None:
     """Add tables of `arranged` effects on one measure, with their notes."""
     if rows.empty:
         return
@@ -53,7 +56,8 @@ def side_by_side(page: Page, results: Results, rows: pd.DataFrame, what: str, fi
     for start in range(0, len(shown), step):
         part = rows[rows.comparison.isin(names := shown[start : start + step])]
         marks, notes = _footnotes(part.note.fillna(""))
-        cells = part.assign(cell=intervals(part, scale.ratio) + marks)
+        marked = zip(intervals(part, scale.ratio), marks, strict=True)
+        cells = part.assign(cell=[replace(cell, mark=mark) for cell, mark in marked])
         grid = cells.pivot_table("cell", SERIES, "comparison", aggfunc="first")
         grid = grid.reindex(pd.MultiIndex.from_frame(series))[names].dropna(how="all")
         if tall:

@@ -2,11 +2,12 @@
 
 import pandas as pd
 
-from itclab.analysis.page import Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import counted, listed, number
 from itclab.data.arms import PatientArm
 from itclab.plots.network import plot_network
+from itclab.report.cells import together
+from itclab.report.document import Document
+from itclab.report.wording import counted, listed, mean_and_sd, number, percent
 
 MOST_DRAWN = 60  # treatments
 ACROSS = 6  # covariates in one table
@@ -34,7 +35,7 @@ def outline(results: Results) -> str:
     )
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Add the network, its arms, any patients left out, and the covariates."""
     network, tables = results.problem.network, results.tables
     page.heading("The data")
@@ -51,7 +52,7 @@ def add(page: Page, results: Results) -> None:
         _balance(page, results, tables["balance"])
 
 
-def _pieces(page: Page, results: Results) -> None:
+def _pieces(page: Document, results: Results) -> None:
     network = results.problem.network
     across = "No anchored method can compare across them. Check the treatments' spelling."
     if not network.anchored:
@@ -63,17 +64,21 @@ def _pieces(page: Page, results: Results) -> None:
     page.bullets(listed(piece) for piece in network.subnetworks)
 
 
-def _arms(page: Page, results: Results) -> None:
+def _arms(page: Document, results: Results) -> None:
     arms, unit = results.tables["arms"], results.problem.time_unit
     timed = {key: ARMS[key] + (f" ({unit})" if unit else "") for key in ("exposure", "follow_up")}
     page.table(
-        arms[arms.data != "contrasts"].apply(
-            lambda column: column.map(number) if column.name in ("mean", "se") else column
-        ),
+        arms[arms.data != "contrasts"],
         "The arms, as read.",
         "tables/arms.csv",
         columns=ARMS | timed,
-        digits={"Patients": 0, "Events": 0} | dict.fromkeys(timed.values(), 1),
+        digits={
+            "Patients": 0,
+            "Events": 0,
+            "Mean": number,
+            "SE": number,
+            **dict.fromkeys(timed.values(), 1),
+        },
     )
     if "contrasts" in results.tables:
         page.table(
@@ -86,7 +91,7 @@ def _arms(page: Page, results: Results) -> None:
         )
 
 
-def _dropped(page: Page, dropped: pd.DataFrame) -> None:
+def _dropped(page: Document, dropped: pd.DataFrame) -> None:
     page.heading("Patients left out", 2)
     dropped = dropped.assign(patients=dropped.get("patients", 1))  # or a row is a patient
     text = (
@@ -107,7 +112,7 @@ def _dropped(page: Page, dropped: pd.DataFrame) -> None:
     )
 
 
-def _balance(page: Page, results: Results, balance: pd.DataFrame) -> None:
+def _balance(page: Document, results: Results, balance: pd.DataFrame) -> None:
     page.heading("Covariate balance", 2)
     network, trials = results.problem.network, balance[balance.kind == "study"]
     ranges = trials.groupby("covariate").standardised_difference.agg(lambda x: x.max() - x.min())
@@ -117,9 +122,8 @@ def _balance(page: Page, results: Results, balance: pd.DataFrame) -> None:
             "patient SDs. In an anchored comparison, that matters if it modifies an effect.",
         )
     binary = balance.covariate.map(network.margins) == "bernoulli"
-    spread = (" (" + balance.sd.map(number) + ")").where(balance.sd.notna(), "")
-    cells = (balance["mean"].map(number) + spread).mask(
-        binary, balance["mean"].map("{:.0%}".format)
+    cells = together(mean_and_sd, balance["mean"], balance.sd).mask(
+        binary, together(percent, balance["mean"])
     )
     names = balance.population.mask(balance.kind == "target", "Target " + balance.population)
     rows = balance.assign(cell=cells, name=names).sort_values(

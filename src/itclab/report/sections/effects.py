@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from itclab.analysis.comparisons import SERIES, arranged, side_by_side
-from itclab.analysis.page import Page
 from itclab.analysis.results import Results
-from itclab.analysis.wording import METHODS, counted, listed, number, scale_of, with_interval
 from itclab.plots.forest import plot_forest, plot_methods
+from itclab.report.comparisons import SERIES, arranged, side_by_side
+from itclab.report.document import Document
+from itclab.report.wording import METHODS, counted, listed, number, scale_of, with_interval
 
 MOST_LINES = 80  # of a forest plot
 MOST_FINDINGS = 12
 
 
-def add(page: Page, results: Results) -> None:
+def add(page: Document, results: Results) -> None:
     """Add the comparisons with the reference, the other comparisons, and the other measures."""
     page.heading("Treatment effects")
     if results.effects.estimate.isna().all():
@@ -88,7 +88,7 @@ def _verdict(results: Results, rows: pd.DataFrame) -> str:
     )
 
 
-def _forest(page: Page, results: Results, rows: pd.DataFrame, what: str) -> None:
+def _forest(page: Document, results: Results, rows: pd.DataFrame, what: str) -> None:
     scale, sizes = scale_of(results), rows.groupby("comparison", sort=False).size()
     kept = sizes.index[sizes.cumsum() <= max(MOST_LINES, sizes.iloc[0])]
     rows, label = rows[rows.comparison.isin(kept)], with_interval(results, scale.name)

@@ -1,9 +1,10 @@
-"""No code outside an outcome's or a link's own file names it in order to branch on it."""
+"""Only its own file names an outcome, a link or a margin in order to branch on it."""
 
 import ast
 
 import pytest
 
+from itclab.data.margins import MARGINS
 from itclab.numerics.links import LINKS
 from itclab.outcomes import OUTCOMES
 from itclab.resources import REPOSITORY
@@ -12,10 +13,13 @@ LIBRARY = REPOSITORY / "src/itclab"
 OWN_FILES = {name: {f"outcomes/{name}.py"} for name in OUTCOMES} | {
     name: {"numerics/links.py", "numerics/families.py"} for name in LINKS
 }
+OWN_FILES |= {name: {"data/margins.py"} for name in MARGINS}
+# A normal confidence interval is no margin.
+OWN_FILES["normal"].add("methods/bridge.py")
 
 
 def names_in(nodes):
-    """The outcomes and links among these constants, or one level down in a tuple, list or set."""
+    """The registered names among these constants, or one level down in a tuple, list or set."""
     flat = [part for node in nodes for part in getattr(node, "elts", [node])]
     return {node.value for node in flat if isinstance(node, ast.Constant)} & OWN_FILES.keys()
 
@@ -42,7 +46,7 @@ def branches(source):
         yield from ((node.lineno, name) for name in named)
 
 
-def test_only_its_own_file_names_an_outcome_or_a_link():
+def test_only_its_own_file_names_an_outcome_a_link_or_a_margin():
     found = [
         f"{path}:{line} {name}"
         for file in LIBRARY.rglob("*.py")
@@ -61,6 +65,8 @@ def test_only_its_own_file_names_an_outcome_or_a_link():
         'match outcome:\n  case "continuous": pass',
         "a = isinstance(kind, Survival)",
         'a = link != "identity"',
+        'a = margins[name] == "bernoulli"',
+        'a = set(margins) == {"normal"}',
     ],
 )
 def test_each_kind_of_branch_is_seen(source):

@@ -9,6 +9,7 @@ from itclab.analysis.settings import TABLES, Analysis
 from itclab.data.arms import PatientArm
 from itclab.data.cells import folded
 from itclab.data.collinear import aliased
+from itclab.data.margins import MARGINS
 from itclab.data.network import Network
 from itclab.data.notes import Note
 
@@ -42,7 +43,7 @@ def _of_table(settings: Analysis, key: str, table: pd.DataFrame) -> Iterator[Not
         adjusted = tuple(
             folded(settings.columns.get(name, name))
             for name, margin in settings.covariates.items()
-            if margin != "bernoulli"
+            if not MARGINS[margin].binary
         )
         reading = (
             f"summaries that are not used: {_named(summaries)}. Only the mean and SD of a "

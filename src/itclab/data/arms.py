@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from itclab.data.margins import Margin
+from itclab.data.margins import MARGINS, Margin
 
 if TYPE_CHECKING:
     from itclab.outcomes.base import Outcome
@@ -157,9 +157,5 @@ def _patients(
 def _moments(
     row: Mapping[str, float], margins: Mapping[str, Margin]
 ) -> tuple[np.ndarray, np.ndarray]:
-    mean = np.array([row[f"{name}_mean"] for name in margins])
-    sd = [
-        np.sqrt(p * (1 - p)) if margins[name] == "bernoulli" else row[f"{name}_sd"]
-        for name, p in zip(margins, mean, strict=True)
-    ]
-    return mean, np.array(sd)
+    moments = [MARGINS[margin].moments(name, row) for name, margin in margins.items()]
+    return np.array([mean for mean, _ in moments]), np.array([sd for _, sd in moments])

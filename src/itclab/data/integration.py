@@ -14,7 +14,7 @@ from scipy.optimize import nnls
 from scipy.special import ndtr, ndtri
 from scipy.stats import qmc
 
-from itclab.data.margins import Margin, quantiles
+from itclab.data.margins import MARGINS, Margin, are_binary
 from itclab.errors import InputError
 from itclab.numerics.balance import balancing_weights
 from itclab.numerics.links import Link, normal_nodes
@@ -127,9 +127,9 @@ def integration_rule(
         n = settings.points or SOBOL_POINTS
         probabilities = ndtr(_sobol_scores(len(margins), n) @ root.T)
         return Points(_through_margins(margins, probabilities, mean, sd), np.full(n, 1 / n))
-    if set(margins) == {"normal"}:
+    if _all_normal(margins):
         return Normal(mean, sd[:, None] * root, settings.nodes)
-    binary = np.array(margins) == "bernoulli"
+    binary = are_binary(margins)
     monomials = _monomials(tuple(binary), settings.points)
     n = FINE_POINTS if monomials else max(settings.points or 0, UNCOMPRESSED_POINTS)
     fine = _calibrated_points(margins, mean, sd, _balanced_scores(len(margins), n) @ root.T)
@@ -140,7 +140,7 @@ def finest_rule(
     margins: Sequence[Margin], mean: np.ndarray, sd: np.ndarray, correlation: np.ndarray
 ) -> Rule:
     """Return a rule far finer than any fit needs, against which to check one."""
-    if set(margins) <= {"normal"}:
+    if _all_normal(margins):
         return integration_rule(margins, mean, sd, correlation, Integration(points=MOST_NODES))
     scores = _balanced_scores(len(margins), FINEST_POINTS) @ np.linalg.cholesky(correlation).T
     return _calibrated_points(margins, mean, sd, scores)
@@ -199,18 +199,22 @@ def _even_probabilities(scores: np.ndarray) -> np.ndarray:
     return (scores.argsort(axis=0).argsort(axis=0) + 0.5) / len(scores)
 
 
+def _all_normal(margins: Sequence[Margin]) -> bool:
+    return all(MARGINS[margin].gaussian for margin in margins)
+
+
 def _through_margins(
     margins: Sequence[Margin], probabilities: np.ndarray, mean: np.ndarray, sd: np.ndarray
 ) -> np.ndarray:
     columns = zip(margins, probabilities.T, mean, sd, strict=True)
-    return np.column_stack([quantiles(*column) for column in columns])
+    return np.column_stack([MARGINS[margin].quantiles(p, m, s) for margin, p, m, s in columns])
 
 
 def _calibrated_points(
     margins: Sequence[Margin], mean: np.ndarray, sd: np.ndarray, scores: np.ndarray
 ) -> Points:
     """Return points whose weights are tilted to give exactly these means and SDs."""
-    binary = np.array(margins) == "bernoulli"
+    binary = are_binary(margins)
     varies = np.where(binary, (mean > 0) & (mean < 1), sd > 0)
     # However rare a trait is, some point must have it.
     reachable = np.where(binary & varies, np.clip(mean, 1 / len(scores), 1 - 1 / len(scores)), mean)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import cached_property
-from typing import Literal, Self, cast
+from typing import Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from itclab.data.copula import checked_correlation, pooled_correlation
 from itclab.data.declared import Declared
 from itclab.data.integration import Integration, Points, Rule, integration_rule, thinned
 from itclab.data.labels import look_alikes
-from itclab.data.margins import Margin
+from itclab.data.margins import are_binary
 from itclab.data.notes import Note
 from itclab.data.population import Population
 from itclab.data.sources import Sources
@@ -99,9 +99,8 @@ class Network:
     ) -> None:
         self.outcome, self.components, self.anchored = outcome, components, anchored
         self.kind = outcome_named(outcome)
-        self.margins = cast(dict[str, Margin], dict(covariates or {}))
+        self.margins = dict(covariates or {})
         self.covariates = tuple(self.margins)
-        self.binary = np.array([margin == "bernoulli" for margin in self.margins.values()], bool)
         declared = declared or Declared()
         self.notes: list[Note] = []
         problems: list[str] = []
@@ -113,6 +112,7 @@ class Network:
             .once_each(source, self.notes, problems)
         )
         self.ipd, self.agd, self.agd_covariates, self.contrasts = sources
+        self.binary = are_binary(self.margins.values())
         if correlation is not None:
             self.correlation = checked_correlation(correlation, len(self.covariates))
 

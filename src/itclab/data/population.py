@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from itclab.data.margins import Margin, impossibility
+from itclab.data.margins import MARGINS, Margin
 from itclab.errors import InputError, refuse
 
 
@@ -73,15 +73,15 @@ class Population:
         """Refuse a population that lacks a covariate, or that its margin cannot describe."""
         problems = []
         for name, mean, sd in zip(margins, self.means(margins), self.sds(margins), strict=True):
-            binary = margins[name] == "bernoulli"
+            kind = MARGINS[margins[name]]
             if not np.isfinite(mean):
                 problems.append(f"the target needs a number for {name}_mean")
-            elif np.isinf(sd) or (need_sds and not binary and np.isnan(sd)):
+            elif np.isinf(sd) or (need_sds and not kind.binary and np.isnan(sd)):
                 problems.append(f"the target needs a number for {name}_sd")
             elif self.rows is not None:
-                if binary and not self.rows[name].isin([0, 1]).all():
+                if kind.binary and not self.rows[name].isin([0, 1]).all():
                     problems.append(f"{name} is binary, so the target's rows must hold 0 or 1")
-            elif reason := impossibility(name, margins[name], mean, sd):
+            elif reason := kind.impossibility(name, mean, sd):
                 problems.append(f"the target's {reason}")
         refuse(problems)
 

@@ -1,7 +1,7 @@
 """A network's tables, checked, and the arms that they describe."""
 
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, Self, get_args
+from typing import NamedTuple, Self
 
 import pandas as pd
 
@@ -10,7 +10,7 @@ from itclab.data.arms import Arm, aggregate_arms, individual_arms, reconstructed
 from itclab.data.codes import blanked, code_problems
 from itclab.data.contrasts import StudyContrasts, contrast_table
 from itclab.data.declared import Declared
-from itclab.data.margins import Margin
+from itclab.data.margins import MARGINS, Margin
 from itclab.data.notes import Note
 from itclab.data.status import with_status
 from itclab.data.times import converted
@@ -175,7 +175,7 @@ def _reconstructed(
 
 def _setting_problems(outcome: Outcome, margins: Mapping[str, Margin]) -> Iterator[str]:
     for name, margin in margins.items():
-        if margin not in get_args(Margin):
-            yield f"{name}'s margin must be one of {', '.join(get_args(Margin))}, not {margin}"
+        if margin not in MARGINS:
+            yield f"{name}'s margin must be one of {', '.join(MARGINS)}, not {margin}"
         if name in (*LABELS, "class", "id", *outcome.patient_layout.columns):
             yield f"a covariate cannot be called {name}, which is a column of its own"

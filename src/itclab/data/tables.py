@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 from unicodedata import normalize
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from itclab.data.cells import ROWS_LISTED, place
-from itclab.data.margins import Margin, impossibility
+from itclab.data.margins import MARGINS, Margin
 
 if TYPE_CHECKING:
     from itclab.outcomes.base import Outcome
@@ -79,7 +80,7 @@ def patient_table(
             f"{table.attrs.get('file', name)}: event counts and person-time cannot stand in for "
             "survival data; give a row for each patient, reconstructed from the curves if need be"
         )
-    covariates = {name: BINARY if m == "bernoulli" else NUMBER for name, m in margins.items()}
+    covariates = {name: BINARY if MARGINS[m].binary else NUMBER for name, m in margins.items()}
     layout = outcome.patient_layout.plus(covariates)
     if "id" not in table:
         return checked_table(table, name, layout, problems)
@@ -112,15 +113,16 @@ def arm_table(
     for i, arm in enumerate(arms.to_dict("records")):
         for covariate, margin in margins.items():
             mean, sd = arm[f"{covariate}_mean"], arm.get(f"{covariate}_sd", np.nan)
-            if np.isfinite(mean) and (reason := impossibility(covariate, margin, mean, sd)):
+            if np.isfinite(mean) and (reason := MARGINS[margin].impossibility(covariate, mean, sd)):
                 problems.append(f"{place(name, arms, i)}: {reason}")
     return arms
 
 
 def summary_columns(margins: Mapping[str, Margin]) -> list[str]:
     """Return the columns that describe an arm's covariates."""
-    spreads = [f"{name}_sd" for name in margins if margins[name] != "bernoulli"]
-    return [*(f"{name}_mean" for name in margins), *spreads]
+    columns = ([f"{name}_{s}" for s in MARGINS[m].summaries] for name, m in margins.items())
+    # Each covariate's first summary comes before any second one: all the means, then the SDs.
+    return [column for group in zip_longest(*columns) for column in group if column]
 
 
 def checked_table(

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
+from itclab.analysis.methods import METHODS
 from itclab.analysis.problem import Target
-from itclab.analysis.settings import ADJUSTED, Analysis, DeclaredTarget
+from itclab.analysis.settings import Analysis, DeclaredTarget
 from itclab.data import units
 from itclab.data.arms import LEFT_CENSORED, ContrastArm
 from itclab.data.collinear import aliased
@@ -24,7 +25,7 @@ def setting_problems(settings: Analysis) -> Iterator[str]:
         settings.kind.link(settings.link)
     except InputError as error:
         yield f"link: {error}"
-    if adjusted := [method for method in settings.methods if method in ADJUSTED]:
+    if adjusted := [method for method in settings.methods if METHODS[method].adjusted]:
         for key in ("covariates", "targets"):
             if not getattr(settings, key):
                 yield f"{key}: this key is required by {', '.join(adjusted)}"

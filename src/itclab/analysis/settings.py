@@ -15,8 +15,10 @@ from itclab.outcomes import OUTCOMES
 from itclab.outcomes.base import Outcome
 from itclab.settings import Settings, one_of
 
-Method = Literal["bucher", "maic", "stc", "mlnmr", "nma", "bridge"]
-ADJUSTED = ("maic", "stc", "mlnmr")
+# The keys of `itclab.analysis.methods.METHODS`, which cannot be imported here: it needs these
+# settings. A test holds the two together.
+METHOD_NAMES = ("bucher", "maic", "stc", "mlnmr", "nma", "bridge")
+MethodName = Annotated[str, one_of(METHOD_NAMES)]
 TABLES = ("ipd", "agd", "agd_covariates", "contrasts")
 
 
@@ -74,7 +76,7 @@ class Analysis(Declared):
     correlation: list[list[float]] | None = None
     components: Components | None = None
 
-    methods: Annotated[tuple[Method, ...], Field(min_length=1)]
+    methods: Annotated[tuple[MethodName, ...], Field(min_length=1)]
     targets: dict[str, DeclaredTarget] = Field(default_factory=dict)
     anchored: bool = True
     anchor: str | None = None

@@ -1,0 +1,232 @@
+"""MAIC and STC, which adjust the individual data to one population at a time."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from itclab.analysis.methods.base import Method, has_estimate
+from itclab.analysis.methods.recording import both_models, bridge_effects, check_anchor
+from itclab.analysis.plan import Destination, destinations
+from itclab.analysis.problem import Problem
+from itclab.analysis.results import Progress, Results
+from itclab.errors import InputError
+from itclab.methods import anchored, component, unanchored
+from itclab.methods.adjustment.adjusted_trials import AdjustedTrials
+from itclab.methods.anchored import Estimand
+from itclab.methods.bridge import Bridge
+from itclab.methods.weighting import weighting_report
+from itclab.numerics.spaces import TOLERANCE
+
+ELSEWHERE = (
+    "only trials with individual data can be carried to this population, so a treatment that "
+    "lacks such data is compared only in its own trial's population"
+)
+NO_ANCHOR = (
+    "this study's treatments are left out, as no trial with individual data is anchored to it"
+)
+
+
+class Adjustment(Method):
+    """A method with three forms: anchored, pooled over components, and unanchored."""
+
+    adjusted = True
+
+    def run(self, results: Results, progress: Progress) -> None:
+        """Give effects in each target, and in the published studies that those leave out."""
+        for place in destinations(results.problem):
+            progress(f"Running {self.name} in {place.name}")
+            self.adjust(results, place)
+
+    def can_estimate(self, results: Results) -> bool:
+        """Try one population after another, until one gives an estimate."""
+        for place in destinations(results.problem):
+            self.adjust(results, place)
+            if has_estimate(results):
+                return True
+        return False
+
+    def adjust(self, results: Results, place: Destination) -> None:
+        """Add the effects in one population, by the form that the network calls for."""
+        network = results.problem.network
+        if not network.anchored:
+            self._add_unanchored(results, place)
+        elif network.components:
+            self._add_pooled(results, place)
+        else:
+            self._add_anchored(results, place)
+
+    @abstractmethod
+    def estimand(self, problem: Problem) -> Estimand:
+        """Return the kind of effect that it gives in an anchored network."""
+
+    @abstractmethod
+    def trials(self, problem: Problem, place: Destination, estimand: Estimand) -> AdjustedTrials:
+        """Set up the anchored comparison."""
+
+    @abstractmethod
+    def pool(self, results: Results, place: Destination, estimand: Estimand) -> Bridge:
+        """Adjust each trial, and pool them by their components."""
+
+    @abstractmethod
+    def without_anchor(self, problem: Problem, study: str) -> pd.DataFrame:
+        """Return the unanchored effects in a published study's population."""
+
+    def _add_anchored(self, results: Results, place: Destination) -> None:
+        problem, network = results.problem, results.problem.network
+        if place.weighted and not place.study and len(network.patient_arms) < len(network.arms):
+            study = problem.targets[place.name].study
+            remark = NO_ANCHOR if study and not network.has_patients(study) else ELSEWHERE
+            results.remark(self.name, place.name, "population", remark)
+        estimand, settings = self.estimand(problem), problem.settings
+        with results.estimating(self.name, place.name, estimand) as found:
+            under = partial(self.trials(problem, place, estimand).effects, level=settings.level)
+            found.append(both_models(results, under, self.name, place.name, estimand))
+            if settings.anchor and (place.study or not any(d.study for d in destinations(problem))):
+                check_anchor(results, found[0], self.name, place.name)
+
+    def _add_pooled(self, results: Results, place: Destination) -> None:
+        estimand = self.estimand(results.problem)
+        with results.estimating(self.name, place.name, estimand) as found:
+            bridge = self.pool(results, place, estimand)
+            found.append(bridge_effects(results, bridge, self.name, place.name, estimand))
+
+    def _add_unanchored(self, results: Results, place: Destination) -> None:
+        with results.estimating(self.name, place.name, "marginal") as found:
+            if not place.study:
+                raise InputError(
+                    "an unanchored comparison needs individual data, and refers only to the "
+                    "population of a study without it"
+                )
+            found.append(self.without_anchor(results.problem, place.study))
+            tipping = unanchored.tipping_points(found[0])
+            results.add("tipping", tipping, method=self.name, target=place.name)
+
+
+class Maic(Adjustment):
+    """Matching-adjusted indirect comparison."""
+
+    name = "maic"
+
+    def adjust(self, results: Results, place: Destination) -> None:
+        """Add the effects in one population, and the tables that describe the weights."""
+        super().adjust(results, place)
+        network, link = results.problem.network, results.problem.settings.link
+        for arms in place.weighted:
+            with results.attempting(self.name, place.name, "weights"):
+                ids = results.problem.ids
+                tables = weighting_report(network, arms, place.population, link, ids=ids)
+                for name, table in tables.items():
+                    results.add(f"maic_{name}", table, target=place.name)
+
+    def estimand(self, problem: Problem) -> Estimand:
+        """Return marginal, the only kind of effect that weighting gives."""
+        return "marginal"
+
+    def trials(self, problem: Problem, place: Destination, estimand: Estimand) -> AdjustedTrials:
+        """Set up `itclab.methods.anchored.maic`."""
+        target, anchor = place.study or place.population, problem.settings.anchor
+        return anchored.by_weighting(problem.network, target, anchor=anchor, **_weighting(problem))
+
+    def pool(self, results: Results, place: Destination, estimand: Estimand) -> Bridge:
+        """Fit `itclab.methods.component.component_maic`."""
+        problem = results.problem
+        return component.component_maic(
+            problem.network,
+            place.population,
+            problem.settings.allow_unadjusted_edges,
+            treatment_effects=results.treatment_effects,
+            **_weighting(problem),
+        )
+
+    def without_anchor(self, problem: Problem, study: str) -> pd.DataFrame:
+        """Return `itclab.methods.unanchored.unanchored_maic`."""
+        level = problem.settings.level
+        return unanchored.unanchored_maic(
+            problem.network, study, level=level, **_weighting(problem)
+        )
+
+
+class Stc(Adjustment):
+    """Simulated treatment comparison.
+
+    Beside marginal effects it gives conditional ones, where those involve no marginal effect.
+    """
+
+    name = "stc"
+
+    def estimand(self, problem: Problem) -> Estimand:
+        """Return the analyst's choice, or the default.
+
+        With components that is conditional, as such effects add, unless marginal ones are pooled.
+        """
+        network, settings = problem.network, problem.settings
+        if not network.components or "estimand" in settings.stc.model_fields_set:
+            return settings.stc.estimand
+        mixed = component.mixes_estimands(network, network.kind.link(settings.link).name)
+        return "marginal" if mixed else "conditional"
+
+    def trials(self, problem: Problem, place: Destination, estimand: Estimand) -> AdjustedTrials:
+        """Set up `itclab.methods.anchored.stc`."""
+        target, settings = place.study or place.population, problem.settings
+        return anchored.by_regression(
+            problem.network, target, estimand, settings.link, settings.anchor
+        )
+
+    def pool(self, results: Results, place: Destination, estimand: Estimand) -> Bridge:
+        """Fit `itclab.methods.component.component_stc`."""
+        settings = results.problem.settings
+        return component.component_stc(
+            results.problem.network,
+            place.population,
+            settings.allow_unadjusted_edges,
+            treatment_effects=results.treatment_effects,
+            link=settings.link,
+            estimand=estimand,
+        )
+
+    def without_anchor(self, problem: Problem, study: str) -> pd.DataFrame:
+        """Return `itclab.methods.unanchored.unanchored_stc`."""
+        settings = problem.settings
+        return unanchored.unanchored_stc(problem.network, study, settings.link, settings.level)
+
+    def _add_anchored(self, results: Results, place: Destination) -> None:
+        super()._add_anchored(results, place)
+        if self.estimand(results.problem) != "marginal" or not place.weighted:
+            return
+        with results.attempting(self.name, place.name, "conditional link"):
+            trials = self.trials(results.problem, place, "conditional")
+
+            def under(model: str) -> pd.DataFrame:
+                effects = trials.effects(model, results.problem.settings.level)
+                return effects[~effects.note.str.contains(anchored.MIXED_ESTIMANDS, regex=False)]
+
+            self._add_conditional(results, under, place.name)
+
+    def _add_pooled(self, results: Results, place: Destination) -> None:
+        super()._add_pooled(results, place)
+        settings = results.problem.settings
+        if self.estimand(results.problem) != "marginal" or not settings.allow_unadjusted_edges:
+            return
+        with results.attempting(self.name, place.name, "conditional link"):
+            bridge = self.pool(results, place, "conditional")
+
+            def under(model: str) -> pd.DataFrame:
+                effects = bridge.refitted(model).effects(level=settings.level)
+                return effects[effects.unadjusted_share < TOLERANCE]
+
+            self._add_conditional(results, under, place.name)
+
+    def _add_conditional(
+        self, results: Results, under: Callable[[str], pd.DataFrame], target: str
+    ) -> None:
+        with results.estimating(self.name, target, "conditional") as found:
+            found.append(both_models(results, under, self.name, target, "conditional"))
+
+
+def _weighting(problem: Problem) -> dict[str, Any]:
+    """Return the options that every form of MAIC takes."""
+    settings = problem.settings
+    return {"link": settings.link, "resamples": settings.resamples, "seed": settings.seed}

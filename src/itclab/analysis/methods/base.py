@@ -1,0 +1,95 @@
+"""What every method provides: a network and a target in, rows of effects out."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from itclab.analysis.problem import Problem, Target
+from itclab.analysis.results import Progress, Results
+from itclab.analysis.settings import Analysis
+from itclab.data.network import Network
+from itclab.errors import InputError
+
+
+class Method(ABC):
+    """A way to compare treatments.
+
+    Attributes
+    ----------
+    name : str
+        Its name under ``methods``, and in the ``method`` column of every table.
+    adjusted : bool
+        Whether it adjusts for covariates, and so needs them and a target.
+    """
+
+    name: ClassVar[str]
+    adjusted: ClassVar[bool]
+
+    @abstractmethod
+    def run(self, results: Results, progress: Progress) -> None:
+        """Add its effects on ``results.problem``, and its own tables, to `results`.
+
+        Work inside `Results.estimating`, which turns a refusal into rows that give the reason.
+        """
+
+    def can_estimate(self, results: Results) -> bool:
+        """Say whether it will give any estimate, and leave in `results` the reasons why not.
+
+        By default the method is tried. A slow one should check the data instead.
+        """
+        self.run(results, _silent)
+        return has_estimate(results)
+
+    def effects(
+        self, network: Network, target: Target | None = None, **settings: Any
+    ) -> pd.DataFrame:
+        """Return the rows that an analysis would get from this method alone, without its checks.
+
+        Parameters
+        ----------
+        network : Network
+        target : Target, optional
+            An adjusted method needs one. Rows that refer to it have ``target`` in that column.
+            MAIC and STC add rows in a published study's population, under the study's name, for
+            treatments that they can compare nowhere else.
+        **settings
+            The keys of an analysis's YAML that shape a method, such as ``link``, ``interactions``,
+            ``sampler`` and ``seed``. The network has already settled those that describe the data.
+
+        Returns
+        -------
+        DataFrame
+            The columns of ``effects.csv``. A fit that fails leaves its reason in ``note``.
+
+        Examples
+        --------
+        >>> from itclab.analysis.methods import METHODS
+        >>> rows = METHODS["stc"].effects(network, Target(clinic), treatment_effects="fixed")
+        >>> rows.target.unique().tolist()
+        ['target', 'CEDAR']
+        """
+        if self.adjusted and (target is None or not network.covariates):
+            raise InputError(f"{self.name} needs covariates and a target")
+        analysis = Analysis(
+            outcome=network.outcome,
+            covariates=network.margins,
+            components=network.components,
+            anchored=network.anchored,
+            methods=(self.name,),
+            **settings,
+        )
+        targets = {"target": target} if target else {}
+        results = Results(Problem(analysis, network, targets, network.anchor, pd.DataFrame(), {}))
+        self.run(results, _silent)
+        return results.effects
+
+
+def has_estimate(results: Results) -> bool:
+    """Say whether any effect has been estimated so far."""
+    return bool(np.isfinite(results.effects.estimate.astype(float)).any())
+
+
+def _silent(step: str) -> None:
+    """Report no progress."""

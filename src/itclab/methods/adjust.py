@@ -47,6 +47,17 @@ class Maic:
     estimates: np.ndarray
     failures: dict[str, int]
 
+    def __repr__(self) -> str:
+        """Show the effect, what the weights cost, and the balance that they reach."""
+        passed, failed = len(self.estimates), sum(self.failures.values())
+        bootstrap = f", from {passed} of {passed + failed} resamples" if passed else ""
+        (estimate, se), worst = self.effect, self.diagnostics["worst_imbalance"]
+        return (
+            f"MAIC, on the link scale: {estimate:.3g} (SE {se:.3g}{bootstrap})\n"
+            f"Effective sample size {self.ess:.1f} of {len(self.weights)} patients\n"
+            f"Largest standardised difference left: {worst:.2f}"
+        )
+
     @property
     def ess(self) -> float:
         """The effective sample size."""
@@ -147,12 +158,38 @@ def stc_contrast(
 ) -> Effect:
     """Return the conditional effect at the target's means.
 
-    Every covariate is prognostic. `modifiers` names those that interact with treatment: all.
+    Parameters
+    ----------
+    network : Network
+    pair : Pair
+        Two arms with individual data, from `itclab.methods.trials.pairs`.
+    target : Population
+    link : str, optional
+        By default, the outcome's usual one.
+    modifiers : sequence of str, optional
+        The covariates that interact with treatment: by default, all. Every one is prognostic.
+
+    Returns
+    -------
+    Effect
 
     Raises
     ------
     FitError
         If the regression fails a gate.
+
+    References
+    ----------
+    Phillippo DM and others (2016). NICE DSU Technical Support Document 18: Methods for population-
+    adjusted indirect comparisons in submissions to NICE.
+
+    Examples
+    --------
+    >>> from itclab.methods.trials import pairs
+    >>> pair = pairs(network)["Drug A", "Placebo"][0]
+    >>> effect = stc_contrast(network, pair, clinic)
+    >>> print(f"{effect.estimate:.2f} (SE {effect.se:.2f})")
+    1.50 (SE 0.37)
     """
     target.check(network.margins)
     model = outcome_model(network, pair, link, modifiers)
@@ -173,13 +210,23 @@ def maic_contrast(
 
     Parameters
     ----------
+    network : Network
+    pair : Pair
+        Two arms with individual data, from `itclab.methods.trials.pairs`.
+    target : Population
+    link : str, optional
+        By default, the outcome's usual one.
     resamples, seed : int, optional
         Bootstrap the standard error, which is otherwise the sandwich of `weighted_contrast`.
         Patients are drawn within each arm, and the weights found again each time. Each study has
         its own random stream.
     small_sample : bool
-        A bootstrap is too narrow when a few patients carry the weight, so it is not let below the
-        sandwich. False gives the resamples' plain SD.
+        A bootstrap is too narrow when a few patients have most of the weight, so the standard
+        error is at least the sandwich. False gives the resamples' plain SD.
+
+    Returns
+    -------
+    Maic
 
     Raises
     ------
@@ -187,6 +234,20 @@ def maic_contrast(
         If no weights exist.
     FitError
         If the weights, the regression or the bootstrap fails a gate.
+
+    References
+    ----------
+    Signorovitch JE and others (2010). Comparative effectiveness without head-to-head trials.
+    Pharmacoeconomics 28, 935-945.
+
+    Examples
+    --------
+    >>> from itclab.methods.trials import pairs
+    >>> pair = pairs(network)["Drug A", "Placebo"][0]
+    >>> maic_contrast(network, pair, clinic)
+    MAIC, on the link scale: 1.33 (SE 0.418)
+    Effective sample size 120.6 of 500 patients
+    Largest standardised difference left: 0.00
     """
     link = network.kind.link(link).name
     check_overlap(network, [pair], target)

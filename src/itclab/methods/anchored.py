@@ -41,8 +41,6 @@ def bucher(
 ) -> pd.DataFrame:
     """Compare treatments without adjustment: directly, or else through a common comparator.
 
-    The method is that of Bucher, Guyatt, Griffith and Walter (1997).
-
     Parameters
     ----------
     network : Network
@@ -62,9 +60,18 @@ def bucher(
         ``treatment``, ``comparator``, ``estimate``, ``se``, ``lower``, ``upper`` and ``note``.
         The standard error takes tau as known, and the interval does not. ``attrs`` has ``tau``.
 
+    References
+    ----------
+    Bucher HC, Guyatt GH, Griffith LE, Walter SD (1997). The results of direct and indirect
+    treatment comparisons in meta-analysis of randomized controlled trials. J Clin Epidemiol 50,
+    683-691.
+
     Examples
     --------
-    >>> bucher(Network("binary", agd=agd))
+    >>> effects = bucher(network, treatment_effects="fixed")
+    >>> row = effects.set_index(["treatment", "comparator"]).loc["Drug A", "Drug C"]
+    >>> print(f"{row.estimate:.2f} ({row.lower:.2f} to {row.upper:.2f})")
+    0.53 (0.06 to 1.00)
     """
     evidence = Evidence(network, network.kind.link(link).name, anchor)
     random = network.treatment_effects(treatment_effects) == "random"
@@ -101,9 +108,8 @@ def maic(
 ) -> pd.DataFrame:
     """Return marginal effects in an aggregate study's population, by weighting patients.
 
-    The method is that of Signorovitch and others (2010). The weights match the population's
-    means, and the SDs of covariates that are not binary. A trial that no weights can match is
-    left out, and the note says so.
+    The weights match the population's means, and the SDs of covariates that are not binary. A
+    trial that no weights can match is left out, and the note says so.
 
     Parameters
     ----------
@@ -116,14 +122,30 @@ def maic(
     resamples, seed : int, optional
         For survival, bootstrap the standard error. Otherwise it is a sandwich.
 
+    Returns
+    -------
+    DataFrame
+        The columns of `bucher`.
+
     Raises
     ------
     InputError
         If no trial can be matched.
 
+    References
+    ----------
+    Signorovitch JE and others (2010). Comparative effectiveness without head-to-head trials.
+    Pharmacoeconomics 28, 935-945.
+
+    Phillippo DM and others (2016). NICE DSU Technical Support Document 18: Methods for population-
+    adjusted indirect comparisons in submissions to NICE.
+
     Examples
     --------
-    >>> maic(Network("binary", ipd=ipd, agd=agd, covariates={"age": "normal"}), "FIXTURE")
+    >>> effects = maic(network, "CEDAR", treatment_effects="fixed")
+    >>> row = effects.set_index(["treatment", "comparator"]).loc["Drug A", "Drug C"]
+    >>> print(f"{row.estimate:.2f} ({row.lower:.2f} to {row.upper:.2f})")
+    0.40 (-0.39 to 1.19)
     """
     adjusted = by_weighting(network, target, link, anchor, resamples=resamples, seed=seed)
     return adjusted.effects(treatment_effects, level)
@@ -151,6 +173,26 @@ def stc(
         Unless the link is the identity, that is not the kind of effect that an aggregate study
         reports, and the note of each row that subtracts one says so. For survival in a
         population that gives no SDs, where nothing is subtracted, the default is conditional.
+
+    Returns
+    -------
+    DataFrame
+        The columns of `bucher`.
+
+    References
+    ----------
+    Remiro-Azócar A, Heath A, Baio G (2022). Parametric G-computation for compatible indirect
+    treatment comparisons with limited individual patient data. Res Synth Methods 13, 716-744.
+
+    Phillippo DM and others (2016). NICE DSU Technical Support Document 18: Methods for population-
+    adjusted indirect comparisons in submissions to NICE.
+
+    Examples
+    --------
+    >>> effects = stc(network, "CEDAR", treatment_effects="fixed")
+    >>> row = effects.set_index(["treatment", "comparator"]).loc["Drug A", "Drug C"]
+    >>> print(f"{row.estimate:.2f} ({row.lower:.2f} to {row.upper:.2f})")
+    0.49 (-0.14 to 1.12)
     """
     no_sd = isinstance(target, Population) and np.isnan(target.sds(network.covariates))
     if estimand is None and network.kind.timed and (no_sd & ~network.binary).any():
@@ -190,6 +232,26 @@ def two_stage_stc(
     study : str
         The aggregate study.
     target : Population
+
+    Returns
+    -------
+    DataFrame
+        The columns of `bucher`.
+
+    References
+    ----------
+    Remiro-Azócar A, Heath A, Baio G (2022). Parametric G-computation for compatible indirect
+    treatment comparisons with limited individual patient data. Res Synth Methods 13, 716-744.
+
+    Phillippo DM and others (2016). NICE DSU Technical Support Document 18: Methods for population-
+    adjusted indirect comparisons in submissions to NICE.
+
+    Examples
+    --------
+    >>> effects = two_stage_stc(network, "CEDAR", clinic, treatment_effects="fixed")
+    >>> row = effects.set_index(["treatment", "comparator"]).loc["Drug A", "Drug C"]
+    >>> print(f"{row.estimate:.2f} ({row.lower:.2f} to {row.upper:.2f})")
+    0.50 (-0.14 to 1.14)
     """
     if network.kind.timed:
         raise InputError("two-stage STC is not available for survival")

@@ -67,6 +67,19 @@ class Bridge:
         self._link, self._own, self._waived = link, edges, warnings
         self._pool(tau)
 
+    def __repr__(self) -> str:
+        """Show the model, each treatment against the network's anchor, and any warnings."""
+        anchor, statistics = self.network.anchor, self.statistics
+        effects = self.effects(anchor)[["treatment", "estimate", "se", "lower", "upper"]]
+        lines = [
+            f"Network meta-analysis of the contrasts of {statistics.studies:.0f} studies",
+            f"tau {self.tau:.3g}; Q {statistics.q_additive:.3g} on {statistics.df_additive:.0f} df",
+            f"Against {anchor}, on the {self._link} scale, with 95% intervals:",
+            effects.to_string(index=False, float_format="{:.3g}".format, na_rep="-"),
+            *(f"Warning: {warning}" for warning in self.warnings),
+        ]
+        return "\n".join(lines)
+
     def refitted(self, treatment_effects: str) -> Self:
         """Return the same trials pooled with fixed or random effects, without adjusting again."""
         other = copy(self)
@@ -253,10 +266,26 @@ def fit_bridge(
     link : str, optional
         For contrasts derived from arms; given ones must be on the same scale.
 
+    Returns
+    -------
+    Bridge
+        Its `Bridge.effects` compares the treatments, and `Bridge.statistics` tests the model.
+
+    References
+    ----------
+    Rücker G, Petropoulou M, Schwarzer G (2020). Network meta-analysis of multicomponent
+    interventions. Biom J 62, 808-821.
+
     Examples
     --------
-    >>> network = Network("binary", contrasts=contrasts, components=Components(inactive="Placebo"))
-    >>> fit_bridge(network).effects("Placebo")
+    >>> fit_bridge(network, "fixed")
+    Network meta-analysis of the contrasts of 4 studies
+    tau 0; Q 1.63 on 1 df
+    Against Placebo, on the logit scale, with 95% intervals:
+    treatment  estimate    se  lower  upper
+       Drug A      1.52 0.192   1.14   1.89
+       Drug B     0.911  0.21    0.5   1.32
+       Drug C     0.985 0.143  0.705   1.26
     """
     tau, link = preset_tau(network, treatment_effects, tau), network.kind.link(link).name
     network = network.informative()

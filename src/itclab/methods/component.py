@@ -38,6 +38,9 @@ def component_stc(
 
     Parameters
     ----------
+    network : Network
+        Each trial with individual data must have two arms.
+    target : Population
     allow_unadjusted_edges : bool
         Pool aggregate studies as they are, in their own populations, with a warning in the result.
     treatment_effects, tau, link
@@ -48,10 +51,33 @@ def component_stc(
         Conditional effects, at the target's means, add over components. Off the identity link,
         only marginal ones are of the same kind as unadjusted edges, and they need the opt-in.
 
+    Returns
+    -------
+    Bridge
+
     Raises
     ------
     FitError
         If a gate fails.
+
+    References
+    ----------
+    Rücker G, Petropoulou M, Schwarzer G (2020). Network meta-analysis of multicomponent
+    interventions. Biom J 62, 808-821.
+
+    Phillippo DM and others (2016). NICE DSU Technical Support Document 18: Methods for population-
+    adjusted indirect comparisons in submissions to NICE.
+
+    Examples
+    --------
+    >>> from itclab.data.components import Components
+    >>> parts = Components(inactive="Placebo")
+    >>> trials = Network("binary", ipd=ipd, covariates=network.margins, components=parts)
+    >>> bridge = component_stc(trials, clinic)
+    >>> bridge.component_effects()[["component", "estimate", "se"]].round(2)
+      component  estimate    se
+    0    Drug A      1.50  0.37
+    1    Drug B      0.63  0.30
     """
     check_estimand(estimand)
     tau, link = preset_tau(network, treatment_effects, tau), network.kind.link(link).name
@@ -86,6 +112,9 @@ def component_maic(
 
     Parameters
     ----------
+    network : Network
+        Each trial with individual data must have two arms.
+    target : Population
     allow_unadjusted_edges : bool
         As in `component_stc`. It is also needed off the identity link, where marginal effects do
         not add over components.
@@ -93,6 +122,29 @@ def component_maic(
         As in `fit_bridge`.
     resamples, seed, small_sample
         As in `maic_contrast`: each trial's standard error is a sandwich unless these are given.
+
+    Returns
+    -------
+    MaicBridge
+
+    References
+    ----------
+    Rücker G, Petropoulou M, Schwarzer G (2020). Network meta-analysis of multicomponent
+    interventions. Biom J 62, 808-821.
+
+    Signorovitch JE and others (2010). Comparative effectiveness without head-to-head trials.
+    Pharmacoeconomics 28, 935-945.
+
+    Examples
+    --------
+    >>> from itclab.data.components import Components
+    >>> parts = Components(inactive="Placebo")
+    >>> trials = Network("binary", ipd=ipd, covariates=network.margins, components=parts)
+    >>> bridge = component_maic(trials, clinic, allow_unadjusted_edges=True)
+    >>> bridge.component_effects()[["component", "estimate", "se"]].round(2)
+      component  estimate    se
+    0    Drug A      1.33  0.42
+    1    Drug B      0.63  0.29
     """
     tau, link = preset_tau(network, treatment_effects, tau), network.kind.link(link).name
     network = network.informative()

@@ -49,7 +49,25 @@ class Connectivity:
 def connectivity(network: Network, trials: Iterable[Sequence[Arm]] | None = None) -> Connectivity:
     """Summarise a network's sub-networks, and which components and contrasts are estimable.
 
-    Given `trials`, only they count towards what is estimable.
+    Parameters
+    ----------
+    network : Network
+    trials : iterable of sequences of Arm, optional
+        If given, only they count towards what is estimable.
+
+    Returns
+    -------
+    Connectivity
+
+    References
+    ----------
+    Rücker G, Petropoulou M, Schwarzer G (2020). Network meta-analysis of multicomponent
+    interventions. Biom J 62, 808-821.
+
+    Examples
+    --------
+    >>> connectivity(network).rank
+    3
     """
     composition = network.composition
     rows = comparisons(network, trials) @ composition.to_numpy()

@@ -70,7 +70,24 @@ def count_contrast(
     control_n: ArrayLike,
     link: str = "logit",
 ) -> Effect:
-    """Contrast two arms' shares of events. If a cell is empty, all four gain half a patient."""
+    """Contrast two arms' shares of events. If a cell is empty, all four gain half a patient.
+
+    Parameters
+    ----------
+    events, n, control_events, control_n : array_like
+        The events and patients of the treated arm, and of its control.
+    link : {"logit", "probit", "cloglog"}
+
+    Returns
+    -------
+    Effect
+
+    Examples
+    --------
+    >>> effect = count_contrast(30, 100, 15, 100)
+    >>> print(f"{effect.estimate:.2f} (SE {effect.se:.2f})")
+    0.89 (SE 0.36)
+    """
     r1, n1, r0, n0 = np.broadcast_arrays(events, n, control_events, control_n)
     empty = (r1 == 0) | (r1 == n1) | (r0 == 0) | (r0 == n0)
     return arm_level(r1, n1, link, empty).minus(arm_level(r0, n0, link, empty))

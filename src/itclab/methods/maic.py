@@ -43,14 +43,16 @@ def weighted_contrast(
 ) -> Effect:
     """Return the marginal effect in the target; if `treated` is None, one arm's link-scale mean.
 
-    The weights are those of Signorovitch et al. (2010). The standard error is `robust_se` of each
-    patient's influence through both the weights and the outcome, corrected for leverage so that
-    it is close to the change on leaving that patient out.
+    The standard error is `robust_se` of each patient's influence through both the weights and the
+    outcome, corrected for leverage so that it is close to the change on leaving that patient out.
 
     Parameters
     ----------
+    x, y : arrays (batch, patients, covariates) and (batch, patients)
+    treated : array (patients,) of bool, or None
     mean, sd : arrays (covariates,)
         The target's. An SD of NaN is not matched.
+    link : str
     exposure : array, optional
         With it, `y` is a rate.
 
@@ -58,6 +60,19 @@ def weighted_contrast(
     -------
     Effect
         NaN where there are no weights, or an arm's mean is infinite on the link scale.
+
+    References
+    ----------
+    Signorovitch JE and others (2010). Comparative effectiveness without head-to-head trials.
+    Pharmacoeconomics 28, 935-945.
+
+    Examples
+    --------
+    >>> trial = ipd.query("study == 'ASPEN'")
+    >>> x, y = trial[["age"]].to_numpy(float)[None], trial.outcome.to_numpy(float)[None]
+    >>> treated = (trial.treatment != "Placebo").to_numpy()
+    >>> weighted_contrast(x, y, treated, mean=[62], sd=[8]).estimate.round(2)
+    array([1.01])
     """
     z = imbalances(x, mean, sd)
     weights, converged = balancing_weights(z)

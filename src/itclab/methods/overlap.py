@@ -29,12 +29,21 @@ def check_overlap(
 ) -> None:
     """Refuse a target that no weights can match. A linear programme decides; nothing is fitted.
 
-    Each trial is a `Pair`, or any arms that are weighted together.
+    Parameters
+    ----------
+    network : Network
+    trials : iterable
+        Each is a `Pair`, or any arms that are weighted together.
+    target : Population
 
     Raises
     ------
     OverlapError
         Naming each study, and the covariates that stand in the way.
+
+    Examples
+    --------
+    >>> check_overlap(network, [network.arms_of("ASPEN")], clinic)
     """
     groups = [trial.arms if isinstance(trial, Pair) else trial for trial in trials]
     problems = [

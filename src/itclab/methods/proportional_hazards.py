@@ -17,11 +17,31 @@ def check_proportional_hazards(network: Network, alpha: float = 0.05) -> pd.Data
     This is the score test of adding treatment × g(t) to a Cox model of treatment alone, with
     Efron's ties, where g is the study's pooled Kaplan-Meier curve just before t.
 
+    Parameters
+    ----------
+    network : Network
+        With a survival outcome.
+    alpha : float
+        The chance that any study fails, if all hazards are proportional.
+
     Returns
     -------
     DataFrame
         ``study``, ``chi_square``, ``df``, ``p_value``, ``adjusted_p_value`` (Holm's, over the
         studies tested), ``fails`` (it is below `alpha`) and ``note`` (why there is no test).
+
+    References
+    ----------
+    Grambsch PM, Therneau TM (1994). Proportional hazards tests and diagnostics based on weighted
+    residuals. Biometrika 81, 515-526.
+
+    Examples
+    --------
+    >>> trials = load("config/analyses/survival/analysis.yaml").network
+    >>> check_proportional_hazards(trials)[["study", "p_value", "fails"]].round(2)
+       study  p_value  fails
+    0    FIR     0.18  False
+    1  HAZEL     0.77  False
     """
     if not network.kind.timed:
         raise InputError(f"only a survival outcome has hazards; this one is {network.outcome}")

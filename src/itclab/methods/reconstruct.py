@@ -64,10 +64,28 @@ def reconstruct(
     study, treatment : str, optional
         Labels, for tables without these columns.
 
+    Returns
+    -------
+    Reconstruction
+
     Raises
     ------
     InputError
         If the curve, the numbers at risk and the total contradict themselves or each other.
+
+    References
+    ----------
+    Guyot P, Ades AE, Ouwens MJNM, Welton NJ (2012). Enhanced secondary analysis of survival data:
+    reconstructing the data from published Kaplan-Meier survival curves. BMC Med Res Methodol 12, 9.
+
+    Examples
+    --------
+    >>> curve = pd.DataFrame({"time": [0, 2, 4, 6], "survival": [1, 0.8, 0.6, 0.5]})
+    >>> at_risk = pd.DataFrame({"time": [0, 5], "at_risk": [100, 60]})
+    >>> arm = reconstruct(curve, at_risk, study="HAZEL", treatment="Standard")
+    >>> arm.summary[["patients", "events"]]
+       patients  events
+    0       100      50
     """
     arms, notes = digitised_arms(curve, at_risk, {"study": study, "treatment": treatment}, events)
     tables, problems = [], []

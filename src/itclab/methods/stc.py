@@ -55,8 +55,29 @@ class OutcomeModel:
     ) -> Self:
         """Fit the link's family by maximum likelihood.
 
-        `modifiers` marks the covariates that interact: all. With `exposure`, `y` is a rate.
-        If `treated` is None there is one arm, and only `absolute` applies.
+        Parameters
+        ----------
+        x, y : arrays (batch, patients, covariates) and (batch, patients)
+        treated : array (patients,) of bool, or None
+            If None there is one arm, and only `absolute` applies.
+        link : str
+        modifiers : array (covariates,) of bool, optional
+            The covariates that interact with treatment: by default, all.
+        exposure : array, optional
+            With it, `y` is a rate.
+
+        References
+        ----------
+        Remiro-Azócar A, Heath A, Baio G (2022). Parametric G-computation for compatible indirect
+        treatment comparisons with limited individual patient data. Res Synth Methods 13, 716-744.
+
+        Examples
+        --------
+        >>> trial = ipd.query("study == 'ASPEN'")
+        >>> x, y = trial[["age"]].to_numpy(float)[None], trial.outcome.to_numpy(float)[None]
+        >>> treated = (trial.treatment != "Placebo").to_numpy()
+        >>> OutcomeModel.fit(x, y, treated).conditional(np.array([62])).estimate.round(2)
+        array([1.3])
         """
         design, arms = design_matrix(x, treated, modifiers)
         family = LINKS[link].family

@@ -109,7 +109,22 @@ def covariates_of(arms: Sequence[Arm]) -> np.ndarray:
 
 
 def pairs(network: Network) -> dict[tuple[str, str], list[Pair]]:
-    """Return the direct comparisons of each treatment with each other one."""
+    """Return the direct comparisons of each treatment with each other one.
+
+    Parameters
+    ----------
+    network : Network
+
+    Returns
+    -------
+    dict
+        By treatment and comparator, a `Pair` for each study that has both.
+
+    Examples
+    --------
+    >>> [pair.study for pair in pairs(network)["Drug C", "Placebo"]]
+    ['CEDAR', 'ELM']
+    """
     found: dict[tuple[str, str], list[Pair]] = {}
     for study in network.studies:
         for a, b in permutations(network.arms_of(study), 2):

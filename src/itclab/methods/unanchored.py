@@ -50,8 +50,14 @@ def unanchored_maic(
 
     Parameters
     ----------
+    network : Network
+        With ``anchored=False``.
     study : str
         The aggregate study, whose population the effects refer to.
+    link : str, optional
+        By default, the outcome's usual one.
+    level : float
+        Of the intervals.
     resamples, seed : int, optional
         For survival, bootstrap both sides. Otherwise the standard error is a sandwich.
 
@@ -60,10 +66,23 @@ def unanchored_maic(
     DataFrame
         The columns of `itclab.methods.anchored.maic`, and ``estimand``, which is marginal.
 
+    References
+    ----------
+    Signorovitch JE and others (2010). Comparative effectiveness without head-to-head trials.
+    Pharmacoeconomics 28, 935-945.
+
+    Phillippo DM and others (2016). NICE DSU Technical Support Document 18: Methods for population-
+    adjusted indirect comparisons in submissions to NICE.
+
     Examples
     --------
-    >>> network = Network("binary", ipd=ipd, agd=agd, covariates={"age": "normal"}, anchored=False)
-    >>> tipping_points(unanchored_maic(network, "Published"))
+    >>> ours = ipd.query("treatment == 'Drug A'")
+    >>> theirs = agd.query("study == 'CEDAR' and treatment == 'Drug C'")
+    >>> arms = Network("binary", ipd=ours, agd=theirs, covariates=network.margins, anchored=False)
+    >>> effects = unanchored_maic(arms, "CEDAR")
+    >>> row = effects.set_index(["treatment", "comparator"]).loc["Drug A", "Drug C"]
+    >>> print(f"{row.estimate:.2f} ({row.lower:.2f} to {row.upper:.2f})")
+    0.12 (-0.33 to 0.57)
     """
     name, own = network.kind.link(link).name, own_arms(network, study)
     target = network.population(study)
@@ -97,8 +116,35 @@ def unanchored_stc(
 ) -> pd.DataFrame:
     """Average each treatment's regression over an aggregate study, and compare it with its arms.
 
-    The parameters and columns are those of `unanchored_maic`. The standard error is a sandwich
-    for every outcome, so `resamples` and `seed` have no effect.
+    Parameters
+    ----------
+    network, study, link, level
+        As in `unanchored_maic`.
+    resamples, seed : int, optional
+        They have no effect: the standard error is a sandwich for every outcome.
+
+    Returns
+    -------
+    DataFrame
+        The columns of `unanchored_maic`.
+
+    References
+    ----------
+    Remiro-Azócar A, Heath A, Baio G (2022). Parametric G-computation for compatible indirect
+    treatment comparisons with limited individual patient data. Res Synth Methods 13, 716-744.
+
+    Phillippo DM and others (2016). NICE DSU Technical Support Document 18: Methods for population-
+    adjusted indirect comparisons in submissions to NICE.
+
+    Examples
+    --------
+    >>> ours = ipd.query("treatment == 'Drug A'")
+    >>> theirs = agd.query("study == 'CEDAR' and treatment == 'Drug C'")
+    >>> arms = Network("binary", ipd=ours, agd=theirs, covariates=network.margins, anchored=False)
+    >>> effects = unanchored_stc(arms, "CEDAR")
+    >>> row = effects.set_index(["treatment", "comparator"]).loc["Drug A", "Drug C"]
+    >>> print(f"{row.estimate:.2f} ({row.lower:.2f} to {row.upper:.2f})")
+    0.17 (-0.22 to 0.56)
     """
     name, own = network.kind.link(link).name, own_arms(network, study)
     rule = network.rule(network.population(study))
@@ -152,6 +198,18 @@ def tipping_points(effects: pd.DataFrame, ratio: str | None = None) -> pd.DataFr
         ``bias_to_change_sign``. A bias is the estimate less the truth. ``e_value_interval`` and
         ``e_value`` are the risk ratios by which an unmeasured factor would have to be tied to
         both the study and the outcome to cause them.
+
+    References
+    ----------
+    VanderWeele TJ, Ding P (2017). Sensitivity analysis in observational research: introducing the
+    E-value. Ann Intern Med 167, 268-274.
+
+    Examples
+    --------
+    >>> doubled = pd.DataFrame(np.log([[2, 1.25, 3.2]]), columns=["estimate", "lower", "upper"])
+    >>> tipping_points(doubled, "rate")[["e_value", "e_value_interval"]].round(2)
+       e_value  e_value_interval
+    0     3.41              1.81
     """
     if (ratio := ratio or effects.attrs.get("ratio")) not in (None, *RISK_RATIOS):
         raise InputError(f"ratio must be one of {', '.join(RISK_RATIOS)}, not {ratio}")

@@ -33,6 +33,17 @@ def weighting_report(
 ) -> dict[str, pd.DataFrame]:
     """Weight one arm, or a treated arm and its control together, and describe the weights.
 
+    Parameters
+    ----------
+    network : Network
+    arms : sequence of Arm
+        One or two of a study with individual data.
+    target : Population
+    link : str, optional
+        By default, the outcome's usual one.
+    ids : mapping, optional
+        By study and treatment, the identifier of each patient.
+
     Returns
     -------
     dict of DataFrame
@@ -56,6 +67,18 @@ def weighting_report(
         If no weights exist.
     FitError
         If none are found.
+
+    References
+    ----------
+    Signorovitch JE and others (2010). Comparative effectiveness without head-to-head trials.
+    Pharmacoeconomics 28, 935-945.
+
+    Examples
+    --------
+    >>> tables = weighting_report(network, network.arms_of("ASPEN"), clinic)
+    >>> tables["diagnostics"][["n", "ess"]].round()
+         n    ess
+    0  500  121.0
     """
     if len(arms) not in (1, 2) or len({arm.study for arm in arms}) > 1:
         raise InputError("weights are for one or two arms of one study")

@@ -10,7 +10,7 @@ from itclab.resources import REPOSITORY
 
 # A part may import only those on earlier lines. docs/architecture.md describes them.
 LAYERS = [
-    {"errors", "settings", "scratch", "markdown", "terms"},
+    {"display", "errors", "settings", "scratch", "markdown", "terms"},
     {"signals", "text", "resources"},
     {"atomic", "validation", "tools", "numerics", "init"},
     {"render", "data", "outcomes"},

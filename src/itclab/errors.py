@@ -2,7 +2,13 @@
 
 
 class InputError(ValueError):
-    """Data or settings that cannot be analysed, with every problem that was found."""
+    """Data or settings that cannot be analysed, with every problem that was found.
+
+    Attributes
+    ----------
+    problems : tuple of str
+        A sentence for each.
+    """
 
     def __init__(self, *problems: str) -> None:
         super().__init__(*problems)

@@ -23,10 +23,27 @@ from itclab.validation import read_yaml, validate
 def load(path: Path | str) -> Problem:
     """Read and check an analysis's YAML and the tables that it names.
 
+    Parameters
+    ----------
+    path : Path or str
+        The YAML file. The paths in it are relative to its folder.
+
+    Returns
+    -------
+    Problem
+        For `analyse`. It has the ``settings``, the ``network``, the ``targets`` by name, and the
+        ``reading`` table, which says how the data were understood.
+
     Raises
     ------
     InputError
         With every problem that was found.
+
+    Examples
+    --------
+    >>> problem = load("config/analyses/binary/analysis.yaml")
+    >>> problem.network.studies, list(problem.targets)
+    (('ASPEN', 'BIRCH', 'CEDAR', 'ELM'), ['cedar', 'clinic'])
     """
     path = Path(path)
     settings = read_settings(path)
@@ -45,9 +62,30 @@ def prepare(
 
     A table that is not passed is read from the file that the settings name, if they name one.
 
+    Parameters
+    ----------
+    settings : mapping or Analysis
+        The keys of an analysis's YAML.
+    ipd : DataFrame, optional
+        A row for each patient. `Network` lists the columns of all four tables.
+    agd : DataFrame, optional
+        A row for each published arm or, for survival, each reconstructed patient.
+    agd_covariates : DataFrame, optional
+        For survival, each published arm's covariate summaries.
+    contrasts : DataFrame, optional
+        A row for each published relative effect.
+
+    Returns
+    -------
+    Problem
+        For `analyse`. It has the ``settings``, the ``network``, the ``targets`` by name, and the
+        ``reading`` table, which says how the data were understood.
+
     Examples
     --------
-    >>> problem = prepare({"outcome": "binary", "methods": ["nma"]}, agd=arms)  # doctest: +SKIP
+    >>> problem = prepare({"outcome": "binary", "methods": ["nma"]}, agd=agd)
+    >>> problem.network.treatments
+    ('Drug C', 'Placebo')
     """
     checked = _validated(settings, "settings")
     frames = zip(TABLES, (ipd, agd, agd_covariates, contrasts), strict=True)
@@ -80,35 +118,35 @@ def _validated(values: Any, source: str) -> Analysis:
 def _problem(
     settings: Analysis, sources: Mapping[str, Path | pd.DataFrame], source: str
 ) -> Problem:
-    of_settings = list(refusals.setting_problems(settings))
-    of_data: list[str] = []
+    setting_faults = list(refusals.setting_problems(settings))
+    data_faults: list[str] = []
     notes: list[Note] = []
-    tables = inputs.read_tables(settings, sources, notes, of_data)
+    tables = inputs.read_tables(settings, sources, notes, data_faults)
     studies = inputs.labels_in(tables, "study")
     treatments = inputs.labels_in(tables, "treatment", "comparator")
     refuse(list(excess("the network", studies=len(studies), treatments=len(treatments))))
     if all_read := len(tables) == len(sources):
-        of_settings += inputs.column_problems(settings, tables)
+        setting_faults += inputs.column_problems(settings, tables)
         if all({"study", "treatment"} <= set(table) for table in tables.values()) and tables:
-            of_settings += refusals.name_problems(settings, studies, treatments)
+            setting_faults += refusals.name_problems(settings, studies, treatments)
     elif not {"agd", "agd_covariates"} & sources.keys() <= tables.keys():
         tables = {key: table for key, table in tables.items() if not key.startswith("agd")}
 
     dropped = pd.DataFrame(columns=inputs.DROPPED)
     gaps = inputs.incomplete_patients(settings, tables.get("ipd"))
     if len(gaps) and settings.missing == "drop":
-        tables["ipd"], dropped = inputs.drop_patients(tables["ipd"], gaps, of_data)
+        tables["ipd"], dropped = inputs.drop_patients(tables["ipd"], gaps, data_faults)
     elif len(gaps):
-        of_settings.append(
+        setting_faults.append(
             f"missing: patients lack a covariate in {len(gaps):,} of the rows; fill them in, or "
             "leave them out with missing: drop"
         )
-    network = _network(settings, tables, all_read, of_data) if tables or all_read else None
+    network = _network(settings, tables, all_read, data_faults) if tables or all_read else None
     targets = {}
     if network and all_read:
-        targets = _targets(settings, network, of_settings)
-        of_settings += refusals.network_problems(settings, network, targets)
-    problems = [*of_data, *(f"{source}: {problem}" for problem in of_settings)]
+        targets = _targets(settings, network, setting_faults)
+        setting_faults += refusals.network_problems(settings, network, targets)
+    problems = [*data_faults, *(f"{source}: {problem}" for problem in setting_faults)]
     if problems or network is None:
         raise InputError(*problems)
 

@@ -16,9 +16,23 @@ class Components(Settings):
 
     Attributes
     ----------
-    separator : str
+    separator : str, default "+"
+        What stands between the components in a label.
     inactive : str, optional
         A component without any effect, such as placebo or standard care.
+
+    References
+    ----------
+    Rücker G, Petropoulou M, Schwarzer G (2020). Network meta-analysis of multicomponent
+    interventions. Biometrical Journal 62, 808–821.
+
+    Examples
+    --------
+    >>> Components(inactive="Placebo").matrix(["Placebo", "A", "A+B"])
+               A    B
+    Placebo  0.0  0.0
+    A        1.0  0.0
+    A+B      1.0  1.0
     """
 
     separator: Annotated[str, Field(min_length=1)] = "+"

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse.csgraph import connected_components
 
 from itclab.data.arms import (
+    AggregateArm,
     Arm,
     ContrastArm,
     PatientArm,
@@ -26,6 +27,7 @@ from itclab.data.margins import are_binary
 from itclab.data.notes import Note
 from itclab.data.population import Population
 from itclab.data.sources import Sources
+from itclab.display import as_html, as_text, listed
 from itclab.errors import InputError, refuse
 from itclab.numerics.spaces import split_space
 from itclab.outcomes import outcome_named
@@ -41,6 +43,7 @@ class Network:
     Parameters
     ----------
     outcome : {"binary", "continuous", "count", "survival"}
+        The kind of outcome, which decides the tables' columns.
     ipd : DataFrame, optional
         A row for each patient, with the covariates and ``outcome`` (and ``exposure`` for a count;
         1 if absent). Survival has ``time``, ``status`` and optionally ``entry`` instead. The status
@@ -55,13 +58,13 @@ class Network:
         For survival, each aggregate arm's ``X_mean`` and ``X_sd``, unless `agd` repeats them.
     contrasts : DataFrame, optional
         ``comparator``, ``estimate`` and ``se``, on the link scale, for each pair of arms.
-    covariates : mapping of str to str
+    covariates : mapping of str to str, optional
         Each covariate's margin: normal, bernoulli, gamma, lognormal or beta.
     correlation : matrix, optional
         Of the Gaussian copula. By default it is pooled from the individual data.
     components : Components, optional
         Without it, a treatment's label is only a name.
-    anchored : bool
+    anchored : bool, default True
         False admits studies with a single arm.
     declared : Declared, optional
         How to read what could be read in two ways, which is otherwise refused. Only `load`
@@ -81,6 +84,16 @@ class Network:
     ------
     InputError
         With every problem found in the tables.
+
+    Examples
+    --------
+    >>> Network("binary", ipd=ipd, agd=agd, covariates={"age": "normal", "severe": "bernoulli"})
+    Network
+      outcome          binary
+      treatments       Drug A, Drug B, Drug C, Placebo
+      individual data  ASPEN, BIRCH (900 patients)
+      aggregate data   CEDAR, ELM
+      covariates       age (normal), severe (bernoulli)
     """
 
     def __init__(
@@ -135,6 +148,34 @@ class Network:
         else:
             own = pd.DataFrame(np.eye(len(order)), self.treatments, self.treatments)
             self.composition = own.drop(columns=self.anchor)
+
+    def __repr__(self) -> str:
+        return as_text("Network", self._facts())
+
+    def _repr_html_(self) -> str:
+        return as_html("Network", self._facts())
+
+    def _facts(self) -> dict[str, str]:
+        """Describe the network by its labels and counts, and by no patient's values."""
+
+        def studies(kind: type[Arm]) -> str:
+            return listed(sorted({arm.study for arm in self.arms if isinstance(arm, kind)}))
+
+        patients = sum(arm.n for arm in self.arms if isinstance(arm, PatientArm))
+        pieces = len(self.subnetworks)
+        facts = {
+            "outcome": self.outcome,
+            "treatments": listed(self.treatments),
+            "components": listed(list(self.composition)) if self.components else "",
+            "individual data": f"{studies(PatientArm)} ({patients:,.0f} patients)"
+            if patients
+            else "",
+            "aggregate data": studies(AggregateArm),
+            "contrasts": studies(ContrastArm),
+            "covariates": listed([f"{name} ({margin})" for name, margin in self.margins.items()]),
+            "disconnected": f"{pieces} sub-networks" if pieces > 1 else "",
+        }
+        return {name: fact for name, fact in facts.items() if fact}
 
     def unadjusted(self) -> Self:
         """Return the network without its covariates."""

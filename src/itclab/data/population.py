@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Self
 
 import numpy as np
@@ -23,10 +24,15 @@ class Population:
     correlation : matrix, optional
         Of the Gaussian copula, in the order of the network's covariates. By default, the
         network's own.
+    rows : DataFrame, optional
+        The members' covariates. Leave it to `from_rows`, which checks them.
+    weights : array, optional
+        The members' shares, which sum to 1. Leave it to `from_rows` too.
 
     Examples
     --------
-    >>> clinic = Population({"age_mean": 60, "age_sd": 8, "male_mean": 0.5})
+    >>> Population({"age_mean": 60, "age_sd": 8, "severe_mean": 0.5})
+    Population(age_mean=60, age_sd=8, severe_mean=0.5)
     """
 
     summaries: Mapping[str, float]
@@ -34,9 +40,41 @@ class Population:
     rows: pd.DataFrame | None = None
     weights: np.ndarray | None = None
 
+    def __repr__(self) -> str:
+        # The summaries of one or two people would give their values away.
+        few = self.rows is not None and len(self.rows) < 3
+        parts = [
+            f"{key}={value:g}" if isinstance(value, Real) else f"{key}={value!r}"
+            for key, value in self.summaries.items()
+            if not few
+        ]
+        if self.correlation is not None:
+            parts.append("with its own correlation")
+        if self.rows is not None:
+            parts.append(f"rows={len(self.rows)}")
+        return f"Population({', '.join(parts)})"
+
     @classmethod
     def from_rows(cls, rows: pd.DataFrame, weights: ArrayLike | None = None) -> Self:
-        """Describe a population by its members' covariates, with optional weights."""
+        """Describe a population by its members' covariates, with optional weights.
+
+        Parameters
+        ----------
+        rows : DataFrame
+            A row for each member, and a numeric column for each covariate.
+        weights : array_like, optional
+            One for each row, on any scale. By default they are equal.
+
+        Returns
+        -------
+        Population
+            Marginal effects in it are averaged over these rows.
+
+        Examples
+        --------
+        >>> Population.from_rows(pd.DataFrame({"age": [50, 60, 70]}), weights=[1, 6, 1])
+        Population(age_mean=60, age_sd=5, rows=3)
+        """
         x = rows.apply(pd.to_numeric, errors="coerce").astype(float)
         if unusable := [name for name in x if not np.isfinite(x[name]).all()]:
             raise InputError(f"the target's rows need a number in every cell of {unusable}")
@@ -59,7 +97,7 @@ class Population:
         return self._numbers(f"{name}_sd" for name in covariates)
 
     def along(self, covariates: Sequence[str], varied: str, values: ArrayLike) -> dict[float, Self]:
-        """Return populations with these means, but for one covariate's, by its increasing value."""
+        """Return a population for each value of one covariate's mean, keeping the other means."""
         if varied not in covariates:
             raise InputError(f"{varied} is not one of the covariates {covariates}")
         if not (grid := np.unique(np.asarray(values, float))).size:

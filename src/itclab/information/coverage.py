@@ -32,14 +32,32 @@ def exact_coverage(
 
     Parameters
     ----------
-    information, prior_sd, contrast : arrays
-        As in `itclab.information.diagnostics`.
+    information : array (..., p, p)
+        The Fisher information of the coefficients.
+    prior_sd : array (..., p)
+        The SDs of their independent normal priors.
+    contrast : array (..., p)
+        The weights of a linear combination of the coefficients.
     coefficients : array
         The values that generate the data, less their prior means.
-    departure : float or array
+    departure : float or array, default 0.0
         How far the contrast in those values exceeds the truth, as under confounding.
-    level : float
+    level : float, default 0.95
         The interval's probability.
+
+    Returns
+    -------
+    Coverage
+        The ``coverage``, the posterior mean's ``bias`` and ``sampling_sd``, and the
+        ``posterior_sd``.
+
+    Examples
+    --------
+    Under a vague prior, a bias of one standard error lowers the coverage of a 95% interval:
+
+    >>> result = exact_coverage(np.eye(1), np.array([1e3]), np.ones(1), np.zeros(1), departure=1)
+    >>> round(float(result.coverage), 2)
+    0.83
     """
     check_level(level)
     covariance = posterior_covariance(information, prior_sd)

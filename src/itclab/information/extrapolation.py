@@ -19,14 +19,21 @@ COLUMNS = [
     *("distance", "beyond", "inside", "share_further"),
 ]
 ROUNDING = 1e-6  # in SDs
-LEAST_VARIANCE = 1e-12  # stands in for none, so that a step in such a direction is vast
-VAST = 1e4
+LEAST_VARIANCE = 1e-12  # replaces zero, so that any step in such a direction is `INFINITE`
+INFINITE = 1e4  # a larger distance, in SDs, is reported as infinite
 PATIENTS = "individual data"
-MOST_BEYOND = 0.1  # of a target that counts as inside, over what chance would leave beyond
+MOST_BEYOND = 0.1  # the share of a target that may lie outside the range, beyond chance
 
 
 def extrapolation(network: Network, target: Population) -> pd.DataFrame:
     """Place the target among the patients, and its means among the trials' means.
+
+    Parameters
+    ----------
+    network : Network
+        It must have covariates.
+    target : Population
+        The population to be placed.
 
     Returns
     -------
@@ -53,7 +60,9 @@ def extrapolation(network: Network, target: Population) -> pd.DataFrame:
 
     Examples
     --------
-    >>> extrapolation(network, Population({"age_mean": 75, "male_mean": 0.5}))
+    >>> table = extrapolation(network, Population({"age_mean": 95, "severe_mean": 0.5}))
+    >>> table.query("against == 'individual data'").set_index("covariate").inside.to_dict()
+    {'age': False, 'severe': True, 'all, jointly': False}
     """
     if not network.covariates:
         raise InputError("the network has no covariates, so no target lies outside it")
@@ -115,12 +124,12 @@ def _references(network: Network) -> Iterator[tuple[str, np.ndarray, np.ndarray,
 
 
 def _place(centred: np.ndarray, covariance: np.ndarray) -> tuple[float, float, bool, float]:
-    """Return the last four columns for the last row, against the other rows."""
+    """Return ``distance``, ``beyond``, ``inside`` and ``share_further`` for the last row."""
     values, vectors = np.linalg.eigh(covariance)
     white = centred @ vectors / np.sqrt(np.maximum(values, LEAST_VARIANCE))
     distances = np.linalg.norm(white, axis=1)
     share = np.mean(distances[:-1] >= distances[-1] - ROUNDING)
-    if distances[-1] > VAST:
+    if distances[-1] > INFINITE:
         return np.inf, np.inf, False, share
     # Rescaled to sum to 1, these shares give the point of the hull that is nearest the target.
     offsets = (white[:-1] - white[-1]).T

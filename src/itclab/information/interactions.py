@@ -24,18 +24,31 @@ def diagnose_interactions(
 ) -> pd.DataFrame:
     """Summarise the information on effect modification at the posterior mode, without sampling.
 
+    Parameters
+    ----------
+    network : Network
+        It must have covariates.
+    model : Model, optional
+        As for `fit_mlnmr`. By default ``Model()``.
+    engine : {"embedded", "cmdstan"}, optional
+        What runs the Stan program. The default is as in `Sampler`.
+
     Returns
     -------
     DataFrame
         A row for each ``covariate`` and pair of ``treatment`` and ``comparator``. Its ``route``
         is "within trials", "across trials", "not identified", or "assumed zero" if the model
         gives both one slope, in which case ``contraction`` and ``target_ratio`` are empty.
-        ``effective_rank``, out of so many ``coefficients``, describes the whole model.
+        ``effective_rank``, out of all the ``coefficients``, describes the whole model.
 
     Examples
     --------
-    >>> network = Network("binary", ipd=ipd, agd=agd, covariates={"age": "gamma"})
-    >>> diagnose_interactions(network, Model(interactions="class"))
+    >>> table = diagnose_interactions(network)
+    >>> table.query("covariate == 'age' and comparator == 'Placebo'")[["treatment", "route"]]
+      treatment           route
+    0    Drug A   within trials
+    1    Drug B   within trials
+    2    Drug C  not identified
     """
     if not network.covariates:
         raise InputError("the network has no covariates, so it has no interactions to diagnose")

@@ -51,27 +51,47 @@ def find_modifiers(
 
     Parameters
     ----------
-    ipd
-        A row a patient, with `study`, `treatment`, `outcome` and the covariates.
-    covariates
+    ipd : DataFrame
+        A row for each patient, with ``study``, ``treatment``, ``outcome`` and the covariates.
+    covariates : sequence of str
         The names of numeric columns.
-    control
+    control : str or float
         Which of the two treatments is the control. It must be given.
-    seed
+    seed : int
         Decides the folds. The order of rows and of covariates does not.
-    model
+    model : {"within", "pooled"}, default "within"
         ``within`` gives each trial its own treatment effect, so that differences between trials
         cannot pass for modification. ``pooled`` has one effect.
-    n_folds
+    n_folds : int, default 5
         The number of folds.
-    centre
+    centre : bool, default True
         Centre the covariates first. Otherwise, as in glmnet, the further a covariate's mean is
         from 0, the more its product is penalised.
+
+    Returns
+    -------
+    Modifiers
+        The ``selection`` at each of two penalties, and the cross-validation ``curve``.
 
     Raises
     ------
     InputError
         If the data cannot be analysed. No row or covariate is ever dropped.
+
+    References
+    ----------
+    Tibshirani R (1996). Regression shrinkage and selection via the lasso. Journal of the Royal
+    Statistical Society B 58, 267–288.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(1)
+    >>> rows = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x1", "x2", "x3"])
+    >>> rows = rows.assign(study=np.repeat(["S1", "S2"], 200), treatment=np.tile([0, 1], 200))
+    >>> rows["outcome"] = 2 * rows.treatment * rows.x1 + rng.normal(size=400)
+    >>> found = find_modifiers(rows, ["x1", "x2", "x3"], control=0, seed=1)
+    >>> found.selection.query("selected and penalty == 'one_se'").covariate.tolist()
+    ['x1']
     """
     data = _patients(ipd, covariates, control, centre)
     folds = random_folds(len(data.trial), n_folds, np.random.default_rng(seed))
@@ -98,16 +118,20 @@ def find_stable_modifiers(
 
     Parameters
     ----------
-    ipd, covariates, control
-        As in `find_modifiers`. The covariates are centred.
-    seed
+    ipd : DataFrame
+        A row for each patient, with ``study``, ``treatment``, ``outcome`` and the covariates.
+    covariates : sequence of str
+        The names of numeric columns.
+    control : str or float
+        Which of the two treatments is the control. It must be given.
+    seed : int
         Decides the halves. The order of rows and of covariates does not.
-    size
+    size : int, optional
         Each half votes for this many covariates, the first to enter its path. It should exceed
         the number of modifiers expected. By default it is √(0.8 p), rounded, for p covariates.
-    threshold
+    threshold : float, default 0.9
         The share of the halves' votes that selects a covariate, above 0.5.
-    pairs
+    pairs : int, default 50
         The number of splits into two halves, within each study and arm.
 
     Returns
@@ -119,6 +143,24 @@ def find_stable_modifiers(
     ------
     InputError
         If the data cannot be analysed.
+
+    References
+    ----------
+    Meinshausen N, Bühlmann P (2010). Stability selection. Journal of the Royal Statistical Society
+    B 72, 417–473.
+
+    Shah RD, Samworth RJ (2013). Variable selection with error control: another look at stability
+    selection. Journal of the Royal Statistical Society B 75, 55–80.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(1)
+    >>> rows = pd.DataFrame(rng.normal(size=(400, 3)), columns=["x1", "x2", "x3"])
+    >>> rows = rows.assign(study=np.repeat(["S1", "S2"], 200), treatment=np.tile([0, 1], 200))
+    >>> rows["outcome"] = 2 * rows.treatment * rows.x1 + rng.normal(size=400)
+    >>> found = find_stable_modifiers(rows, ["x1", "x2", "x3"], control=0, seed=1, size=1)
+    >>> found.query("selected").covariate.tolist()
+    ['x1']
     """
     if not (isinstance(threshold, Real) and 0.5 < threshold <= 1):
         refuse([f"threshold must be above 0.5 and at most 1, but is {threshold!r}"])

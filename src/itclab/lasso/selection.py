@@ -77,14 +77,37 @@ def select_modifiers(
 
     Parameters
     ----------
-    x, y
-        Covariates (batch, rows, covariates) and outcomes (batch, rows).
-    treated, trial
-        Integers (rows,), shared by the batch; `treated` is 0 or 1.
-    folds
-        Each row's fold, from 0, (batch, rows).
-    model
+    x : array (batch, rows, covariates)
+        The covariates of each data set.
+    y : array (batch, rows)
+        The outcomes.
+    treated : array (rows,)
+        Each row's arm, 0 or 1, in every data set.
+    trial : array (rows,)
+        Each row's trial, from 0, in every data set.
+    folds : array (batch, rows)
+        Each row's fold, from 0.
+    model : {"pooled", "within"}
         ``pooled`` has one treatment effect, and ``within`` has one in each trial.
+
+    Returns
+    -------
+    Selection
+        The paths, their cross-validated errors and the selected modifiers.
+
+    References
+    ----------
+    Tibshirani R (1996). Regression shrinkage and selection via the lasso. Journal of the Royal
+    Statistical Society B 58, 267–288.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(1)
+    >>> x, treated = rng.normal(size=(1, 400, 3)), np.tile([0, 1], 200)
+    >>> y, trial = 2 * treated * x[..., 0] + rng.normal(size=(1, 400)), np.repeat([0, 1], 200)
+    >>> folds = random_folds(400, 5, rng)[None]
+    >>> select_modifiers(x, y, treated, trial, folds, "within").selected["one_se"].tolist()
+    [[True, False, False]]
     """
     problems = [] if model in MODELS else [f"model must be {' or '.join(MODELS)}, but is {model}"]
     refuse(problems + data_problems(x, y, treated, trial) + _fold_problems(folds, x.shape[:2]))

@@ -47,19 +47,41 @@ def selection_frequencies(
 
     Parameters
     ----------
-    x, y, treated, trial
-        A batch of data sets, as in `itclab.lasso.selection.select_modifiers`.
-    rngs
+    x : array (batch, rows, covariates)
+        The covariates of each data set.
+    y : array (batch, rows)
+        The outcomes.
+    treated : array (rows,)
+        Each row's arm, 0 or 1, in every data set.
+    trial : array (rows,)
+        Each row's trial, from 0, in every data set.
+    rngs : sequence of Generator
         A generator for each data set's splits.
-    sizes
+    sizes : sequence of int
         How many of the first to enter are counted. All sizes use the same halves.
-    pairs
+    pairs : int
         The number of splits into two halves.
 
     Returns
     -------
     numpy.ndarray
         Shares of the halves, (batch, sizes, covariates).
+
+    References
+    ----------
+    Meinshausen N, Bühlmann P (2010). Stability selection. Journal of the Royal Statistical Society
+    B 72, 417–473.
+
+    Shah RD, Samworth RJ (2013). Variable selection with error control: another look at stability
+    selection. Journal of the Royal Statistical Society B 75, 55–80.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(1)
+    >>> x, treated = rng.normal(size=(1, 400, 3)), np.tile([0, 1], 200)
+    >>> y, trial = 2 * treated * x[..., 0] + rng.normal(size=(1, 400)), np.repeat([0, 1], 200)
+    >>> selection_frequencies(x, y, treated, trial, [rng], sizes=[1], pairs=10).tolist()
+    [[[1.0, 0.0, 0.0]]]
     """
     refuse(data_problems(x, y, treated, trial))
     design = Design(treated.astype(int), np.unique_inverse(trial)[1], x.shape[-1], "within")

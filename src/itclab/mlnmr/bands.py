@@ -21,17 +21,38 @@ from itclab.numerics.rounding import regular_grid
 from itclab.outcomes.hazards.excess_events import largest_excess
 
 TIMES = 41
-INTERVALS = 25  # at least, of a grid of round times
-PATIENTS_AN_INTERVAL = 8  # or more, lest a small arm's curve have a step for each
+INTERVALS = 25  # the least number of intervals in a grid of round times
+PATIENTS_AN_INTERVAL = 8  # at least, so that a step of a small arm's curve is not one patient
 
 
 def observed_survival(network: Network) -> pd.DataFrame:
     """Return each arm's Kaplan–Meier ``survival``, allowing for delayed entry.
 
     A curve runs from time zero to the end of its arm's follow-up.
+
+    Parameters
+    ----------
+    network : Network
+        Of a survival outcome.
+
+    Returns
+    -------
+    DataFrame
+        ``study``, ``treatment``, ``time`` and ``survival``, with a row for each step.
+
+    References
+    ----------
+    Kaplan EL, Meier P (1958). Nonparametric estimation from incomplete observations. Journal of the
+    American Statistical Association 53, 457–481.
+
+    Examples
+    --------
+    >>> curves = observed_survival(survival_fit.network).groupby(["study", "treatment"])
+    >>> curves.survival.first().tolist(), bool(curves.survival.is_monotonic_decreasing.all())
+    ([1.0, 1.0, 1.0, 1.0], True)
     """
     tables = []
-    for study in _followed(network):
+    for study in _studies_with_times(network):
         for arm in network.arms_of(study):
             assert arm.follow_up is not None
             try:
@@ -50,7 +71,7 @@ def observed_survival(network: Network) -> pd.DataFrame:
 def gridded_survival(network: Network) -> pd.DataFrame:
     """Return `observed_survival` at round times only, with the number ``at_risk`` at each."""
     tables, curves = [], observed_survival(network).groupby(["study", "treatment"])
-    for study in _followed(network):
+    for study in _studies_with_times(network):
         for arm in network.arms_of(study):
             assert arm.follow_up is not None
             steps, (time, _, entry, _) = curves.get_group(arm.label), arm.follow_up
@@ -67,9 +88,29 @@ def fitted_survival(fit: Fit, level: float = 0.95, *, rounded: bool = False) -> 
     """Return the band of each ``study`` and ``treatment``, averaged over the arm's patients.
 
     Its times end at the study's last patient's, unless they are `rounded`.
+
+    Parameters
+    ----------
+    fit : Fit
+        Of a survival outcome.
+    level : float, default 0.95
+        The probability of the equal-tailed credible intervals.
+    rounded : bool, default False
+        Use round times, which reveal no patient's own.
+
+    Returns
+    -------
+    DataFrame
+        ``study``, ``treatment``, ``time``, the posterior median (``estimate``), ``lower`` and
+        ``upper``.
+
+    Examples
+    --------
+    >>> fitted_survival(survival_fit).query("time == 0").estimate.round(6).tolist()
+    [1.0, 1.0, 1.0, 1.0]
     """
     tables = {}
-    for study in _followed(fit.network):
+    for study in _studies_with_times(fit.network):
         times = _times(fit, study, rounded)
         own = [arm.treatment for arm in fit.network.arms_of(study)]
         tables[study] = _bands(
@@ -89,7 +130,7 @@ def hazard_fit(fit: Fit) -> pd.DataFrame:
         that gap, its ``p_value``, and whether the fit ``fails`` at 5% over all the arms.
     """
     rows, fit = [], fit.thinned(100)
-    for study in _followed(fit.network):
+    for study in _studies_with_times(fit.network):
         breaks, arms = fit.design.bases[study].breaks, fit.network.arms_of(study)
         grid = np.interp(np.arange(0, len(breaks) - 0.9, 1 / 8), range(len(breaks)), breaks)
         grid = np.unique(np.minimum(grid, _times(fit, study)[-1]))
@@ -115,6 +156,31 @@ def target_survival(
 
     It is empty, and not ``estimable``, unless the treatment compares with one of that study's.
     Its times are those of `fitted_survival`.
+
+    Parameters
+    ----------
+    fit : Fit
+        Of a survival outcome.
+    target : Population or None
+        Where the effects are wanted. None only if the network has no covariates.
+    baseline : str
+        The study whose baseline hazard the target shares.
+    level : float, default 0.95
+        The probability of the equal-tailed credible intervals.
+    rounded : bool, default False
+        Use round times, which reveal no patient's own.
+
+    Returns
+    -------
+    DataFrame
+        ``treatment``, ``time``, the posterior median (``estimate``), ``lower``, ``upper`` and
+        ``estimable``.
+
+    Examples
+    --------
+    >>> last = target_survival(survival_fit, clinic, "HAZEL").groupby("treatment").last()
+    >>> last.estimate.idxmin()
+    'Standard'
     """
     times = _times(fit, baseline, rounded)
     draws = np.exp(survival_curves(fit, target, baseline, times).log_survival)
@@ -135,14 +201,14 @@ def target_restricted_means(
 def _screened(
     fit: Fit, target: Population | None, baseline: str, table: pd.DataFrame
 ) -> pd.DataFrame:
-    donors = [arm.treatment for arm in fit.network.arms_of(baseline)]
-    linked = fit.estimability.marginal(target, donors).estimable.unstack()[donors].any(axis=1)
+    own = [arm.treatment for arm in fit.network.arms_of(baseline)]
+    linked = fit.estimability.marginal(target, own).estimable.unstack()[own].any(axis=1)
     table["estimable"] = table.treatment.map(linked)
     table.loc[~table.estimable, ["estimate", "lower", "upper"]] = np.nan
     return table
 
 
-def _followed(network: Network) -> list[str]:
+def _studies_with_times(network: Network) -> list[str]:
     if studies := [study for study in network.studies if network.arms_of(study)[0].follow_up]:
         return studies
     raise InputError("no study has survival times")

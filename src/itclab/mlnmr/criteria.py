@@ -25,7 +25,29 @@ class Dic(NamedTuple):
 
 
 def dic(fit: Fit) -> Dic:
-    """Return DIC from −2 log-likelihood, with half its variance (pV) as the penalty."""
+    """Return DIC from −2 log-likelihood, with half its variance (pV) as the penalty.
+
+    Parameters
+    ----------
+    fit : Fit
+        From `fit_mlnmr`.
+
+    Returns
+    -------
+    Dic
+        The ``mean_deviance``, the ``penalty`` and their sum, ``dic``. Lower is better.
+
+    References
+    ----------
+    Spiegelhalter DJ, Best NG, Carlin BP, van der Linde A (2002). Bayesian measures of model
+    complexity and fit. Journal of the Royal Statistical Society B 64, 583–639.
+
+    Examples
+    --------
+    >>> result = dic(fit)
+    >>> bool(1090 < result.mean_deviance < result.dic < 1130)
+    True
+    """
     deviance = np.zeros(len(fit.coefficients))
     for piece in log_likelihoods(fit):
         deviance -= 2 * piece.sum(axis=0)
@@ -34,7 +56,28 @@ def dic(fit: Fit) -> Dic:
 
 
 def residual_dic(fit: Fit) -> Dic:
-    """Return NICE's DIC: the residual deviance, with pD at the posterior mean fitted values."""
+    """Return NICE's DIC: the residual deviance, with pD at the posterior mean fitted values.
+
+    Parameters
+    ----------
+    fit : Fit
+        Of any outcome but survival.
+
+    Returns
+    -------
+    Dic
+        The ``mean_deviance``, the ``penalty`` and their sum, ``dic``. Lower is better.
+
+    References
+    ----------
+    Spiegelhalter DJ, Best NG, Carlin BP, van der Linde A (2002). Bayesian measures of model
+    complexity and fit. Journal of the Royal Statistical Society B 64, 583–639.
+
+    Examples
+    --------
+    >>> bool(8 < residual_dic(fit).penalty < 16)  # the effective number of parameters
+    True
+    """
     mean_deviance = plug_in = 0.0
     for model, rows, mean, sd in fitted_values(fit):
         deviance, precision = partial(model.outcome.deviance, model, rows), np.mean(sd**-2.0)
@@ -48,6 +91,11 @@ def residual_dic(fit: Fit) -> Dic:
 def pointwise(fit: Fit) -> pd.DataFrame:
     """Return each row of data's share of every criterion.
 
+    Parameters
+    ----------
+    fit : Fit
+        From `fit_mlnmr`.
+
     Returns
     -------
     DataFrame
@@ -55,6 +103,16 @@ def pointwise(fit: Fit) -> pd.DataFrame:
         variance, the ``leverage``; the expected log predictive density by ``loo`` (PSIS, with its
         ``pareto_k`` and whether that is ``reliable``) and by ``waic``; and the log predictive
         density itself, ``lpd``.
+
+    References
+    ----------
+    Vehtari A, Gelman A, Gabry J (2017). Practical Bayesian model evaluation using leave-one-out
+    cross-validation and WAIC. Statistics and Computing 27, 1413–1432.
+
+    Examples
+    --------
+    >>> pointwise(fit).data.value_counts().to_dict()
+    {'ipd': 900, 'agd': 4}
     """
     arms = fit.network.arms
     labels = [
@@ -69,7 +127,23 @@ def pointwise(fit: Fit) -> pd.DataFrame:
 
 
 def residuals(fit: Fit) -> np.ndarray:
-    """Return the signed root of each row's mean residual deviance, in the order of `pointwise`."""
+    """Return the signed root of each row's mean residual deviance, in the order of `pointwise`.
+
+    Parameters
+    ----------
+    fit : Fit
+        Of any outcome but survival.
+
+    Returns
+    -------
+    array
+        Positive where the outcome exceeds its fitted value.
+
+    Examples
+    --------
+    >>> (np.sign(residuals(fit)[:900]) > 0).sum().item() == ipd.outcome.sum().item()
+    True
+    """
     roots = []
     for model, rows, mean, sd in fitted_values(fit):
         deviance = (model.outcome.deviance(model, rows, mean) / sd**2).mean(axis=1)
@@ -83,12 +157,31 @@ def compare(
 ) -> pd.DataFrame:
     """Rank models of the same data, given their `pointwise` tables by name.
 
+    Parameters
+    ----------
+    models : mapping of str to DataFrame
+        Each model's `pointwise` table.
+    criterion : {"loo", "waic"}, default "loo"
+        The estimate of the expected log predictive density.
+
     Returns
     -------
     DataFrame
         By ``model``, the best first: ``elpd``, its ``se`` and effective number of ``parameters``;
         the ``difference`` from the best, with ``difference_se`` and ``prob_worse``; and the number
         of ``unreliable`` rows, whose Pareto k is missing or too high for the number of draws.
+
+    References
+    ----------
+    Vehtari A, Gelman A, Gabry J (2017). Practical Bayesian model evaluation using leave-one-out
+    cross-validation and WAIC. Statistics and Computing 27, 1413–1432.
+
+    Examples
+    --------
+    >>> tight = Model(interactions="class", priors=Priors(prognostic=0.001, interaction=0.001))
+    >>> other = fit_mlnmr(network, tight, Sampler(draws=500), seed=1)
+    >>> compare({"no covariates": pointwise(other), "class": pointwise(fit)}).model.tolist()
+    ['class', 'no covariates']
     """
     first = next(iter(models.values()))[["study", "treatment"]]
     if not all(table[first.columns].equals(first) for table in models.values()):

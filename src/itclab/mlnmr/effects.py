@@ -29,10 +29,40 @@ def conditional_effects(
 ) -> pd.DataFrame:
     """Summarise effects on the link scale for a patient with the target's mean covariates.
 
+    Parameters
+    ----------
+    fit : Fit
+        From `fit_mlnmr`.
+    target : Population, optional
+        Where the effects are wanted. None only if the network has no covariates.
+    reference : str, optional
+        The comparator of every row. By default there is a row for every ordered pair.
+    level : float, default 0.95
+        The probability of the equal-tailed credible intervals.
+
     Returns
     -------
     DataFrame
-        A row for each ``treatment`` against the reference, or for every ordered pair.
+        A row for each ``treatment`` and ``comparator``. The posterior mean (``estimate``), SD
+        (``se``), ``lower``, ``upper`` and ``prob_above_zero``, with the columns of `Estimability`.
+        The numbers are empty where the data do not identify the effect.
+
+    References
+    ----------
+    Phillippo DM, Dias S, Ades AE, and others (2020). Multilevel network meta-regression for
+    population-adjusted treatment comparisons. Journal of the Royal Statistical Society A 183,
+    1189–1210.
+
+    Examples
+    --------
+    >>> effects = conditional_effects(fit, clinic, reference="Placebo")
+    >>> effects[["treatment", "comparator", "identified_by"]]
+      treatment comparator identified_by
+    0    Drug A    Placebo           ipd
+    1    Drug B    Placebo           ipd
+    2    Drug C    Placebo     aggregate
+    >>> bool((effects.ratio > 1).all())  # odds ratios
+    True
     """
     draws, screen = linear_predictors(fit, target).to_numpy().T, fit.estimability.treatments(target)
     return pairwise(fit, draws, screen, is_log_ratio(fit, "link"), reference, level)
@@ -41,7 +71,40 @@ def conditional_effects(
 def component_effects(
     fit: Fit, target: Population | None = None, level: float = 0.95
 ) -> pd.DataFrame:
-    """Summarise the link-scale effect of adding each ``component``, at the target's means."""
+    """Summarise the link-scale effect of adding each ``component``, at the target's means.
+
+    Parameters
+    ----------
+    fit : Fit
+        Of a network that has `Components`.
+    target : Population, optional
+        Where the effects are wanted. None only if the network has no covariates.
+    level : float, default 0.95
+        The probability of the equal-tailed credible intervals.
+
+    Returns
+    -------
+    DataFrame
+        A row for each ``component``. The posterior mean (``estimate``), SD (``se``), ``lower``,
+        ``upper`` and ``prob_above_zero``, with the columns of `Estimability`. The numbers are empty
+        where the data do not identify the effect.
+
+    References
+    ----------
+    Rücker G, Petropoulou M, Schwarzer G (2020). Network meta-analysis of multicomponent
+    interventions. Biometrical Journal 62, 808–821.
+
+    Examples
+    --------
+    >>> arms = pd.DataFrame({"study": ["S1", "S1", "S2", "S2"], "events": [200, 400, 400, 310]})
+    >>> arms = arms.assign(treatment=["Placebo", "A", "A", "A+B"], n=1000)
+    >>> trials = Network("binary", agd=arms, components=Components(inactive="Placebo"))
+    >>> effects = component_effects(fit_mlnmr(trials, seed=1))
+    >>> effects[["component", "estimate"]].round(1)
+      component  estimate
+    0         A       1.0
+    1         B      -0.4
+    """
     screen = fit.estimability.components(target)
     draws = component_draws(fit, target).to_numpy().T
     return screened(summarised(fit, draws, is_log_ratio(fit, "link"), level), screen)
@@ -60,15 +123,52 @@ def marginal_effects(
 
     Parameters
     ----------
+    fit : Fit
+        From `fit_mlnmr`.
+    target : Population or None
+        Where the effects are wanted. None only if the network has no covariates.
     baseline : str or (str, float) or None
-        As in `mean_outcomes`; for survival, a study. A mean difference or a rate ratio needs none.
+        What sets the target's absolute risk: the study whose intercept it shares, or a treatment
+        and its known mean outcome in the target. For survival it must be a study. A mean difference
+        or a rate ratio needs none.
     measure : str, optional
         One of the outcome's measures, by default the first. ``link`` contrasts mean outcomes on
         the link scale. For survival it is the log of the marginal hazard ratio that a Cox
         regression would find with the baseline study's follow-up.
+    reference : str, optional
+        The comparator of every row. By default there is a row for every ordered pair.
+    level : float, default 0.95
+        The probability of the equal-tailed credible intervals.
     times : array, optional
         For survival, which gives rows for each ``time``. ``link`` needs none; given some, it is
         the ratio of the marginal hazards at each.
+
+    Returns
+    -------
+    DataFrame
+        A row for each ``treatment`` and ``comparator``, and each ``time`` if there are any. The
+        posterior mean (``estimate``), SD (``se``), ``lower``, ``upper`` and ``prob_above_zero``,
+        with the columns of `Estimability`. The numbers are empty where the data do not identify the
+        effect.
+
+    References
+    ----------
+    Phillippo DM, Dias S, Ades AE, and others (2020). Multilevel network meta-regression for
+    population-adjusted treatment comparisons. Journal of the Royal Statistical Society A 183,
+    1189–1210.
+
+    Examples
+    --------
+    >>> effects = marginal_effects(fit, clinic, "CEDAR", "risk_difference", reference="Placebo")
+    >>> effects.estimate.between(0.05, 0.4).tolist()
+    [True, True, True]
+
+    Restricted mean survival times up to two horizons, in a published trial's population:
+
+    >>> hazel = survival_fit.network.population("HAZEL")
+    >>> rmst = marginal_effects(survival_fit, hazel, "HAZEL", "rmst_difference", times=[12, 24])
+    >>> rmst.groupby("time").size().to_dict()
+    {12.0: 6, 24.0: 6}
     """
     network = fit.network
     measure = measure or next(iter(network.kind.measures))
@@ -101,25 +201,25 @@ def marginal_effects(
 def marginal_screen(
     fit: Fit, target: Population | None, baseline: Baseline | None, measure: str
 ) -> pd.DataFrame:
-    """Return what `Estimability` says of a marginal measure, and refuse an unusable baseline."""
-    network, donors = fit.network, None
+    """Say which contrasts of a marginal measure are estimable, and refuse an unusable baseline."""
+    network, baseline_treatments = fit.network, None
     if isinstance(baseline, str):
-        donors = [arm.treatment for arm in network.arms_of(baseline)]
+        baseline_treatments = [arm.treatment for arm in network.arms_of(baseline)]
     elif baseline is not None and not network.kind.timed:
-        donors = [network.treatments[network.index(baseline[0])]]
+        baseline_treatments = [network.treatments[network.index(baseline[0])]]
     if fit.design.link.linear:
         return fit.estimability.treatments(target)
     if not needs_baseline(fit, measure):
         return fit.estimability.marginal(target, None)
-    if donors is None:
+    if baseline_treatments is None:
         raise InputError(f"{measure} needs a baseline: the study that lends the target its risk")
-    return fit.estimability.marginal(target, donors)
+    return fit.estimability.marginal(target, baseline_treatments)
 
 
 def marginal_outcomes(
     fit: Fit, target: Population | None, baseline: Baseline | None, measure: str
 ) -> np.ndarray:
-    """Return draws for each treatment, whose differences are a measure that has no times."""
+    """Return each treatment's mean outcome on the measure's scale, so that effects subtract."""
     if fit.design.link.linear:
         return linear_predictors(fit, target).to_numpy().T
     if baseline is None or not needs_baseline(fit, measure):

@@ -24,9 +24,9 @@ NO_HAZARD_RATIO = "each arm has its own baseline hazard, so only the baseline st
 
 
 class Estimability:
-    """The screen that every table, plot and ranking of a model's effects passes through.
+    """Which of a model's effects the data identify.
 
-    Its tables have these columns.
+    Every table, plot and ranking passes through this screen. Its tables have these columns.
 
     ``estimable``
         False if the estimate is withheld.
@@ -39,9 +39,20 @@ class Estimability:
     ``note``
         The reason or assumption, in words.
 
+    Parameters
+    ----------
+    network : Network
+        The trials.
+    model : Model, optional
+        As for `fit_mlnmr`. By default ``Model()``.
+
     Examples
     --------
-    >>> Estimability(network).treatments(Population({"age_mean": 60})).loc["B", "A"]
+    Without shared interactions, Drug C's published trials do not give its effect in the clinic:
+
+    >>> screen = Estimability(network).treatments(clinic)
+    >>> screen.estimable.xs("Placebo", level="comparator").to_dict()
+    {'Drug A': True, 'Drug B': True, 'Drug C': False, 'Placebo': True}
     """
 
     def __init__(self, network: Network, model: Model | None = None) -> None:
@@ -68,21 +79,25 @@ class Estimability:
         return pd.DataFrame({name: cells[own, -1] for name, cells in verdicts.items()}, index)
 
     def marginal(self, target: Population | None, donors: Sequence[str] | None) -> pd.DataFrame:
-        """Screen contrasts of mean outcomes, whose level comes from one of the donor treatments.
+        """Screen contrasts of mean outcomes, averaged over the target.
 
         These need the effect at every covariate value in the target, not only at its mean, unless
-        the target is the population of a study that observed the outcomes.
+        the target is the population of a study that observed the outcomes. `donors` are the
+        baseline study's treatments, which set the absolute risk, or None if the measure needs none.
         """
         network, mean = self.network, self._mean(target)
         covariance = network.rule(target or Population({})).covariance
         values, vectors = np.linalg.eigh(covariance)
         steps = vectors.T * np.sqrt(np.maximum(values, 0))[:, None]
         x = np.vstack([mean, mean + steps[values > 1e-12 * values.max(initial=0)]])
-        given = np.isin(
+        in_baseline = np.isin(
             np.arange(len(self.evidence.members)), [network.index(d) for d in donors or []]
         )
-        defined, sd = self._proportional | np.outer(given, given), np.sqrt(covariance.diagonal())
-        verdicts = self._verdicts(x, defined, given if donors else None, sd)
+        defined, sd = (
+            self._proportional | np.outer(in_baseline, in_baseline),
+            np.sqrt(covariance.diagonal()),
+        )
+        verdicts = self._verdicts(x, defined, in_baseline if donors else None, sd)
         if network.covariates:
             verdicts["grade"][verdicts["grade"] == "exact"] = "first-order screen"
         return self._pairs(verdicts)
@@ -97,19 +112,29 @@ class Estimability:
         return target.means(self.network.covariates)
 
     def _identified(
-        self, evidence: Evidence, x: np.ndarray, donors: np.ndarray | None, sd: np.ndarray | None
+        self,
+        evidence: Evidence,
+        x: np.ndarray,
+        in_baseline: np.ndarray | None,
+        sd: np.ndarray | None,
     ) -> np.ndarray:
+        """Say which pairs are identified, at three levels of evidence.
+
+        The levels are: by individual data; without comparing aggregate trials; by all the data.
+        """
         levels = np.array(evidence.identified(x))
         levels[1:] &= evidence.identified_on_link(x)
         if not evidence.link.linear:
             # Even in a trial's own population, slopes that patients do not show come from others.
             levels[1] &= levels[0] | evidence.slopes_within_trials
-        if donors is not None:
-            linked = levels[..., donors].any(axis=2)
+        if in_baseline is not None:
+            linked = levels[..., in_baseline].any(axis=2)
             levels &= linked[:, :, None] & linked[:, None]
         for study in evidence.aggregate if len(x) > 1 else []:
             arms = [self.network.index(arm.treatment) for arm in self.network.arms_of(study)]
-            if evidence.describes(study, x[0], sd) and (donors is None or donors[arms].any()):
+            if evidence.describes(study, x[0], sd) and (
+                in_baseline is None or in_baseline[arms].any()
+            ):
                 linked = levels[1:, :, arms].any(axis=2)
                 levels[1:] |= linked[:, :, None] & linked[:, None]
         return levels
@@ -118,24 +143,26 @@ class Estimability:
         self,
         x: np.ndarray,
         defined: np.ndarray | bool,
-        donors: np.ndarray | None = None,
+        in_baseline: np.ndarray | None = None,
         sd: np.ndarray | None = None,
     ) -> dict[str, np.ndarray]:
-        _, sound, estimable = levels = self._identified(self.evidence, x, donors, sd) & defined
-        alone = self._identified(self.unshared, x, donors, sd) & defined
+        _, within_trials, estimable = levels = (
+            self._identified(self.evidence, x, in_baseline, sd) & defined
+        )
+        without_sharing = self._identified(self.unshared, x, in_baseline, sd) & defined
         exchangeable = self.model.interactions == "exchangeable"
-        by_ipd, _, by_any = alone if exchangeable else levels
+        by_ipd, _, by_any = without_sharing if exchangeable else levels
         exact = by_ipd & (not self.network.kind.timed) | (by_any & (not self.network.covariates))
-        ecological = estimable & ~sound
+        ecological = estimable & ~within_trials
         notes = {
             NO_HAZARD_RATIO: ~np.broadcast_to(defined, estimable.shape),
             MARGINAL_ONLY: ~estimable
             & self.evidence.identified(x)[2]
             & ~self.evidence.identified_on_link(x),
             NOT_IDENTIFIED: ~estimable,
-            ECOLOGICAL: ecological & alone[2],
+            ECOLOGICAL: ecological & without_sharing[2],
             f"{EXCHANGED if exchangeable else SHARED}; {ECOLOGICAL}": ecological,
-            EXCHANGED if exchangeable else SHARED: ~alone[1],
+            EXCHANGED if exchangeable else SHARED: ~without_sharing[1],
         }
         return {
             "estimable": estimable,

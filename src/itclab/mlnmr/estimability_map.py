@@ -21,7 +21,9 @@ def estimability_map(
     screen : Estimability
         ``fit.estimability``, or ``Estimability(network)`` before any fit.
     covariate : str
+        The covariate that is varied.
     values : array
+        The means that it is given.
     others : Population, optional
         Gives the means of the other covariates. It is required if there are any.
     reference : str, optional
@@ -31,6 +33,12 @@ def estimability_map(
     -------
     DataFrame
         ``covariate``, ``value``, ``treatment``, ``comparator`` and the columns of `Estimability`.
+
+    Examples
+    --------
+    >>> table = estimability_map(Estimability(network), "age", [50, 70], others=clinic)
+    >>> table.groupby("treatment").estimable.all().to_dict()
+    {'Drug A': True, 'Drug B': True, 'Drug C': False}
     """
     network = screen.network
     points = (others or Population({})).along(network.covariates, covariate, values)

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from itclab.data.network import Network
+from itclab.display import as_html, as_text, listed
 from itclab.errors import FitError, InputError
 from itclab.mlnmr.engines.base import Engine
 from itclab.mlnmr.engines.choice import engine_named
@@ -33,7 +34,7 @@ from itclab.numerics.memory import reuse_memory
 if TYPE_CHECKING:
     from xarray import DataTree
 
-MOST_TERMS = 50_000_000
+MOST_TERMS = 50_000_000  # of the pointwise log-likelihood that ArviZ is given
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,28 @@ class Fit:
     seed: int
     engine: str | None = None
 
+    def __repr__(self) -> str:
+        return as_text("Fit", self._facts())
+
+    def _repr_html_(self) -> str:
+        return as_html("Fit", self._facts())
+
+    def _facts(self) -> dict[str, str]:
+        """Describe the model. No effect is shown, since each needs a target to be estimable."""
+        network, model = self.network, self.design.model
+        terms = f"{self.design.link.name} link, {model.treatment_effects} effects"
+        if network.covariates:
+            terms += f", {model.interactions} interactions with {listed(network.covariates)}"
+        chains, draws, parameters = self.chains.shape
+        return {
+            "model": f"{'ML-NMR' if network.covariates else 'NMA'}, {terms}",
+            "outcome": network.outcome,
+            "studies": listed(network.studies),
+            "treatments": listed(network.treatments),
+            "draws": f"{chains * draws:,} of {parameters} parameters, from seed {self.seed}",
+            "diagnostics": self.diagnostics.summary,
+        }
+
     @property
     def network(self) -> Network:
         """The data."""
@@ -75,7 +98,7 @@ class Fit:
 
     @cached_property
     def estimability(self) -> Estimability:
-        """The screen of this model's contrasts."""
+        """Which of this model's contrasts the data identify, in any target."""
         return Estimability(self.network, self.design.model)
 
     @cached_property
@@ -84,7 +107,7 @@ class Fit:
         return prior_scores(self.design, np.concatenate(self.chains))
 
     def thinned(self, draws: int = 2000) -> "Fit":
-        """Return the fit with between so many draws and twice that, for a costly check."""
+        """Keep every k-th draw, leaving from `draws` to twice as many, for a costly check."""
         return replace(self, chains=self.chains[:, :: max(len(self.coefficients) // draws, 1)])
 
     def interaction(self, treatment: str, covariate: str) -> np.ndarray:
@@ -102,11 +125,18 @@ class Fit:
         ``posterior`` has a variable for each kind of parameter. ``log_likelihood`` has ``outcome``,
         by ``row`` of data. Draws are thinned evenly if that would pass 50 million numbers.
 
+        Returns
+        -------
+        xarray.DataTree
+            With the groups ``posterior`` and ``log_likelihood``.
+
         Examples
         --------
-        >>> import arviz as az
-        >>> az.loo(fit.to_arviz()).n_data_points
+        >>> data = fit.to_arviz()
+        >>> data.log_likelihood["outcome"].sizes["row"]  # 900 patients and four published arms
         904
+        >>> data.posterior["treatment_of"].values.tolist()
+        ['Drug A', 'Drug B', 'Drug C']
         """
         from arviz_base import from_dict  # xarray is slow to import, and simulations need none
 
@@ -142,16 +172,35 @@ def fit_mlnmr(
     Parameters
     ----------
     network : Network
+        The trials.
     model : Model, optional
         By default, independent interactions, and random effects if a comparison is informed twice.
     sampler : Sampler, optional
+        By default the embedded engine, with as many draws as make the intervals stable.
     seed : int
         The same seed and data give the same draws.
 
+    Returns
+    -------
+    Fit
+        The draws and their diagnostics. Pass it to `conditional_effects`, `marginal_effects` or
+        `ranks`.
+
+    References
+    ----------
+    Phillippo DM, Dias S, Ades AE, and others (2020). Multilevel network meta-regression for
+    population-adjusted treatment comparisons. Journal of the Royal Statistical Society A 183,
+    1189–1210.
+
     Examples
     --------
-    >>> network = Network("binary", ipd=ipd, agd=agd, covariates={"age": "gamma"})
-    >>> fit = fit_mlnmr(network, Model(interactions="class"), seed=1)
+    >>> covariates = {"age": "normal", "severe": "bernoulli"}
+    >>> network = Network("binary", ipd=ipd, agd=agd, covariates=covariates)
+    >>> fit = fit_mlnmr(network, Model(interactions="class", treatment_effects="fixed"), seed=1)
+    >>> fit.diagnostics.status
+    'passed'
+    >>> float(fit.draws["treatment[Drug A]"].quantile(0.025)) > 0
+    True
     """
     if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}")
@@ -193,7 +242,7 @@ def _samplers(
     if auto:
         with suppress(FitError, np.linalg.LinAlgError):
             propose = variational.proposer(design, engine, whitenings, rng)
-            # So many candidates a draw are still cheaper than the sampler that comes next.
+            # Up to 3 or 8 candidates for each draw kept, this is cheaper than the next sampler.
             yield 1, ImportanceSampler(design, engine, propose, 3 if len(weak) else 8, rng)
     if auto and len(weak):
         with suppress(FitError, np.linalg.LinAlgError):

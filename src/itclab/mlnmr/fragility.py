@@ -26,6 +26,21 @@ def bridge_fragility(
     In each draw it is |contrast − threshold|, over the number of components in which the two
     treatments differ. The threshold and the drift are on the link scale.
 
+    Parameters
+    ----------
+    fit : Fit
+        Of a network that has `Components`.
+    target : Population, optional
+        Where the effects are wanted. None only if the network has no covariates.
+    reference : str, optional
+        The comparator of every row. By default there is a row for every ordered pair.
+    threshold : float, default 0.0
+        The value of a contrast at which the conclusion would change.
+    drift : float, optional
+        The largest plausible difference in a component's effect between sub-networks.
+    level : float, default 0.95
+        The probability of the equal-tailed credible intervals.
+
     Returns
     -------
     DataFrame
@@ -33,6 +48,16 @@ def bridge_fragility(
         ``upper``; given a drift, ``prob_withstands``, the probability that more is needed; the
         number of ``components``; whether the pair is ``bridged``, lying in two sub-networks; and
         the columns of `Estimability`.
+
+    Examples
+    --------
+    >>> arms = pd.DataFrame({"study": ["S1", "S1", "S2", "S2"], "events": [200, 400, 300, 535]})
+    >>> arms = arms.assign(treatment=["Placebo", "A", "B", "A+B"], n=1000)
+    >>> trials = Network("binary", agd=arms, components=Components(inactive="Placebo"))
+    >>> fixed = fit_mlnmr(trials, Model(treatment_effects="fixed"), seed=1)
+    >>> table = bridge_fragility(fixed, reference="Placebo").set_index("treatment")
+    >>> table.fragility.round(1).to_dict()  # no trial gives the effect of B
+    {'A': 1.0, 'A+B': nan, 'B': nan}
     """
     network = fit.network
     if not network.components:

@@ -23,10 +23,10 @@ from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.model.stan_data import stan_data
 
-DRAWS = 500  # are plenty where the two rules nearly agree
+DRAWS = 500  # enough to reweight, where the two rules nearly agree
 TOLERANCE = 0.1  # posterior SDs
-# The fine rule can cost a hundred times what the fit's does. So many draws settle the matter if
-# the bound is then below this, which leaves room for its own Monte Carlo error.
+# The fine rule can cost a hundred times what the fit's does, so small samples are tried first.
+# Each size has the bound below which it is enough, allowing for that bound's Monte Carlo error.
 PILOTS = {32: TOLERANCE / 10, 125: TOLERANCE / 2}
 SOBOL_SIZES = (4, 8, 16, 32, 64, 128, 256, 512)
 
@@ -51,9 +51,25 @@ class IntegrationCheck(NamedTuple):
 
 
 def integration_check(fit: Fit, draws: int | None = None) -> IntegrationCheck:
-    """Reweight at least this many draws by Stan's likelihood under a much finer rule.
+    """Check the numerical integration, by reweighting the draws under a much finer rule.
 
-    By default it takes 500, or fewer if they show an error far within the tolerance.
+    Parameters
+    ----------
+    fit : Fit
+        From `fit_mlnmr`.
+    draws : int, optional
+        The least number of draws to reweight, 100 or more. By default 500, or fewer if they show an
+        error far within the tolerance.
+
+    Returns
+    -------
+    IntegrationCheck
+        How far each parameter would move, a bound for any effect, and the verdict.
+
+    Examples
+    --------
+    >>> integration_check(fit).verdict
+    'accurate'
     """
     if draws is not None and draws < 100:
         raise InputError(f"draws must be 100 or more, not {draws}")
@@ -87,12 +103,29 @@ def _reweighted(fit: Fit, refined: Design, draws: int) -> IntegrationCheck:
 def integration_errors(fit: Fit) -> pd.DataFrame:
     """Return the error in each aggregate arm's mean risk or rate, against a much finer rule.
 
+    Parameters
+    ----------
+    fit : Fit
+        Of a binary or count outcome, with covariates and aggregate arms.
+
     Returns
     -------
     DataFrame
         By ``study``, ``treatment``, ``rule`` and its number of ``points``: the error's posterior
         ``median``, and ``lower`` and ``upper`` at 95%. The rule is "fitted" for the fit's own,
         and "sobol" for the running mean over the plain Sobol sequence.
+
+    References
+    ----------
+    Phillippo DM, Dias S, Ades AE, and others (2020). Multilevel network meta-regression for
+    population-adjusted treatment comparisons. Journal of the Royal Statistical Society A 183,
+    1189–1210.
+
+    Examples
+    --------
+    >>> errors = integration_errors(fit)
+    >>> bool(errors.query("rule == 'fitted'")["median"].abs().max() < 1e-3)
+    True
     """
     design, network, rows = fit.design, fit.network, []
     if design.link.linear or network.kind.timed:

@@ -18,13 +18,22 @@ def league_table(effects: pd.DataFrame, ratio: bool | None = None, digits: int =
     ratio : bool, optional
         Show exponentials, so that opposite cells are reciprocal. By default, if the effects have
         a ``ratio`` column.
-    digits : int
+    digits : int, default 2
         Decimal places.
+
+    Returns
+    -------
+    DataFrame
+        Square, by ``treatment`` and ``comparator``. Each cell reads "estimate (lower, upper)".
 
     Examples
     --------
-    >>> league_table(conditional_effects(fit, clinic)).loc["A", "PBO"]
-    '2.21 (1.58, 3.10)'
+    >>> effects = pd.DataFrame({"treatment": ["A", "B"], "comparator": ["B", "A"]})
+    >>> effects = effects.assign(estimate=[0.7, -0.7], lower=[0.1, -1.3], upper=[1.3, -0.1])
+    >>> league_table(effects, ratio=True).loc["A", "B"]
+    '2.01 (1.11, 3.67)'
+    >>> league_table(conditional_effects(fit, clinic)).shape
+    (4, 4)
     """
     if missing := [name for name in (*PAIR, *NUMBERS) if name not in effects]:
         raise InputError(f"a league table needs the columns {', '.join(missing)}")

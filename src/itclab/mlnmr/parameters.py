@@ -9,7 +9,24 @@ from itclab.mlnmr.model.design import NORMAL_DF
 
 
 def chain_draws(fit: Fit) -> pd.DataFrame:
-    """Return a row for each ``chain`` and ``draw``, from 1, and a column for each parameter."""
+    """Return a row for each ``chain`` and ``draw``, from 1, and a column for each parameter.
+
+    Parameters
+    ----------
+    fit : Fit
+        From `fit_mlnmr`.
+
+    Returns
+    -------
+    DataFrame
+        The table that the plots of `itclab.plots.mcmc` take.
+
+    Examples
+    --------
+    >>> draws = chain_draws(fit)
+    >>> len(draws), list(draws)[:3]
+    (500, ['chain', 'draw', 'intercept[ASPEN]'])
+    """
     chain, draw = np.indices(fit.chains.shape[:2]).reshape(2, -1) + 1
     return pd.concat([pd.DataFrame({"chain": chain, "draw": draw}), fit.draws], axis=1)
 
@@ -43,6 +60,23 @@ def convergence(fit: Fit, draws: pd.DataFrame | None = None) -> pd.DataFrame:
 
     Importance draws have no R-hat, and no more ESS than their weights. The parameters are the
     fit's own, or the columns of other `draws` that were computed from them.
+
+    Parameters
+    ----------
+    fit : Fit
+        From `fit_mlnmr`.
+    draws : DataFrame, optional
+        A column for each quantity, in the order of ``fit.draws``, which is the default.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter.
+
+    Examples
+    --------
+    >>> bool(convergence(fit).set_index("parameter").ess_bulk["treatment[Drug A]"] > 50)
+    True
     """
     draws, diagnostics = fit.draws if draws is None else draws, fit.diagnostics
     chains = draws.to_numpy().reshape(*fit.chains.shape[:2], -1)
@@ -64,6 +98,21 @@ def prior_table(fit: Fit) -> pd.DataFrame:
 
     A normal prior has infinite degrees of freedom. Coefficients whose SD is estimated, such as
     random effects, have no prior of their own: that SD's is given.
+
+    Parameters
+    ----------
+    fit : Fit
+        From `fit_mlnmr`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each parameter that has a prior of its own.
+
+    Examples
+    --------
+    >>> prior_table(fit).set_index("parameter").loc["tau", ["scale", "df", "half"]].to_dict()
+    {'scale': 1.5, 'df': 4.0, 'half': True}
     """
     design = fit.design
     each = zip(

@@ -10,7 +10,7 @@ from itclab.data.population import Population
 from itclab.errors import FitError, InputError
 from itclab.mlnmr.fit import Fit
 
-# The study that lends its intercept, or a treatment and its known mean outcome in the target.
+# The study whose intercept the target shares, or a treatment and its known mean outcome there.
 Baseline = str | tuple[str, float]
 
 
@@ -43,11 +43,23 @@ def mean_outcomes(fit: Fit, target: Population | None, baseline: Baseline) -> pd
     Parameters
     ----------
     fit : Fit
+        From `fit_mlnmr`.
     target : Population
         None if the network has no covariates.
     baseline : str or (str, float)
         The study whose intercept the target shares; or a treatment and its mean outcome in the
         target, from which the intercept is solved draw by draw.
+
+    Returns
+    -------
+    DataFrame
+        A row for each draw and a column for each treatment, whether or not it is estimable.
+
+    Examples
+    --------
+    >>> risks = mean_outcomes(fit, clinic, baseline=("Placebo", 0.25))
+    >>> round(float(risks["Placebo"].mean()), 2)
+    0.25
     """
     network, link = fit.network, fit.design.link
     if network.kind.timed:
@@ -69,9 +81,10 @@ def mean_outcomes(fit: Fit, target: Population | None, baseline: Baseline) -> pd
 def predictors(
     fit: Fit, target: Population | None, study: str | None
 ) -> tuple[Rule, np.ndarray, np.ndarray]:
-    """Return the target's rule, and by treatment and draw the level at its mean and the slopes.
+    """Return the target's integration rule, and each treatment's draws of levels and slopes.
 
-    The levels include the study's intercept, and no random effect.
+    A level is the linear predictor at the target's means. It includes the study's intercept, and
+    no random effect.
     """
     network, design = fit.network, fit.design
     rule = network.rule(target or Population({}), design.model.integration)

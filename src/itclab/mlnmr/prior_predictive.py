@@ -31,6 +31,12 @@ def prior_predictive(
     design : Design
         ``fit.design``, or ``Design(network, model)`` before any fit. Studies that give only
         contrasts have no outcomes, and take no part.
+    draws : int, default 1000
+        The number of simulated data sets.
+    level : float, default 0.95
+        The probability of the predictive intervals.
+    seed : int
+        The same seed and data give the same result.
 
     Returns
     -------
@@ -39,6 +45,16 @@ def prior_predictive(
         and ``statistic``: the ``observed`` value, the replicates' ``median``, ``lower`` and
         ``upper``, and whether that interval ``covers`` it. ``overflow`` is the share of replicates
         with a Poisson mean of 2³⁰ or more, whose statistics count as infinite.
+
+    References
+    ----------
+    Gelman A, Simpson D, Betancourt M (2017). The prior can often only be understood in the context
+    of the likelihood. Entropy 19, 555.
+
+    Examples
+    --------
+    >>> prior_predictive(fit.design, seed=1).query("statistic == 'mean'").covers.tolist()
+    [True, True]
     """
     check_level(level)
     if draws < 2:

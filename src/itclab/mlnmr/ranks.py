@@ -38,6 +38,16 @@ class Ranks(NamedTuple):
     summary: pd.DataFrame
     probabilities: pd.DataFrame
 
+    def __repr__(self) -> str:
+        shown = self.summary[self.summary.ranked].set_index("element")[list(METRICS)]
+        lines = [
+            f"Ranks of {self.summary.estimand.iloc[0]} effects (1 is the best)",
+            shown.rename_axis(None).round(2).to_string(),
+        ]
+        for row in self.summary[self.summary.note != ""].itertuples():
+            lines.append(f"{row.element}{'' if row.ranked else ' is not ranked'}: {row.note}")
+        return "\n".join(lines)
+
 
 def ranks(
     fit: Fit,
@@ -57,27 +67,55 @@ def ranks(
 
     Parameters
     ----------
+    fit : Fit
+        From `fit_mlnmr`.
+    target : Population or None
+        Where the effects are wanted. None only if the network has no covariates.
     better : {"higher", "lower"}
         Which direction of the outcome is good: "lower" for a hazard of death.
-    of : {"treatments", "components"}
+    of : {"treatments", "components"}, default "treatments"
+        What is ranked.
     among : sequence of str, optional
-        Rank only these.
+        Rank only these. By default, all.
     reference : str, optional
-        Treatments fall into sets whose members the data compare with each other. This one's set
-        is ranked; by default, the largest.
-    ecological : bool
+        Treatments fall into sets whose members the data compare with each other. This one's set is
+        ranked; by default, the largest.
+    ecological : bool, default False
         Admit contrasts whose interaction rests on comparing aggregate trials.
     baseline : str, optional
-        The study that lends marginal effects their risk; by default, one with the target's means.
+        The study that sets the absolute risk for marginal effects. By default, a published one
+        whose population is the target.
+
+    Returns
+    -------
+    Ranks
+        A ``summary`` with each element's SUCRA and mean rank, and the ``probabilities`` of each
+        rank.
 
     Raises
     ------
     InputError
         If fewer than two elements can be compared.
+
+    References
+    ----------
+    Salanti G, Ades AE, Ioannidis JPA (2011). Graphical methods and numerical summaries for
+    presenting results from multiple-treatment meta-analysis: an overview and tutorial. Journal of
+    Clinical Epidemiology 64, 163–171.
+
+    Examples
+    --------
+    >>> summary = ranks(fit, clinic, better="higher").summary
+    >>> summary.element.iloc[[0, -1]].tolist()  # the best and the worst
+    ['Drug A', 'Placebo']
     """
     result = _ranks(fit, target, better, of, among, reference, ecological)
-    if of == "treatments" and not result.summary.ranked.all() and (own := _published(fit, target)):
-        other = _ranks(fit, target, better, of, among, reference, ecological, baseline or own)
+    if (
+        of == "treatments"
+        and not result.summary.ranked.all()
+        and (study := _study_matching(fit, target))
+    ):
+        other = _ranks(fit, target, better, of, among, reference, ecological, baseline or study)
         result = max(result, other, key=lambda each: each.summary.ranked.sum())
     if not result.summary.ranked.any():
         left_out = result.summary[result.summary.note != TOO_FEW]
@@ -99,11 +137,45 @@ def rank_curve(
 ) -> pd.DataFrame:
     """Repeat `ranks` along one covariate, with the others at the target's means.
 
+    Parameters
+    ----------
+    fit : Fit
+        From `fit_mlnmr`.
+    target : Population or None
+        Gives the means of the other covariates. None only if there are none.
+    better : {"higher", "lower"}
+        Which direction of the outcome is good: "lower" for a hazard of death.
+    covariate : str
+        The covariate that is varied.
+    values : array_like
+        The means that it is given.
+    of : {"treatments", "components"}, default "treatments"
+        What is ranked.
+    among : sequence of str, optional
+        Rank only these. By default, all.
+    reference : str, optional
+        Treatments fall into sets whose members the data compare with each other. This one's set is
+        ranked; by default, the largest.
+    ecological : bool, default False
+        Admit contrasts whose interaction rests on comparing aggregate trials.
+
     Returns
     -------
     DataFrame
         The summary at each ``value`` of the ``covariate``. Where nothing can be ranked, the rows
         stay, empty but for the reason.
+
+    References
+    ----------
+    Salanti G, Ades AE, Ioannidis JPA (2011). Graphical methods and numerical summaries for
+    presenting results from multiple-treatment meta-analysis: an overview and tutorial. Journal of
+    Clinical Epidemiology 64, 163–171.
+
+    Examples
+    --------
+    >>> curve = rank_curve(fit, clinic, "higher", "age", [50, 60])
+    >>> curve.query("element == 'Placebo'")[["value", "median_rank"]].to_numpy().tolist()
+    [[50.0, 4.0], [60.0, 4.0]]
     """
     points = (target or Population({})).along(fit.network.covariates, covariate, values)
     tables = [
@@ -115,7 +187,7 @@ def rank_curve(
 
 
 def rank_probabilities(losses: np.ndarray) -> np.ndarray:
-    """Turn draws by elements into elements by ranks, the smallest first. Ties share places."""
+    """Return each column's probability of each rank, the smallest loss first. Ties share ranks."""
     first, last = (rankdata(losses, method, axis=1) for method in ("min", "max"))
     share, places = 1 / (last - first + 1), range(1, losses.shape[1] + 1)
     return np.transpose([(share * ((first <= r) & (r <= last))).mean(axis=0) for r in places])
@@ -154,8 +226,8 @@ def _ranks(
     return _summarised(losses, screen)
 
 
-def _published(fit: Fit, target: Population | None) -> str | None:
-    """Return an aggregate study whose population the target is, if marginal effects differ."""
+def _study_matching(fit: Fit, target: Population | None) -> str | None:
+    """Return a published study whose population is the target. A linear link needs none."""
     network, evidence = fit.network, fit.estimability.evidence
     if not (target and network.covariates) or fit.design.link.linear:
         return None
@@ -169,7 +241,7 @@ def _published(fit: Fit, target: Population | None) -> str | None:
 def _effects(
     fit: Fit, target: Population | None, baseline: str | None
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return draws that order the treatments as the link does, and the screen of every pair."""
+    """Return each treatment's draws to be ranked, and whether each pair is estimable."""
     if baseline is None:
         draws, screen = linear_predictors(fit, target).T, fit.estimability.treatments(target)
     else:

@@ -39,6 +39,21 @@ def prior_sensitivity(
     This is the one table that shows contrasts which are not ``estimable``. One that stays put is
     not thereby identified: the model may be holding it by a comparison across trials.
 
+    Parameters
+    ----------
+    fit : Fit
+        From `fit_mlnmr`.
+    target : Population, optional
+        Where the effects are wanted. None only if the network has no covariates.
+    reference : str, optional
+        The comparator of every row. By default there is a row for every ordered pair.
+    prior : {"interaction", "treatment", "all"}, default "interaction"
+        Whose prior SDs are changed.
+    factor : float, default 2.0
+        What they are divided and multiplied by, above 1.
+    sampler : Sampler, optional
+        For the refits. By default ``Sampler()``.
+
     Returns
     -------
     DataFrame
@@ -47,6 +62,12 @@ def prior_sensitivity(
         and the larger, ``move``, are absolute, and each has a Monte Carlo error, ``..._mcse``.
         ``beyond_noise`` says whether either is over three of those. ``status`` is the worst of
         the three fits' diagnostics. The columns of `Estimability` follow.
+
+    Examples
+    --------
+    >>> table = prior_sensitivity(fit, clinic, "Placebo", sampler=Sampler(draws=500))
+    >>> (table.move < table.se / 2).tolist()
+    [True, True, True]
     """
     if prior not in SCALED:
         raise InputError(f"prior must be one of {', '.join(SCALED)}, not {prior}")

@@ -81,6 +81,7 @@ class Hazard(Settings):
     Attributes
     ----------
     shape : {"mspline", "piecewise", "exponential"}
+        A cubic spline (the default), a step function or a constant.
     functions : int, optional
         The number of cubic M-splines. Tied times may leave room for fewer. By default it grows
         with the number of events, and knots are added until the hazard can follow them.
@@ -131,6 +132,11 @@ class Model(Settings):
     overdispersion : bool
         Make counts negative binomial, as dispersed as the patients' are. Otherwise, Poisson.
     baseline : Hazard
+        The baseline hazard of a survival outcome.
+    priors : Priors
+        The scales of the priors.
+    integration : Integration
+        How an aggregate arm's outcome is averaged over its covariates.
     """
 
     link: LinkName | None = None

@@ -16,8 +16,8 @@ from itclab.mlnmr.fit import Fit, fit_mlnmr
 from itclab.mlnmr.model.evidence import Evidence
 from itclab.mlnmr.settings import Model, Sampler
 
-DIC_CUT = 5
-PROBABILITY = 0.95
+DIC_CUT = 5  # a larger fall in DIC raises an alarm
+PROBABILITY = 0.95  # of lying within the margin, above which a difference counts as small
 LEAST_CONTRACTION = 0.5  # below this, a narrow posterior owes more to the prior than to the data
 COLUMNS = [
     *("covariate", "class", "treatment", "comparator", "route", "delta_dic", "estimate", "sd"),
@@ -51,8 +51,8 @@ def check_sharing(
         The least difference in interactions that matters: on the link scale, per SD of a covariate.
     sampler : Sampler, optional
         For the refits.
-    level : float
-        Of the intervals.
+    level : float, default 0.95
+        The probability of the equal-tailed credible intervals.
     progress : callable, optional
         It is told of each covariate as its turn comes.
 
@@ -68,9 +68,20 @@ def check_sharing(
         ``finding`` is "alarm", "within margin" or "inconclusive", and ``verdict`` says why.
         A difference that the data do not identify has no numbers.
 
+    References
+    ----------
+    Phillippo DM, Dias S, Ades AE, and others (2023). Validating the assumptions of population
+    adjustment: application of multilevel network meta-regression to a network of treatments for
+    plaque psoriasis. Medical Decision Making 43, 53–67.
+
     Examples
     --------
-    >>> check_sharing(fit_mlnmr(network, Model(interactions="class"), seed=1), margin=0.1)
+    >>> table = check_sharing(fit, margin=0.3, sampler=Sampler(draws=500))
+    >>> table.query("covariate == 'age'")[["treatment", "comparator", "route", "finding"]]
+      treatment comparator          route       finding
+    0    Drug B     Drug A  within trials  inconclusive
+    1    Drug C     Drug A  across trials  inconclusive
+    2    Drug C     Drug B  across trials  inconclusive
     """
     if margin is not None and not 0 < margin < np.inf:
         raise InputError(f"margin must be a positive number, not {margin}")

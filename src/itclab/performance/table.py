@@ -26,9 +26,9 @@ def performance_table(
     by : sequence of str
         The columns that make a group. A failure that lacks one, such as the method, counts
         against each of its levels in that scenario.
-    truth : str or float
+    truth : str or float, default "truth"
         The column of true values, or the one true value.
-    level : float
+    level : float, default 0.95
         Of the normal interval that a row gets if it has no limits of its own.
 
     Returns
@@ -37,6 +37,18 @@ def performance_table(
         The columns `by`, then ``measure``, ``value`` and ``se``. The measures are ``bias``,
         ``empirical_se``, ``model_se``, ``rmse``, ``coverage`` and ``width``, and the counts
         ``replicates``, which includes failures, and ``failures``.
+
+    References
+    ----------
+    Morris TP, White IR, Crowther MJ (2019). Using simulation studies to evaluate statistical
+    methods. Statistics in Medicine 38, 2074–2102.
+
+    Examples
+    --------
+    >>> rows = pd.DataFrame({"method": "A", "estimate": [-1.0, 0.0, 1.0, 4.0], "se": 1.0})
+    >>> table = performance_table(rows, by=["method"], truth=0.0).set_index("measure")
+    >>> table.value[["bias", "coverage"]].to_dict()
+    {'bias': 1.0, 'coverage': 0.75}
     """
     table = []
     for levels, group in errors(rows, by, truth, level).groupby(list(by), sort=False, dropna=False):

@@ -22,6 +22,23 @@ def plot_deviance(points: pd.DataFrame) -> Figure:
     """Draw each point's mean deviance, in a row for its study.
 
     If the table has ``residual``, it is the residual deviance, which should be near 1.
+
+    Parameters
+    ----------
+    points : DataFrame
+        From `itclab.mlnmr.criteria.pointwise`.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.criteria import pointwise
+    >>> figure = plot_deviance(pointwise(fit))
+    >>> [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    ['ASPEN', 'BIRCH', 'CEDAR', 'ELM']
     """
     deviance, name = _deviance(points)
     row, studies = pd.factorize(points.study)
@@ -37,7 +54,26 @@ def plot_deviance(points: pd.DataFrame) -> Figure:
 
 
 def plot_deviance_comparison(models: Mapping[str, pd.DataFrame]) -> Figure:
-    """Draw each point's mean deviance under one model against another, given both by name."""
+    """Draw each point's mean deviance under one model against another, given both by name.
+
+    Parameters
+    ----------
+    models : mapping of str to DataFrame
+        Two tables from `itclab.mlnmr.criteria.pointwise`, of the same data.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.criteria import pointwise
+    >>> other = fit_mlnmr(network, Model(), Sampler(draws=500), seed=1)
+    >>> figure = plot_deviance_comparison({"Class": pointwise(fit), "Own": pointwise(other)})
+    >>> figure.axes[0].get_xlabel()
+    'Deviance: Class'
+    """
     if len(models) != 2:
         raise InputError(f"give two models to compare, not {len(models)}")
     (across, first), (up, second) = models.items()
@@ -60,6 +96,28 @@ def plot_leverage(points: pd.DataFrame) -> Figure:
 
     A point on the parabola marked c adds about c to the DIC. The table needs ``residual``, as in
     ``pointwise(fit).assign(residual=residuals(fit))``, which a survival outcome does not have.
+
+    Parameters
+    ----------
+    points : DataFrame
+        From `itclab.mlnmr.criteria.pointwise`.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    References
+    ----------
+    Spiegelhalter DJ, Best NG, Carlin BP, van der Linde A (2002). Bayesian measures of model
+    complexity and fit. Journal of the Royal Statistical Society B 64, 583–639.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.criteria import pointwise, residuals
+    >>> figure = plot_leverage(pointwise(fit).assign(residual=residuals(fit)))
+    >>> figure.axes[0].get_xlabel()
+    'Signed root of the residual deviance'
     """
     if "residual" not in points:
         raise InputError("a leverage plot needs residuals, which a survival outcome does not have")

@@ -29,6 +29,19 @@ def plot_estimability(table: pd.DataFrame) -> Figure:
     ----------
     table : DataFrame
         From `itclab.mlnmr.estimability_map.estimability_map`.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.estimability_map import estimability_map
+    >>> table = estimability_map(fit.estimability, "age", [50, 60, 70], clinic)
+    >>> figure = plot_estimability(table)
+    >>> [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    ['Drug A', 'Drug B', 'Drug C']
     """
     names, against = contrast_names(table)
     row, labels = pd.factorize(names)

@@ -31,12 +31,23 @@ def plot_forest(
     effects : DataFrame, or a mapping of names to them
         ``treatment`` and ``comparator``, or ``component``; and ``estimate``, ``lower`` and
         ``upper`` on the link scale. Rows that are ``ecological`` get an open marker.
-    ratio : bool
+    ratio : bool, default False
         Show their exponentials, on a logarithmic axis.
     label : str, optional
         The measure's name, such as "Hazard ratio".
-    by : str
+    by : str, default "method"
         The column, if the table has it, whose values are set side by side.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> figure = plot_forest(conditional_effects(fit, clinic, "Placebo"), ratio=True)
+    >>> [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    ['Drug A', 'Drug B', 'Drug C']
     """
     if not isinstance(effects, pd.DataFrame):
         effects = pd.concat([table.assign(**{by: name}) for name, table in effects.items()])
@@ -88,8 +99,25 @@ def plot_methods(
     effects : DataFrame
         The text columns ``comparison``, ``method``, ``population`` and ``estimand``, and
         ``estimate``, ``lower`` and ``upper`` on the link scale.
+    ratio : bool, default False
+        Show their exponentials, on a logarithmic axis.
+    label : str, default "Effect"
+        The measure's name.
     methods : sequence of str, optional
         The order in which methods take their colours, to keep these alike in several figures.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> effects = conditional_effects(fit, clinic, "Placebo").head(1)
+    >>> labels = {"method": "ML-NMR", "population": "clinic", "estimand": "conditional"}
+    >>> figure = plot_methods(effects.assign(comparison="A vs Placebo", **labels), ratio=True)
+    >>> figure.axes[0].get_xscale()
+    'log'
     """
     effects = effects.reset_index(drop=True)
     group, comparisons = pd.factorize(effects.comparison)

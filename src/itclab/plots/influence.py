@@ -20,8 +20,20 @@ def plot_influence(table: pd.DataFrame, most: int = 40) -> Figure:
     ----------
     table : DataFrame
         From `Bridge.influence`.
-    most : int
+    most : int, default 40
         The edges to show, besides flagged ones. The figure says how many it leaves out.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> bridge = fit_bridge(Network("binary", agd=agd))
+    >>> figure = plot_influence(bridge.influence("Drug C", "Placebo"))
+    >>> len(figure.axes[0].get_yticks())  # CEDAR and ELM
+    2
     """
     ordered = table.sort_values(
         "influence", key=lambda x: x.abs().round(10), ascending=False, kind="stable"

@@ -8,7 +8,25 @@ from itclab.plots.style import GREY, PALETTE, legend, panels
 
 
 def plot_integration_error(errors: pd.DataFrame) -> Figure:
-    """Plot each aggregate arm's error as Sobol points are added, and that of the fitted rule."""
+    """Plot each aggregate arm's error as Sobol points are added, and that of the fitted rule.
+
+    Parameters
+    ----------
+    errors : DataFrame
+        From `itclab.mlnmr.integration_check.integration_errors`.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.integration_check import integration_errors
+    >>> figure = plot_integration_error(integration_errors(fit))
+    >>> len(figure.axes)  # a panel for each aggregate arm
+    4
+    """
     arms = list(errors.groupby(["study", "treatment"], sort=False))
     figure, axes = panels([f"{study}: {treatment}" for (study, treatment), _ in arms], 3, 1.7)
     for panel, (_, rows) in zip(axes, arms, strict=True):

@@ -48,7 +48,28 @@ def histogram(ax: Axes, values: np.ndarray, shade: str) -> None:
 
 
 def plot_trace(draws: pd.DataFrame, parameters: Sequence[str] | None = None) -> Figure:
-    """Draw each chain's path, for the `chosen` parameters."""
+    """Draw each chain's path, for the `chosen` parameters.
+
+    Parameters
+    ----------
+    draws : DataFrame
+        From `itclab.mlnmr.parameters.chain_draws`.
+    parameters : sequence of str, optional
+        By name, as "treatment[B]", or by kind, as "interaction". By default the treatment effects
+        and, if there is one, tau.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.parameters import chain_draws
+    >>> figure = plot_trace(chain_draws(fit))
+    >>> len(figure.axes)  # three treatment effects and tau
+    4
+    """
     figure, axes = parameter_panels(list(draws), parameters, columns=3)
     for i, (_, chain) in enumerate(draws.groupby("chain")):
         for name, ax in axes.items():
@@ -60,7 +81,28 @@ def plot_trace(draws: pd.DataFrame, parameters: Sequence[str] | None = None) -> 
 
 
 def plot_density(draws: pd.DataFrame, parameters: Sequence[str] | None = None) -> Figure:
-    """Draw each chain's density, for the `chosen` parameters."""
+    """Draw each chain's density, for the `chosen` parameters.
+
+    Parameters
+    ----------
+    draws : DataFrame
+        From `itclab.mlnmr.parameters.chain_draws`.
+    parameters : sequence of str, optional
+        By name, as "treatment[B]", or by kind, as "interaction". By default the treatment effects
+        and, if there is one, tau.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.parameters import chain_draws
+    >>> figure = plot_density(chain_draws(fit))
+    >>> len(figure.axes)  # three treatment effects and tau
+    4
+    """
     figure, axes = parameter_panels(list(draws), parameters)
     for name, ax in axes.items():
         edges = np.histogram_bin_edges(draws[name], 200)
@@ -76,7 +118,28 @@ def plot_density(draws: pd.DataFrame, parameters: Sequence[str] | None = None) -
 
 
 def plot_histogram(draws: pd.DataFrame, parameters: Sequence[str] | None = None) -> Figure:
-    """Draw a histogram of all chains together, for the `chosen` parameters."""
+    """Draw a histogram of all chains together, for the `chosen` parameters.
+
+    Parameters
+    ----------
+    draws : DataFrame
+        From `itclab.mlnmr.parameters.chain_draws`.
+    parameters : sequence of str, optional
+        By name, as "treatment[B]", or by kind, as "interaction". By default the treatment effects
+        and, if there is one, tau.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.parameters import chain_draws
+    >>> figure = plot_histogram(chain_draws(fit))
+    >>> len(figure.axes)  # three treatment effects and tau
+    4
+    """
     figure, axes = parameter_panels(list(draws), parameters)
     for name, ax in axes.items():
         histogram(ax, draws[name].to_numpy(), PALETTE[0])
@@ -84,7 +147,27 @@ def plot_histogram(draws: pd.DataFrame, parameters: Sequence[str] | None = None)
 
 
 def plot_pairs(draws: pd.DataFrame, parameters: Sequence[str]) -> Figure:
-    """Draw two to six `chosen` parameters against each other, with their correlations."""
+    """Draw two to six `chosen` parameters against each other, with their correlations.
+
+    Parameters
+    ----------
+    draws : DataFrame
+        From `itclab.mlnmr.parameters.chain_draws`.
+    parameters : sequence of str
+        By name, as "treatment[B]", or by kind, as "interaction".
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.parameters import chain_draws
+    >>> figure = plot_pairs(chain_draws(fit), ["treatment[Drug A]", "tau"])
+    >>> len(figure.axes)  # two histograms and a scatter plot
+    3
+    """
     names = chosen(list(draws), parameters)
     if not 2 <= (n := len(names)) <= MOST_PAIRS:
         raise InputError(f"a pairs plot takes 2 to {MOST_PAIRS} parameters, not {n}")
@@ -109,7 +192,25 @@ def plot_pairs(draws: pd.DataFrame, parameters: Sequence[str]) -> Figure:
 
 
 def plot_rhat(convergence: pd.DataFrame) -> Figure:
-    """Draw R-hat, the worst first, against the limit at which a fit fails."""
+    """Draw R-hat, the worst first, against the limit at which a fit fails.
+
+    Parameters
+    ----------
+    convergence : DataFrame
+        From `itclab.mlnmr.parameters.convergence`.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"parameter": ["mu", "tau"], "rhat": [1.01, 1.2]})
+    >>> figure = plot_rhat(table)
+    >>> [label.get_text() for label in figure.axes[0].get_yticklabels()]
+    ['tau', 'mu']
+    """
     if convergence.rhat.isna().all():
         raise InputError("importance sampling has no chains, and so no R-hat")
     figure, ax, rows = _worst(convergence.sort_values("rhat", ascending=False, na_position="first"))
@@ -123,7 +224,25 @@ def plot_rhat(convergence: pd.DataFrame) -> Figure:
 
 
 def plot_ess_ratio(convergence: pd.DataFrame) -> Figure:
-    """Draw bulk and tail effective sample sizes as shares of the draws, the worst first."""
+    """Draw bulk and tail effective sample sizes as shares of the draws, the worst first.
+
+    Parameters
+    ----------
+    convergence : DataFrame
+        From `itclab.mlnmr.parameters.convergence`.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.parameters import convergence
+    >>> figure = plot_ess_ratio(convergence(fit))
+    >>> len(figure.axes[0].get_yticks()) == fit.draws.shape[1]
+    True
+    """
     least = convergence[["ess_bulk", "ess_tail"]].min(axis=1)
     figure, ax, rows = _worst(convergence.iloc[np.argsort(least.fillna(0).to_numpy())])
     bulk, tail = rows.ess_bulk / rows.draws, rows.ess_tail / rows.draws

@@ -23,6 +23,22 @@ def plot_network(network: Network) -> Figure:
 
     An edge's width and a node's area grow with their numbers of trials. Comparisons with
     individual data are marked, and so are treatments with a component that bridges sub-networks.
+
+    Parameters
+    ----------
+    network : Network
+        The trials.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> figure = plot_network(network)
+    >>> sorted(text.get_text() for text in figure.axes[0].texts)
+    ['Drug A', 'Drug B', 'Drug C', 'Placebo']
     """
     centres, size = _packed(network.subnetworks)
     figure = Figure(size, layout="constrained")

@@ -21,10 +21,25 @@ def plot_prior_posterior(
 
     Parameters
     ----------
-    priors, draws : DataFrame
-        From `prior_table` and `chain_draws` in `itclab.mlnmr.parameters`.
-    parameters : list of str, optional
-        As in `itclab.plots.mcmc.chosen`.
+    priors : DataFrame
+        From `itclab.mlnmr.parameters.prior_table`.
+    draws : DataFrame
+        From `itclab.mlnmr.parameters.chain_draws`.
+    parameters : sequence of str, optional
+        By name, as "treatment[B]", or by kind, as "interaction". By default the treatment effects
+        and, if there is one, tau.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.parameters import chain_draws, prior_table
+    >>> figure = plot_prior_posterior(prior_table(fit), chain_draws(fit), ["interaction"])
+    >>> len(figure.axes)  # with age and with severity
+    2
     """
     figure, axes = parameter_panels(list(priors.parameter), parameters)
     for name, ax in axes.items():

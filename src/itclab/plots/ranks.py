@@ -17,7 +17,32 @@ LABELS = {
 
 
 def plot_hierarchy(summary: pd.DataFrame, metric: str = "sucra") -> Figure:
-    """Plot a metric for each element, the best at the top and the unranked named below."""
+    """Plot a metric for each element, the best at the top and the unranked named below.
+
+    Parameters
+    ----------
+    summary : DataFrame
+        The ``summary`` of `ranks`.
+    metric : {"sucra", "prob_best", "mean_rank", "median_rank"}, default "sucra"
+        The column that is drawn.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    References
+    ----------
+    Salanti G, Ades AE, Ioannidis JPA (2011). Graphical methods and numerical summaries for
+    presenting results from multiple-treatment meta-analysis: an overview and tutorial. Journal of
+    Clinical Epidemiology 64, 163–171.
+
+    Examples
+    --------
+    >>> figure = plot_hierarchy(ranks(fit, clinic, "higher").summary)
+    >>> figure.axes[0].get_yticklabels()[-1].get_text()
+    'Placebo'
+    """
     label, is_rank = _label(metric), metric.endswith("rank")
     rows = summary.sort_values(metric, ascending=is_rank, kind="stable").reset_index(drop=True)
     figure, axes = labelled_rows(list(rows.element))
@@ -40,7 +65,32 @@ def plot_hierarchy(summary: pd.DataFrame, metric: str = "sucra") -> Figure:
 
 
 def plot_rankogram(probabilities: pd.DataFrame, cumulative: bool = False) -> Figure:
-    """Plot each element's probability of each rank, or of that rank or a better one."""
+    """Plot each element's probability of each rank, or of that rank or a better one.
+
+    Parameters
+    ----------
+    probabilities : DataFrame
+        The ``probabilities`` of `ranks`.
+    cumulative : bool, default False
+        Draw the probability of each rank or a better one.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    References
+    ----------
+    Salanti G, Ades AE, Ioannidis JPA (2011). Graphical methods and numerical summaries for
+    presenting results from multiple-treatment meta-analysis: an overview and tutorial. Journal of
+    Clinical Epidemiology 64, 163–171.
+
+    Examples
+    --------
+    >>> figure = plot_rankogram(ranks(fit, clinic, "higher").probabilities)
+    >>> len(figure.axes)  # a panel for each treatment
+    4
+    """
     groups = list(probabilities.groupby("element", sort=False))
     figure, axes = panels([name for name, _ in groups], 4, 1.3, share_y=True)
     heights = "cumulative" if cumulative else "probability"
@@ -57,6 +107,24 @@ def plot_rank_curve(curve: pd.DataFrame, metric: str = "sucra") -> Figure:
     """Plot a metric along a covariate, with a cross wherever an element is not ranked.
 
     A line also breaks where the ranked set changes, since ranks in two sets do not compare.
+
+    Parameters
+    ----------
+    curve : DataFrame
+        From `rank_curve`.
+    metric : {"sucra", "prob_best", "mean_rank", "median_rank"}, default "sucra"
+        The column that is drawn.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> figure = plot_rank_curve(rank_curve(fit, clinic, "higher", "age", [50, 60, 70]))
+    >>> "age" in figure.get_supxlabel()
+    True
     """
     label = _label(metric)
     values = curve.pivot(index="value", columns="element", values=metric).astype(float)

@@ -8,7 +8,29 @@ from itclab.plots.survival import plot_kaplan_meier
 
 
 def plot_reconstruction(result: Reconstruction, time_label: str = "Time") -> Figure:
-    """Draw the Kaplan–Meier curves of the reconstructed rows, and the digitised points."""
+    """Draw the Kaplan–Meier curves of the reconstructed rows, and the digitised points.
+
+    Parameters
+    ----------
+    result : Reconstruction
+        From `itclab.methods.reconstruct.reconstruct`.
+    time_label : str, default "Time"
+        The label of the time axis.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.methods.reconstruct import reconstruct
+    >>> curve = pd.DataFrame({"time": [0, 1, 2, 3], "survival": [1, 0.9, 0.8, 0.7]})
+    >>> at_risk = pd.DataFrame({"time": [0], "at_risk": [10]})
+    >>> result = reconstruct(curve, at_risk, study="S", treatment="A")
+    >>> plot_reconstruction(result, "Years").get_supxlabel()
+    'Years'
+    """
     figure = plot_kaplan_meier(result.curves, time_label)
     for ax, (_, study) in zip(figure.axes, result.points.groupby("study", sort=False), strict=True):
         arms = study.groupby("treatment", sort=False)

@@ -27,7 +27,31 @@ def plot_zip(
 
     See Morris, White and Crowther (2019, Statistics in Medicine 38, 2074–2102). The rank is that
     of the midpoint's error over the width, which suits posterior intervals as well as normal ones.
-    The arguments are those of `performance_table`, with a panel for each group, in `columns`.
+
+    Parameters
+    ----------
+    rows : DataFrame
+        The replicates, as for `performance_table`.
+    by : sequence of str
+        The columns that make a group, which gets a panel.
+    truth : str or float, default "truth"
+        The column of true values, or the one true value.
+    level : float, default 0.95
+        Of the normal interval that a row gets if it has no limits of its own.
+    columns : int, default 3
+        The most panels in a row.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> rows = pd.DataFrame({"method": list("AABB"), "estimate": [-1, 3, 0, 1], "se": 1.0})
+    >>> figure = plot_zip(rows, by=["method"], truth=0.0)
+    >>> len(figure.axes)
+    2
     """
     groups = list(errors(rows, by, truth, level).groupby(list(by), dropna=False))
     titles = [
@@ -74,12 +98,24 @@ def plot_nested_loop(
         errors, ``se``: what ``Reader.frame`` gives.
     factors : sequence of str
         The loops, outermost first. One with a single level is not drawn.
-    method : str
+    method : str, default "method"
         The column whose levels get a line each.
-    label : str
+    label : str, default ""
         The measure's name.
     reference : float, optional
         Its ideal value.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> table = pd.DataFrame({"n": [50, 200], "method": "A", "value": [0.2, 0.1]})
+    >>> figure = plot_nested_loop(table, ["n"], label="Bias", reference=0)
+    >>> figure.axes[0].get_ylabel()
+    'Bias'
     """
     factors = list(factors)
     refuse([f"the table has no column {c}" for c in [*factors, method, "value"] if c not in table])

@@ -28,7 +28,15 @@ LETTER = 0.068
 
 
 def use_style() -> None:
-    """Apply the project's style to every figure made from here on."""
+    """Apply the project's style to every figure made from here on.
+
+    Examples
+    --------
+    >>> import matplotlib
+    >>> use_style()
+    >>> matplotlib.rcParams["axes.spines.top"]
+    False
+    """
     small_type = ("xtick.labelsize", "ytick.labelsize", "legend.fontsize", "legend.title_fontsize")
     normal_type = ("font.size", "axes.labelsize", "axes.titlesize", "figure.labelsize")
     sns.set_theme(

@@ -16,6 +16,18 @@ def plot_tipping(effects: pd.DataFrame) -> Figure:
     ----------
     effects : DataFrame
         Unanchored effects, or their `tipping_points`. A pair that is given both ways is drawn once.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> effects = pd.DataFrame({"treatment": ["A", "B"], "comparator": "C", "estimate": [0.8, 0.5]})
+    >>> figure = plot_tipping(effects.assign(lower=[0.2, -0.1], upper=[1.4, 1.1]))
+    >>> len(figure.axes)  # a panel for each pair
+    2
     """
     shown: dict[tuple[str, frozenset[str]], dict] = {}
     for row in tipping_points(effects).dropna(subset="estimate").to_dict("records"):

@@ -9,7 +9,25 @@ from itclab.plots.style import GREY, PALETTE, ROW, key, legend, panels, plain
 
 
 def plot_weights(table: pd.DataFrame) -> Figure:
-    """Draw a histogram for each weighted trial, from `weight_histogram` or from the weights."""
+    """Draw a histogram for each weighted trial, from `weight_histogram` or from the weights.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The "weights" of `itclab.methods.weighting.weighting_report`, or their histogram.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.methods.weighting import weighting_report
+    >>> report = weighting_report(network, network.arms_of("ASPEN")[::-1], clinic)
+    >>> plot_weights(report["weights"]).get_supxlabel()
+    'Weight, relative to the mean'
+    """
     trials = _trials(table)
     figure, axes = panels(list(trials), columns=3, height=1.7)
     for ax, rows in zip(axes, trials.values(), strict=True):
@@ -31,7 +49,26 @@ def plot_weights(table: pd.DataFrame) -> Figure:
 
 
 def plot_balance(table: pd.DataFrame) -> Figure:
-    """Draw each covariate's imbalance, from the "balance" of `weighting_report`."""
+    """Draw each covariate's imbalance, from the "balance" of `weighting_report`.
+
+    Parameters
+    ----------
+    table : DataFrame
+        The "balance" of `itclab.methods.weighting.weighting_report`.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.methods.weighting import weighting_report
+    >>> report = weighting_report(network, network.arms_of("ASPEN")[::-1], clinic)
+    >>> figure = plot_balance(report["balance"])
+    >>> figure.axes[0].get_yticklabels()[0].get_text()
+    'age'
+    """
     trials, names = _trials(table), list(table.covariate.unique())
     figure, axes = panels(list(trials), columns=3, height=ROW * len(names) + 0.7, share_y=True)
     widest = 1.15 * max(table.difference_before.abs().max(), 0.1)

@@ -58,6 +58,19 @@ class Diagnostics:
     evaluations: int = 0
     limit_error: float = np.nan
 
+    def __repr__(self) -> str:
+        return f"Diagnostics: {self.summary}"
+
+    @property
+    def summary(self) -> str:
+        """The verdict, the sampler's main checks and any that failed, in a line."""
+        if self.sampler == "importance":
+            checks = f"importance sampling, Pareto k {self.pareto_k:.2f}"
+        else:
+            checks = f"NUTS, largest R-hat {self.max_rhat:.3f}, divergences {self.divergences}"
+        verdict = f"{self.status} ({checks}, least ESS {self.min_ess:,.0f})"
+        return "; ".join([verdict, *self.problems])
+
     @cached_property
     def max_rhat(self) -> float:
         """The largest rank-normalised R-hat. Importance draws form no chains, so have none."""

@@ -68,6 +68,7 @@ def analyse(
     with short_messages():
         from itclab.analysis import output, run
         from itclab.analysis.load import load
+        from itclab.analysis.methods import METHODS
         from itclab.analysis.terminal import cautions, show_progress
         from itclab.mlnmr.engines.choice import engine_named
         from itclab.plots.fonts import no_font, undrawable
@@ -77,7 +78,7 @@ def analyse(
         output.remove_leftovers(out)
         problem = load(analysis)
         output.check_folder(out, problem.files.values())
-        if run.BAYESIAN.keys() & problem.settings.methods:
+        if any(METHODS[name].bayesian for name in problem.settings.methods):
             stan_folder()  # which refuses a Stan program from another version
             if engine_named(problem.settings.sampler.engine).name == "cmdstan":
                 require_cmdstan()

@@ -9,6 +9,8 @@ from itclab.analysis.results import LABELS, NUMBERS, Results
 from itclab.analysis.settings import METHOD_NAMES
 from itclab.errors import InputError
 from itclab.methods.anchored import maic
+from itclab.report import wording
+from itclab.report.sections.methods import ASSUMPTIONS
 from itclab.resources import REPOSITORY
 
 
@@ -19,6 +21,10 @@ def problem():
 
 def test_the_settings_allow_exactly_the_registered_methods():
     assert set(METHOD_NAMES) == set(METHODS)
+
+
+def test_the_report_can_name_and_describe_every_method():
+    assert METHODS.keys() <= wording.METHODS.keys() & ASSUMPTIONS.keys()
 
 
 @pytest.mark.parametrize("name", METHODS)

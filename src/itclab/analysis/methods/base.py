@@ -22,10 +22,13 @@ class Method(ABC):
         Its name under ``methods``, and in the ``method`` column of every table.
     adjusted : bool
         Whether it adjusts for covariates, and so needs them and a target.
+    bayesian : bool
+        Whether it samples the Stan program, and so needs an engine.
     """
 
     name: ClassVar[str]
     adjusted: ClassVar[bool]
+    bayesian: ClassVar[bool] = False
 
     @abstractmethod
     def run(self, results: Results, progress: Progress) -> None:

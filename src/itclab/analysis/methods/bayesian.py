@@ -12,7 +12,7 @@ from itclab.mlnmr.settings import Model
 class Nma(Method):
     """Bayesian network meta-analysis, which ignores the covariates."""
 
-    name, adjusted = "nma", False
+    name, adjusted, bayesian = "nma", False, True
 
     def run(self, results: Results, progress: Progress) -> None:
         """Fit the network, and give one set of effects."""
@@ -28,7 +28,7 @@ class Nma(Method):
 class Mlnmr(Method):
     """Multilevel network meta-regression."""
 
-    name, adjusted = "mlnmr", True
+    name, adjusted, bayesian = "mlnmr", True, True
 
     def run(self, results: Results, progress: Progress) -> None:
         """Fit the network once, and give its effects in every target."""

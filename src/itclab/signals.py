@@ -24,16 +24,28 @@ class Stopped(KeyboardInterrupt):
 @contextmanager
 def tidy_stops() -> Iterator[None]:
     """On a signal, end the child processes, remove the scratch folders, and raise `Stopped`."""
+    asked: list[int] = []
 
     def stop(number: int) -> None:
+        asked.append(number)
         _tidy()
-        raise Stopped(number)
+        # While the embedded engine samples, an exception would be lost in its native code. It has
+        # then taken over Ctrl-C, on which it stops and calls this again.
+        if signal.getsignal(signal.SIGINT) != on_ctrl_c:
+            signal.raise_signal(signal.SIGINT)
+        else:
+            raise Stopped(asked[0])
 
     with _handled(stop):
+        on_ctrl_c = signal.getsignal(signal.SIGINT)
         try:
             yield
         except Stopped:
             _tidy()  # a thread may have started the next of Stan's chains in the meantime
+            raise
+        except KeyboardInterrupt:
+            if asked:  # and Ctrl-C was being ignored, as it is in a background job
+                raise Stopped(asked[0]) from None
             raise
 
 

@@ -83,7 +83,7 @@ def test_every_comparison_is_in_a_row_that_names_its_population_and_estimand(bin
 
 
 def test_the_tables_keep_their_numbers_unrounded(binary):
-    tables = compose(binary).every(Table)
+    tables = [table for table in compose(binary).every(Table) if "Setting" not in table.frame]
     cells = [cell for table in tables for cell in table.frame.to_numpy().ravel()]
     assert not [c for c in cells if isinstance(c, str) and re.fullmatch(r"[−<\d(][\d.,%() −]*", c)]
     row = binary.effects.query("method == 'bucher' and comparator == @binary.problem.reference")

@@ -10,6 +10,7 @@ import sys
 import time
 import warnings
 from pathlib import Path
+from threading import Thread
 
 import numpy as np
 import pandas as pd
@@ -29,6 +30,7 @@ from itclab.mlnmr.engines.base import Engine
 from itclab.report.compose import compose
 from itclab.report.document import Figure
 from itclab.resources import REPOSITORY
+from itclab.signals import Stopped, tidy_stops
 from tests.analysis.test_output import analysed, contents
 from tests.analysis.test_report import simple, text_of, trials, warnings_of
 
@@ -192,6 +194,24 @@ def test_the_next_run_removes_a_killed_runs_scraps_but_not_a_live_ones(
     process.wait()
     next_run()
     assert not scraps()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="Windows cannot send this signal")
+def test_a_signal_stops_the_embedded_sampler():
+    sampler = {"method": "nuts", "engine": "embedded", "draws": 200, "warmup": 100_000}
+    settings = {"outcome": "binary", "methods": ["nma"], "sampler": sampler}
+    problem = prepare(settings, agd=trials({"A": 30, "P": 20}))
+
+    def terminate_once_sampling(usual):
+        while signal.getsignal(signal.SIGINT) == usual:  # the sampler installs its own
+            time.sleep(0.005)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    with pytest.raises(Stopped) as stop, tidy_stops():
+        usual = signal.getsignal(signal.SIGINT)
+        Thread(target=terminate_once_sampling, args=[usual], daemon=True).start()
+        analyse(problem)
+    assert stop.value.number == signal.SIGTERM
 
 
 @pytest.fixture

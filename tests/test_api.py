@@ -42,7 +42,9 @@ def test_every_parameter_is_described(name):
 def test_every_function_says_what_it_returns_and_has_an_example_that_runs(name):
     thing = PUBLIC[name]
     example = section(thing, "Examples")
-    assert re.search(r"^>>> .*\n(?!>>>|\.\.\.) *\S", example, re.MULTILINE), "no output is checked"
+    assert re.search(r"^[>.]{3} .*\n(?!>>>|\.\.\.) *\S", example, re.MULTILINE), (
+        "no output is checked"
+    )
     assert "+SKIP" not in example
     if inspect.isfunction(thing) and inspect.signature(thing).return_annotation is not None:
         assert section(thing, "Returns")

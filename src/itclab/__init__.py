@@ -5,7 +5,9 @@ The main names are here, and each is loaded on first use. ``__init__.pyi`` lists
 Examples
 --------
 >>> import itclab
->>> results = itclab.analyse(itclab.load("config/analyses/binary/analysis.yaml"))
+>>> problem = itclab.load("config/analyses/binary/analysis.yaml")
+>>> itclab.bucher(problem.network).treatment.nunique()
+4
 """
 
 import lazy_loader

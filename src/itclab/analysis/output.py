@@ -43,6 +43,24 @@ def write(results: Results, folder: str | Path, progress: Progress = lambda step
 
     They replace an earlier analysis's, unless one of those has been edited or is an input, which
     is refused. No other file in the folder is touched.
+
+    Parameters
+    ----------
+    results : Results
+        From `analyse`.
+    folder : str or Path
+        It is made if it does not exist.
+    progress : callable, optional
+        It is told of each step as it starts.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> results = analyse(prepare({"outcome": "binary", "methods": ["bucher"]}, agd=agd))
+    >>> with TemporaryDirectory() as folder:
+    ...     write(results, folder)
+    ...     sorted(os.listdir(folder))
+    ['effects.csv', 'files.json', 'report.html', 'tables']
     """
     check_folder(folder := Path(folder), inputs := results.problem.files.values())
     folder.mkdir(parents=True, exist_ok=True)

@@ -31,9 +31,9 @@ class Results:
 
     Examples
     --------
-    >>> results = analyse(load("analysis.yaml"))
-    >>> results.effects.query("method == 'mlnmr' and measure == 'link'")
-    >>> results.tables["interactions"]
+    >>> results = analyse(prepare({"outcome": "binary", "methods": ["bucher"]}, agd=agd))
+    >>> results.effects.method.unique().tolist(), len(results.tables["arms"])
+    (['bucher'], 4)
     """
 
     problem: Problem

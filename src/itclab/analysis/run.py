@@ -17,9 +17,18 @@ def analyse(problem: Problem, progress: Progress = lambda step: None) -> Results
     progress : callable, optional
         It is told of each step as it starts.
 
+    Returns
+    -------
+    Results
+        The ``effects`` of every method, the other ``tables`` by name, and the Bayesian ``fits``.
+
     Examples
     --------
-    >>> analyse(load("analysis.yaml")).effects
+    >>> problem = prepare({"outcome": "binary", "methods": ["bucher"]}, agd=agd)
+    >>> results = analyse(problem, progress=print)
+    Running bucher
+    >>> results.effects[["method", "treatment", "comparator"]].to_numpy().tolist()
+    [['bucher', 'Drug C', 'Placebo'], ['bucher', 'Placebo', 'Drug C']]
     """
     results = Results(problem)
     for name, table in (describe(problem) | {"dropped": problem.dropped}).items():

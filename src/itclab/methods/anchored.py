@@ -44,6 +44,7 @@ def bucher(
     Parameters
     ----------
     network : Network
+        The trials.
     link : str, optional
         By default, the outcome's usual one.
     level : float
@@ -114,6 +115,7 @@ def maic(
     Parameters
     ----------
     network : Network
+        The trials.
     target : str or Population
         The aggregate study. Given any other population, only the trials with individual data can
         be adjusted to it.

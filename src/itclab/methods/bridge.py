@@ -258,6 +258,7 @@ def fit_bridge(
     Parameters
     ----------
     network : Network
+        The trials.
     treatment_effects : {"random", "fixed"}, optional
         By default, random if some comparison is informed twice, or if `tau` is given.
     tau : float, optional

@@ -61,6 +61,11 @@ def write_report(results: Results, path: str | Path) -> None:
 
     Examples
     --------
-    >>> write_report(analyse(load("analysis.yaml")), "report.html")
+    >>> from tempfile import TemporaryDirectory
+    >>> results = analyse(prepare({"outcome": "binary", "methods": ["bucher"]}, agd=agd))
+    >>> with TemporaryDirectory() as folder:
+    ...     write_report(results, path := Path(folder, "report.html"))
+    ...     "Drug C" in path.read_text(encoding="utf-8")
+    True
     """
     Path(path).write_bytes(as_html(compose(results)).encode())

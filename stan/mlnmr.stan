@@ -4,6 +4,7 @@
 // The library runs only a program that has its own number on the next line.
 // Interface 2
 functions {
+#include include/sparse.stan
 #include include/predictors.stan
 #include outcomes/binary.stan
 #include outcomes/continuous.stan

@@ -2,16 +2,15 @@
 vector[n_coef] coef = head(theta, n_coef);
 vector[n_scale] scales = tail(theta, n_scale);
 
-vector[n_fixed + n_scale] standard = csr_matrix_times_vector(
-  n_fixed + n_scale, n_fixed + n_scale, prior_value, prior_column, prior_row_start,
+vector[n_fixed + n_scale] standard = sparse_product(
+  prior_value, prior_column, prior_row_start,
   (append_row(head(coef, n_fixed), scales) - prior_location) ./ prior_scale);
 real log_prior = -0.5 * dot_product(prior_df + 1, log1p(square(standard) ./ prior_df));
 if (n_varying > 0) {
   log_prior += normal_lpdf(tail(coef, n_varying) | 0, scales[scale_of]);
 }
 
-vector[n_arms * n_terms] arm_coef = csr_matrix_times_vector(
-  n_arms * n_terms, n_coef, design_value, design_column, design_row_start, coef);
+vector[n_arms * n_terms] arm_coef = sparse_product(design_value, design_column, design_row_start, coef);
 
 for (a in 1:n_sparse) {
   real eta = sparse_row[a] * segment(arm_coef, (sparse_arm[a] - 1) * n_terms + 1, 1 + n_covariates);

@@ -51,8 +51,8 @@ def code_problems(
                 continue
             others = f", as in {len(rows) - 1:,} more rows" * (len(rows) > 1)
             yield (
-                f"{place(name, table, rows[0])}: {column} is {shown}{others}, which is far from "
-                "the other values and looks like a code for a missing one. Say which it is: "
+                f"{place(name, table, int(rows[0]))}: {column} is {shown}{others}, which is far "
+                "from the other values and looks like a code for a missing one. Say which it is: "
                 f"missing_codes: {{{column}: [{shown}]}} or real_values: {{{column}: [{shown}]}}"
             )
 

@@ -34,10 +34,10 @@ def dispersions(network: "Network") -> dict[tuple[str, str], float]:
     exposure = np.concatenate([arm.size for arm in own])
     unevenness = np.mean(exposure**2) / exposure.mean() ** 2
     counted = network.agd is not None and "n" in network.agd
-    for arm in network.arms:
-        if isinstance(arm, AggregateArm):
-            patients = arm.n if counted else max(arm.size[0] / exposure.mean(), 1)
-            found[arm.label] = pooled * unevenness / patients
+    for total in network.arms:
+        if isinstance(total, AggregateArm):
+            patients = total.n if counted else max(total.size[0] / exposure.mean(), 1)
+            found[total.label] = pooled * unevenness / patients
     return found
 
 

@@ -1,5 +1,7 @@
 """Survival curves, from the tables of `itclab.mlnmr.bands`."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -72,7 +74,9 @@ def _by_study(
                 steps = _arm(observed, study, treatment)
                 width = 1.2 if fitted is None else 0.6
                 # Between a grid's times the curve is not known, and steps would lie above it.
-                look = {"marker": "."} if "at_risk" in steps else {"drawstyle": "steps-post"}
+                look: dict[str, Any] = (
+                    {"marker": "."} if "at_risk" in steps else {"drawstyle": "steps-post"}
+                )
                 ax.plot(steps.time, steps.survival, color=shade, linewidth=width, **look)
         handles = [key(shade, linestyle="-") for shade in shades.values()]
         box = ax.legend(handles, map(plain, own), loc="best", handlelength=1.2, labelspacing=0.3)

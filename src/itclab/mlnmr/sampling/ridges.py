@@ -13,6 +13,7 @@ from scipy.special import logit
 
 from itclab.data.arms import Arm
 from itclab.data.integration import Rule
+from itclab.methods.effect import with_halves
 from itclab.mlnmr.engines.base import StanData
 from itclab.mlnmr.model.crude import arm_information
 from itclab.mlnmr.model.design import Design
@@ -95,7 +96,8 @@ class Ridges:
 
 
 def _risk(arm: Arm) -> float:
-    share = (min(arm.response @ arm.size, arm.n) + 0.5) / (arm.n + 1)
+    events = min(arm.response @ arm.size, arm.n)
+    share = float(np.divide(*with_halves(events, arm.n, "logit", 1)))
     return TYPICAL_EVENT * share if arm.follow_up else share
 
 

@@ -13,14 +13,56 @@ MOST_TOGETHER = 4  # bands in one panel
 
 
 def plot_kaplan_meier(observed: pd.DataFrame, time_label: str = "Time") -> Figure:
-    """Draw each trial's Kaplan–Meier curves, from `observed_survival` or `gridded_survival`."""
+    """Draw each trial's Kaplan–Meier curves, from `observed_survival` or `gridded_survival`.
+
+    Parameters
+    ----------
+    observed : DataFrame
+        From `itclab.mlnmr.bands`.
+    time_label : str, default "Time"
+        The label of the time axis.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.bands import observed_survival
+    >>> figure = plot_kaplan_meier(observed_survival(survival_fit.network), "Months")
+    >>> len(figure.axes)  # FIR and HAZEL
+    2
+    """
     return _by_study(None, observed, time_label)
 
 
 def plot_fitted_survival(
     fitted: pd.DataFrame, observed: pd.DataFrame | None = None, time_label: str = "Time"
 ) -> Figure:
-    """Draw each arm's `fitted_survival`, with its Kaplan–Meier curve in the same panel."""
+    """Draw each arm's `fitted_survival`, with its Kaplan–Meier curve in the same panel.
+
+    Parameters
+    ----------
+    fitted : DataFrame
+        From `itclab.mlnmr.bands.fitted_survival`.
+    observed : DataFrame, optional
+        From `itclab.mlnmr.bands.observed_survival`. Without it, only the fit is drawn.
+    time_label : str, default "Time"
+        The label of the time axis.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.bands import fitted_survival
+    >>> figure = plot_fitted_survival(fitted_survival(survival_fit), time_label="Months")
+    >>> len(figure.axes)  # FIR and HAZEL
+    2
+    """
     figure = _by_study(fitted, observed, time_label)
     keys: dict[str, Artist] = {"Fitted median and band": key(GREY, linestyle="-", linewidth=1.5)}
     if observed is not None:
@@ -33,6 +75,25 @@ def plot_target_survival(curves: pd.DataFrame, time_label: str = "Time") -> Figu
     """Draw each treatment's `target_survival`.
 
     A few treatments share a panel. More have one each, with the others' medians behind in grey.
+
+    Parameters
+    ----------
+    curves : DataFrame
+        From `itclab.mlnmr.bands.target_survival`.
+    time_label : str, default "Time"
+        The label of the time axis.
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> from itclab.mlnmr.bands import target_survival
+    >>> figure = plot_target_survival(target_survival(survival_fit, clinic, "HAZEL"))
+    >>> [text.get_text() for text in figure.legends[0].texts]
+    ['Drug A', 'Drug B', 'Standard']
     """
     groups = {str(name): rows for name, rows in curves.groupby("treatment", sort=False)}
     shown = {name: rows for name, rows in groups.items() if rows.estimate.notna().any()}

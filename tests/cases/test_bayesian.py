@@ -386,3 +386,10 @@ def test_the_given_covariance_of_a_multi_arm_trial_is_used_as_it_is(errors):
     both = given.merge(found, on=["treatment", "comparator"], suffixes=("", "_found"))
     np.testing.assert_allclose(both.se_found, both.se, rtol=0.03)
     np.testing.assert_allclose(both.estimate_found, both.estimate, atol=0.02)
+
+
+def test_chance_in_a_few_draws_withholds_nothing():
+    network = Network("binary", covariates=MARGINS, **tables())
+    for seed in range(10):
+        fit = fit_mlnmr(network, None, Sampler(draws=100), seed=seed)
+        assert conditional_effects(fit, network.population("S1")).estimable.all()

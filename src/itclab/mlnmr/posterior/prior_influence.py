@@ -29,7 +29,8 @@ class Influence(NamedTuple):
         That prior's field in `Priors`, or nothing.
     stretch : array (2, rows)
         How each limit's distance from the median grows with the priors on the coefficients: 1 if
-        in proportion, so that the data say nothing, and 0 if not at all.
+        in proportion, so that the data say nothing, and 0 if not at all. Two Monte Carlo errors
+        are taken off, so that chance cannot make it large.
     """
 
     shift: np.ndarray
@@ -65,7 +66,9 @@ def influence(draws: np.ndarray, scores: dict[str, np.ndarray], ess: float) -> I
             spacing = ((outer - inner) / TAIL)[:, None]
             rates.append(spacing * (beyond @ matrix) / len(matrix))
             errors.append(np.abs(spacing) * np.sqrt(beyond @ matrix**2 / len(matrix) / ess))
-            stretch.append(rates[-1] @ np.isin(names, COEFFICIENTS) / (limit - median))
+            own, distance = np.isin(names, COEFFICIENTS), limit - median
+            doubt = 2 * np.linalg.norm(errors[-1][:, own], axis=1)
+            stretch.append(rates[-1] @ own / distance - doubt / np.abs(distance))
         clear = np.where(np.abs(rates) > NOISE * np.array(errors), np.abs(rates), 0).max(axis=0)
         shift = np.nan_to_num(np.log(2) * clear.max(axis=1) / draws.std(axis=1))
     return Influence(shift, np.where(shift > 0, names[clear.argmax(axis=1)], ""), np.array(stretch))

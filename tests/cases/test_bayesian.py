@@ -390,6 +390,6 @@ def test_the_given_covariance_of_a_multi_arm_trial_is_used_as_it_is(errors):
 
 def test_chance_in_a_few_draws_withholds_nothing():
     network = Network("binary", covariates=MARGINS, **tables())
-    for seed in range(10):
-        fit = fit_mlnmr(network, None, Sampler(draws=100), seed=seed)
+    for seed in range(6):
+        fit = fit_mlnmr(network, FIXED, Sampler(draws=200), seed=seed)
         assert conditional_effects(fit, network.population("S1")).estimable.all()

@@ -101,8 +101,8 @@ class Evidence:
             tilts = terms[:, 1:] @ (np.outer(sd, sd) * network.correlation)
             if self.link.bounded or network.kind.timed:
                 tilts *= np.sin(rng.standard_normal() + terms @ self.row(mean))[:, None]
-            patients = self.row(x[0] if self.describes(study, x[0]) else mean)
-            gradients = np.vecmat(patients + np.pad(tilts, ((0, 0), (1, 0))), own)
+            at_means = self.row(x[0] if self.describes(study, x[0]) else mean)
+            gradients = np.vecmat(at_means + np.pad(tilts, ((0, 0), (1, 0))), own)
             rows.append(gradients[1:] - gradients[0])
         return differences_in_span(np.vstack(rows), self.row(x) @ self.members)
 

@@ -149,6 +149,7 @@ def test_heart_failure_agrees_with_the_survival_papers_corrected_fit(analysed):
         covariates: {egfr_c: normal}
         components: {inactive: Std}
         targets: {low: {egfr_c_mean: -1}}
+        treatment_effects: fixed
         methods: [stc, mlnmr]
         """,
     )

@@ -245,4 +245,6 @@ def _heading(factor: str) -> str:
 
 
 def _setting(value: Any) -> str:
+    if isinstance(value, str):
+        return value
     return ", ".join(f"{v:g}" for v in (value if isinstance(value, list | tuple) else [value]))

@@ -232,6 +232,7 @@ def test_a_trial_that_no_weights_match_is_left_out_and_the_rest_go_on(treatment,
     far = given["ipd"].study == "AC2"
     given["ipd"].loc[far, "treatment"] = given["ipd"].treatment.replace("A", treatment)
     settings = {"components": components, "allow_unadjusted_edges": bool(components)}
+    settings["same_units"] = ["x"]
     results = run("continuous", given, methods=["maic"], treatment_effects="fixed", **settings)
     alone = effect(maic(network("continuous"), "BC"))
     assert rows(results.effects).estimate.item() == pytest.approx(alone.estimate)

@@ -87,7 +87,10 @@ def test_the_intercepts_prior_does_not_leak_into_component_effects():
     network = Network("survival", ipd=rows.eval("time = time * 365"), components=Components())
 
     def mean_of_b(**priors):
-        model = Model(baseline=Hazard(shape="exponential"), priors=Priors(**priors))
+        model = Model(
+            baseline=Hazard(shape="exponential"),
+            priors=Priors(intercept=2.5, treatment=2.5, **priors),
+        )
         return fit_mlnmr(network, model, FEW, seed=1).draws["treatment[B]"].mean()
 
     # No trial measures B, so it should keep its prior, whose mean is zero.

@@ -12,7 +12,7 @@ from itclab.data.arms import ContrastArm, PatientArm
 from itclab.errors import InputError
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.posterior.pointwise import fitted_values, log_likelihoods
-from itclab.mlnmr.sampling.diagnostics import pareto_limit
+from itclab.mlnmr.sampling.diagnostics import MAX_PARETO_K, pareto_limit
 from itclab.numerics.pareto import psis_loo
 
 
@@ -192,8 +192,13 @@ def compare(
     table["parameters"] = [(rows.lpd - rows[criterion]).sum() for rows in models.values()]
     table["difference"], table["difference_se"] = gaps.sum(), np.sqrt(len(gaps) * gaps.var())
     table["prob_worse"] = ndtr(-table.difference / table.difference_se)
-    table["unreliable"] = [(~rows.reliable).sum() for rows in models.values()]
+    table["unreliable"] = [(~_reliable(rows)).sum() for rows in models.values()]
     return table.sort_values("elpd", ascending=False).rename_axis("model").reset_index()
+
+
+def _reliable(rows: pd.DataFrame) -> pd.Series:
+    """Say so for a table that was stored without the column too, by the limit for many draws."""
+    return rows.get("reliable", rows.pareto_k <= MAX_PARETO_K)
 
 
 def _terms(log_likelihood: np.ndarray) -> np.ndarray:

@@ -238,13 +238,15 @@ def _samplers(
                 ),
             )
     peaks, weak = find_peaks(design, engine, rng), weak_slopes(design)
+    # The two-stage proposal cannot hold a slope still while its prior SD changes.
+    staged = len(weak) and not design.columns("deviation").any()
     whitenings = [(peak, whitening_at(design, engine, peak)) for peak in peaks]
     if auto:
         with suppress(FitError, np.linalg.LinAlgError):
             propose = variational.proposer(design, engine, whitenings, rng)
             # Up to 3 or 8 candidates for each draw kept, this is cheaper than the next sampler.
-            yield 1, ImportanceSampler(design, engine, propose, 3 if len(weak) else 8, rng)
-    if auto and len(weak):
+            yield 1, ImportanceSampler(design, engine, propose, 3 if staged else 8, rng)
+    if auto and staged:
         with suppress(FitError, np.linalg.LinAlgError):
             propose = two_stage.proposer(design, engine, peaks[0], weak, rng)
             yield 1, ImportanceSampler(design, engine, propose, two_stage.MOST_CANDIDATES, rng)

@@ -2,7 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -28,9 +29,15 @@ class Run(Settings):
     replicates_per_job: Count | None = None
     engine: Literal["cmdstan", "embedded"] = "cmdstan"
 
-    def use_engine(self) -> None:
-        """Make this the engine of every fit in this process that names none of its own."""
+    @contextmanager
+    def using_engine(self) -> Iterator[None]:
+        """Make this the engine, for a while, of every fit that names none of its own."""
+        before = os.environ.get("ITCLAB_ENGINE", "")
         os.environ["ITCLAB_ENGINE"] = self.engine
+        try:
+            yield
+        finally:
+            os.environ["ITCLAB_ENGINE"] = before
 
 
 class Counts(Settings):

@@ -70,8 +70,7 @@ class Study:
         return list(Path("config/published").glob(f"{self.name}.csv"))
 
     def script(self, name: str) -> ModuleType:
-        """Import one of its scripts, such as ``replicate``, and set the engine of its fits."""
-        self.run.use_engine()
+        """Import one of its scripts, such as ``replicate``."""
         return importlib.import_module(f"scripts.{self.name}.{name}")
 
     @cached_property

@@ -40,8 +40,9 @@ def rerun(
 
     The arguments are those of `load_replicate`. Nothing is stored.
     """
-    replicate = load_replicate(name, row, seed)
-    (rows,) = analyse(open_study(name).script("replicate"), [replicate])
+    replicate, study = load_replicate(name, row, seed), open_study(name)
+    with study.run.using_engine():
+        (rows,) = analyse(study.script("replicate"), [replicate])
     return replicate, pd.DataFrame(rows)
 
 

@@ -74,7 +74,8 @@ def _run_block(study: Study, block: Block, progress: JobProgress, guard: Guard) 
     if missing:
         script, scenario = study.script("replicate"), study.scenarios[block.scenario]
         starting, before, numbers = start_up(), cpu_seconds(), progress.track(sorted(missing))
-        rows = simulate(script, study.name, study.run.seed, study.design, scenario, numbers)
+        with study.run.using_engine():
+            rows = simulate(script, study.name, study.run.seed, study.design, scenario, numbers)
         cost = Cost(len(missing), cpu_seconds() - before, starting)
         guard.check()
         table = _table(rows).append_column(_SCENARIO, pa.repeat(block.scenario, len(rows)))

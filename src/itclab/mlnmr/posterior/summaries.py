@@ -30,11 +30,15 @@ def pairwise(
     everyone = np.arange(size := len(fit.network.treatments))
     comparators = everyone if reference is None else np.array([fit.network.index(reference)])
     others = [comparators[comparators != t] for t in everyone]
-    tables = [
-        summarised(fit, draws(t, own) if callable(draws) else draws[t] - draws[own], ratio, level)
-        for t, own in enumerate(others)
-        if len(own)
-    ]
+    # Across a gap in the network, draws from the prior can be infinite. They are then withheld.
+    with np.errstate(invalid="ignore"):
+        tables = [
+            summarised(
+                fit, draws(t, own) if callable(draws) else draws[t] - draws[own], ratio, level
+            )
+            for t, own in enumerate(others)
+            if len(own)
+        ]
     rows = np.hstack([t * size + own for t, own in enumerate(others)])
     unlearnt = _unlearnt(fit).ravel()[rows] if screen.ecological.any() else False
     return screened(pd.concat(tables), screen.iloc[rows], unlearnt)

@@ -36,7 +36,7 @@ def product_fit(ipd: pd.DataFrame, agd: pd.DataFrame, model: str, seed: int) -> 
     """Go from the tables to the draws exactly as the study does."""
     network = Network("binary", ipd=ipd, agd=agd, covariates=dict.fromkeys(COVARIATES, "normal"))
     settings = specify(model, DESIGN, AnalysisFactors(prior_sd=2.5))
-    return fit_mlnmr(network, settings, Sampler(draws=DESIGN.draws), seed=seed)
+    return fit_mlnmr(network, settings, Sampler(draws=DESIGN.draws, engine="cmdstan"), seed=seed)
 
 
 def effects(fit: Fit) -> np.ndarray:

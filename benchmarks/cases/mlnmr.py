@@ -19,10 +19,11 @@ from benchmarks.rows import Peer, Row
 from benchmarks.timing import geometric_mean, least_bulk_ess, peak_megabytes, timed
 from itclab.data.network import Network
 from itclab.mlnmr.fit import Fit, fit_mlnmr
-from itclab.mlnmr.settings import Hazard, Model
+from itclab.mlnmr.settings import Hazard, Model, Sampler
 from scripts.modifier_check.replicate import FREED
 
 SHARED = Model(interactions="class", treatment_effects="fixed")
+DRAWS = Sampler(draws=2000)
 ITERATIONS = {1: 300, 10: 150}  # of the baseline's warm-up, and of its draws, by scale
 
 
@@ -90,7 +91,9 @@ def _row(
 ) -> Row:
     _warm_up(rng)
     seed = int(rng.integers(2**31))
-    row, fit = Row.of(f"ML-NMR, {name}", size, lambda: fit_mlnmr(Network(**data), model, seed=seed))
+    row, fit = Row.of(
+        f"ML-NMR, {name}", size, lambda: fit_mlnmr(Network(**data), model, DRAWS, seed=seed)
+    )
     if fit.diagnostics.sampler != "importance":
         row.size += " (NUTS)"
     if iterations:
@@ -100,7 +103,7 @@ def _row(
 
 
 def _warm_up(rng: np.random.Generator) -> None:
-    fit_mlnmr(Network(**fresh_network("binary", rng, patients=50)), SHARED, seed=0)
+    fit_mlnmr(Network(**fresh_network("binary", rng, patients=50)), SHARED, DRAWS, seed=0)
 
 
 def _ess(fit: Fit) -> float:

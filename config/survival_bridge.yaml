@@ -90,8 +90,8 @@ design:
   treatment_effects: fixed
   # Sobol points in the original's integration.
   points: 8
-  # Posterior draws of each fit.
-  draws: 2000
+  # Posterior draws of each fit. Two models differ in elpd by under 1, which takes this many to see.
+  draws: 6000
   # A trial in the target population, large enough to tell a conditional effect from a marginal one.
   oracle_arms: [B+M, B+M+S]
   oracle_patients: 150000

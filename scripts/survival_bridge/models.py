@@ -29,6 +29,7 @@ def sampler(design: Design, name: str) -> Sampler:
     """Give a model's sampler."""
     if name == PRIMARY:  # the paper shows its chains
         return Sampler(draws=design.draws, method="nuts")
-    if models(design)[name].treatment_effects == "random":  # small steps, for the funnel
-        return Sampler(draws=design.draws, target_acceptance=0.95)
+    if models(design)[name].treatment_effects == "random":
+        # As in the original. Uneven importance weights would blur its small difference in elpd.
+        return Sampler(draws=design.draws, method="nuts", target_acceptance=0.95)
     return Sampler(draws=design.draws)

@@ -7,7 +7,7 @@ from zlib import crc32
 import numpy as np
 
 from benchmarks.rows import Row
-from benchmarks.timing import cpu_seconds
+from itclab.study.cost import cpu_seconds
 
 
 class Case(NamedTuple):

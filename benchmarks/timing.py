@@ -11,6 +11,8 @@ from arviz_stats.base import array_stats
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
+from itclab.study.cost import cpu_seconds
+
 LONG = 1.0  # CPU seconds, beyond which the cost of a first call is lost in the rest
 ENOUGH = 0.3  # CPU seconds of repeats
 # A child's peak memory starts at its parent's, so a command is started from a bare interpreter.
@@ -55,12 +57,6 @@ def peak_megabytes() -> float:
     """Return the peak memory so far of this process or, if larger, of one of its children."""
     usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     return max(usage.ru_maxrss for usage in usages) / MEGABYTE
-
-
-def cpu_seconds() -> float:
-    """Return the CPU time so far of this process and of the children it has waited for."""
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)
 
 
 def least_bulk_ess(chains: np.ndarray) -> float:

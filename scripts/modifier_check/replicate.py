@@ -1,6 +1,5 @@
 """One replicate: simulate a network, fit its models and reduce each fit to a row."""
 
-import resource
 from typing import Any, Literal
 
 import numpy as np
@@ -14,6 +13,7 @@ from itclab.mlnmr.criteria import residual_dic
 from itclab.mlnmr.fit import Fit, fit_mlnmr
 from itclab.mlnmr.predict import mean_outcomes
 from itclab.mlnmr.settings import Model, Priors, Sampler
+from itclab.study.cost import cpu_seconds
 from scripts.modifier_check.networks import COVARIATES, PLACEBO, covariance, simulate_network
 from scripts.modifier_check.settings import AnalysisFactors, DataFactors, Design, Fitting
 from scripts.modifier_check.truth import material_drift
@@ -49,7 +49,7 @@ def analyse(replicate: Any) -> list[dict[str, Any]]:
     rows = []
     for name in MODELS[replicate.analysis.models]:
         row = {"model": name, "failure": None, **correlations}
-        started = _cpu_seconds()
+        started = cpu_seconds()
         try:
             model = specify(
                 name, replicate.design, replicate.analysis, replicate.design.treatment_effects
@@ -57,7 +57,7 @@ def analyse(replicate: Any) -> list[dict[str, Any]]:
             row |= _fit(network, model, replicate.design, replicate.seed(name))
         except FitError as error:
             row["failure"] = str(error)
-        rows.append(row | {"cpu_seconds": _cpu_seconds() - started})
+        rows.append(row | {"cpu_seconds": cpu_seconds() - started})
     return rows
 
 
@@ -121,9 +121,3 @@ def risk_difference(fit: Fit, design: Fitting, displacement: float) -> pd.Series
     target = Population(summaries, correlation=covariance(design))
     risks = mean_outcomes(fit, target, baseline=(PLACEBO, design.target_placebo_risk))
     return risks["C"] - risks["A"]
-
-
-def _cpu_seconds() -> float:
-    """Return the CPU time used so far by this process and by the samplers it has run."""
-    usages = map(resource.getrusage, (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return sum(usage.ru_utime + usage.ru_stime for usage in usages)

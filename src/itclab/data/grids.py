@@ -11,7 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from zipfile import ZipFile
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pandas.arrays import ArrowStringArray
 
 from itclab.data.cells import NUMBER, ROWS_LISTED, folded
 from itclab.data.limits import LIMITS, excess, table_excess
@@ -25,6 +29,7 @@ TOP = 50  # rows, among which the header is sought
 BATCH = 5000  # rows held as Python strings at a time
 
 Row = tuple[int, list[str]]  # a line number and its cells
+Batch = tuple[np.ndarray, pa.ListArray]  # those of many rows
 
 
 class Header(NamedTuple):
@@ -79,7 +84,7 @@ def read_text(path: Path, name: str, sought: Sought) -> tuple[pd.DataFrame, str]
             rows.extend(_split("".join(top), separator, name))
         headers[separator] = sought.header(rows)
     separator = max(headers, key=lambda each: headers[each].score)
-    table = _frame(_split(text, separator, name), headers[separator], name)
+    table = _frame(_text_batches(text, separator, name), headers[separator], name)
     return noted(
         table, "format", f"{encoding} text, separated by {SEPARATORS[separator]}"
     ), separator
@@ -109,7 +114,7 @@ def read_workbook(
             for title in titles or visible
         }
         title, why = (titles[0], "as asked") if titles else _chosen(headers, sought, name, key)
-        table = _frame(_rows(book[title], name), headers[title], name)
+        table = _frame(_batches(_rows(book[title], name)), headers[title], name)
     noted(table, "sheet", f"sheet {title}, {why}")
     if hidden := [each for each in states if each not in (*visible, title)]:
         noted(table, "sheet", f"hidden and not read: {', '.join(hidden)}")
@@ -163,26 +168,47 @@ def _rows(sheet: Any, name: str) -> Iterator[Row]:
             yield line, cells + [""] * (width - len(cells))
 
 
-def _frame(rows: Iterator[Row], header: Header, name: str) -> pd.DataFrame:
+def _batches(rows: Iterator[Row]) -> Iterator[Batch]:
+    for batch in batched(rows, BATCH):
+        lines, cells = zip(*batch, strict=True)
+        yield np.array(lines), pa.array(cells, pa.list_(pa.large_string()))
+
+
+def _text_batches(text: str, separator: str, name: str) -> Iterator[Batch]:
+    if '"' in text:
+        yield from _batches(_split(text, separator, name))
+        return
+    # Without quotation marks a line is a row, and Arrow splits those five times as fast.
+    whole = pa.array([io.StringIO(text, newline=None).read() if "\r" in text else text])
+    lines = pc.split_pattern(whole.cast(pa.large_string()), "\n").flatten()
+    for start in range(0, len(lines), 10 * BATCH):
+        cells = pc.split_pattern(lines.slice(start, 10 * BATCH), separator)
+        yield start + 1 + np.arange(len(cells)), cells
+
+
+def _frame(batches: Iterator[Batch], header: Header, name: str) -> pd.DataFrame:
     """Return the rows below the header as text, without the empty ones."""
     names = list(header.cells)
     while names and not names[-1].strip():
         names.pop()
     width, ragged, count = len(names), [], 0
     pieces: list[pd.DataFrame] = []
-    filled = (row for row in rows if row[0] > header.line and "".join(row[1]).strip())
     refuse(table_excess(name, 0, width))
-    for batch in batched(filled if names else (), BATCH):
-        refuse(table_excess(name, count := count + len(batch), width))
+    for lines, cells in batches if names else ():
+        kept = (lines > header.line) & _has_text(cells)
+        lines, cells = lines[kept], cells.filter(kept)
+        refuse(table_excess(name, count := count + len(lines), width))
+        sizes = pc.list_value_length(cells).to_numpy()
+        uneven = np.flatnonzero((sizes < width) | _has_text(pc.list_slice(cells, width)))
         ragged += [
-            f"{name}, row {line} (starting {cells[0][:40]}): the header has {width} cells and this "
-            f"row {len(cells)}; look for a stray or missing separator, or a note among the data"
-            for line, cells in batch
-            if len(cells) != width and (len(cells) < width or "".join(cells[width:]).strip())
+            f"{name}, row {lines[i]} (starting {cells[i][0].as_py()[:40]}): the header has {width} "
+            f"cells and this row {sizes[i]}; look for a stray or missing separator, or a note "
+            "among the data"
+            for i in uneven
         ]
-        if not ragged:
-            kept = [cells[:width] for _, cells in batch]
-            pieces.append(pd.DataFrame(kept, [line for line, _ in batch], dtype="string[pyarrow]"))
+        if len(lines) and not ragged:
+            columns = (pc.utf8_ltrim(pc.list_element(cells, i), " ") for i in range(width))
+            pieces.append(pd.DataFrame(dict(enumerate(map(ArrowStringArray, columns))), lines))
     if len(ragged) > ROWS_LISTED:
         ragged[ROWS_LISTED:] = [f"{name}: {len(ragged) - ROWS_LISTED:,} more rows are uneven"]
     refuse(ragged)
@@ -194,3 +220,8 @@ def _frame(rows: Iterator[Row], header: Header, name: str) -> pd.DataFrame:
     elif header.line > 1:
         noted(table, "header", f"the header is row {header.line}; what is above it was skipped")
     return table
+
+
+def _has_text(rows: pa.ListArray) -> np.ndarray:
+    joined = pc.binary_join(rows, pa.scalar("", pa.large_string()))
+    return pc.binary_length(pc.utf8_trim_whitespace(joined)).to_numpy() > 0

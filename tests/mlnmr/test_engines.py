@@ -8,7 +8,7 @@ from itclab import resources
 from itclab.data.integration import Integration
 from itclab.data.network import Network
 from itclab.errors import InputError
-from itclab.mlnmr.engines.embedded import Embedded
+from itclab.mlnmr.engines.embedded import MANY, Embedded
 from itclab.mlnmr.fit import fit_mlnmr
 from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.model.stan_data import stan_data
@@ -61,6 +61,17 @@ def test_both_give_the_same_density_gradient_and_mode(outcome, link, model, marg
         np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-7)
     heights, _ = theirs.gradients(np.array([ours.mode(), theirs.mode()]))
     assert np.ptp(heights) < 0.01
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES)
+def test_many_draws_at_once_have_the_densities_that_cmdstan_gives(outcome):
+    design = Design(network(outcome), Model())
+    embedded, reference = Embedded(stan_data(design)), CmdStan(stan_data(design))
+    whitening = whitening_at(design, embedded, laplace(design, embedded))
+    draws, _ = whitening.transform(np.random.default_rng(1).normal(size=(MANY, whitening.size)))
+    np.testing.assert_allclose(embedded.density(draws), reference.density(draws), rtol=1e-10)
+    draws[3, 0] = 1e200
+    assert np.flatnonzero(np.isneginf(embedded.density(draws))).tolist() == [3]
 
 
 @pytest.mark.parametrize("method", ["auto", "nuts"])

@@ -9,9 +9,11 @@ from scipy.optimize import minimize
 
 from itclab.errors import FitError, ToolError
 from itclab.mlnmr.engines.base import Engine, NutsSettings, as_json
+from itclab.mlnmr.engines.forward import log_densities
 from itclab.resources import stan_folder
 
 IMPOSSIBLE = 1e100  # stands for an infinite depth, from which a line search could not step back
+MANY = 1000  # draws, which repay building the program again without its gradient
 
 
 @cache
@@ -44,6 +46,11 @@ class Embedded(Engine):
             with suppress(RuntimeError):  # that the point is impossible
                 densities[i], gradients[i] = evaluate(point)
         return densities, gradients
+
+    def _density(self, draws: np.ndarray) -> np.ndarray:
+        if len(draws) < MANY:
+            return super()._density(draws)
+        return log_densities(_translated(), as_json(self.data), draws)
 
     def mode(self) -> np.ndarray:
         """Return the point of highest density that L-BFGS finds from zero."""

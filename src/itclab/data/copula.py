@@ -22,6 +22,8 @@ def pooled_correlation(studies: list[np.ndarray], binary: np.ndarray) -> np.ndar
     total, weight = np.zeros((2, len(binary), len(binary)))
     for x in studies:
         ranks = pd.DataFrame(x).rank().to_numpy()
+        with warnings.catch_warnings(action="ignore"):  # about columns that do not vary
+            spearman = np.corrcoef(ranks, rowvar=False)
         for i, j in combinations(np.flatnonzero(np.ptp(x, axis=0) > 0), 2):
             first, second = (j, i) if binary[j] else (i, j)
             if binary[second]:
@@ -29,7 +31,7 @@ def pooled_correlation(studies: list[np.ndarray], binary: np.ndarray) -> np.ndar
             elif binary[first]:
                 latent = _biserial(x[:, first], ndtri(ranks[:, second] / (len(x) + 1)))
             else:
-                latent = 2 * np.sin(np.pi / 6 * np.corrcoef(ranks[:, i], ranks[:, j])[0, 1])
+                latent = 2 * np.sin(np.pi / 6 * spearman[i, j])
             total[i, j] += max(len(x) - 3, 0) * np.arctanh(np.clip(latent, -LARGEST, LARGEST))
             weight[i, j] += max(len(x) - 3, 0)
     upper = np.tanh(total / np.maximum(weight, 1))

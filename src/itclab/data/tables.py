@@ -139,15 +139,21 @@ def checked_table(
         problems.append(f"{name} has no column {', '.join(absent)}; its columns are {found}")
         return pd.DataFrame(columns=list(columns))
     clean = pd.DataFrame(
-        {column: as_labels(table[column]) for column in labels}
-        | {column: pd.to_numeric(table[column], errors="coerce") for column in layout.columns}
-    ).astype(dict.fromkeys(layout.columns, float))
+        {column: as_labels(table[column]).array for column in labels}
+        | {column: as_numbers(table[column]) for column in layout.columns},
+        table.index,
+    )
     for column, rule in columns.items():
-        rows = np.flatnonzero(~np.asarray(rule.holds(clean[column].values)))
-        problems += described(name, clean, rows, f"{column} {rule.requirement}", table[column])
+        if (rows := np.flatnonzero(~np.asarray(rule.holds(clean[column].values)))).size:
+            problems += described(name, clean, rows, f"{column} {rule.requirement}", table[column])
     for requirement, broken in layout.relations.items():
         problems += described(name, clean, np.flatnonzero(broken(clean)), requirement)
     return clean
+
+
+def as_numbers(column: pd.Series) -> np.ndarray:
+    """Return cells as numbers, and NaN for those that are not."""
+    return pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
 
 
 def as_labels(column: pd.Series) -> pd.Series:

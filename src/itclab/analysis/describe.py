@@ -42,7 +42,7 @@ def _arm(network: Network, arm: Arm, counted: bool) -> dict[str, Any]:
     row = {"study": arm.study, "treatment": arm.treatment}
     row["class"] = network.classes.get(arm.treatment, "")
     if isinstance(arm, ContrastArm):
-        return row | {"data": "contrasts", "n": np.nan}
+        return row | {"data": "contrasts", "n": _patients(arm)}
     if isinstance(arm, PatientArm):
         source = {"data": "individual", "n": arm.n}
     else:
@@ -51,14 +51,17 @@ def _arm(network: Network, arm: Arm, counted: bool) -> dict[str, Any]:
     return row | source | network.kind.describe(arm)
 
 
+def _patients(arm: Arm) -> float:
+    return np.nan if isinstance(arm, ContrastArm) and arm.n == 1 else arm.n
+
+
 def _balance(problem: Problem) -> Iterator[tuple]:
     network, names = problem.network, problem.network.covariates
-    described = [arm for arm in network.arms if not isinstance(arm, ContrastArm)]
+    described = [arm for study in network.described_studies for arm in network.arms_of(study)]
     centre, _ = pooled_moments(described or network.arms)
     populations = [
-        (study, "study", sum(arm.n for arm in arms), *pooled_moments(arms))
-        for study in network.studies
-        if not isinstance((arms := network.arms_of(study))[0], ContrastArm)
+        (arms[0].study, "study", sum(map(_patients, arms)), *pooled_moments(arms))
+        for arms in map(network.arms_of, network.described_studies)
     ] + [
         (name, "target", np.nan, target.population.means(names), target.population.sds(names))
         for name, target in problem.targets.items()

@@ -8,13 +8,15 @@ import pandas as pd
 
 from itclab.analysis.settings import TABLES, Analysis
 from itclab.data import contrasts
-from itclab.data.cells import folded, tidy_table
+from itclab.data.cells import ANY_LEVEL, folded, tidy_table
 from itclab.data.codes import blanked
 from itclab.data.files import read_table
 from itclab.data.limits import table_excess
+from itclab.data.margins import MARGINS
 from itclab.data.notes import Note
+from itclab.data.ratios import PRINTED
 from itclab.data.status import CENSORING_FLAGS
-from itclab.data.tables import as_labels, summary_columns
+from itclab.data.tables import as_labels
 from itclab.errors import InputError, refuse
 from itclab.validation import unknown
 
@@ -30,19 +32,20 @@ def wanted_columns(settings: Analysis, table: str) -> dict[str, str]:
     claimed = {folded(name) for key, name in settings.columns.items() if folded(name) != key}
     claimed &= {"id", *CENSORING_FLAGS} - settings.columns.keys()
     patients = [column for column in patients if column not in claimed]
-    arms = [*settings.kind.arm_layout.columns, "n", *summary_columns(settings.covariates)]
+    layout, summaries = settings.kind.arm_layout, ["n", *_summaries(settings)]
+    arms = [*layout.columns, *(other for other, _ in layout.stand_ins.values()), *summaries]
     own = {
-        "ipd": [*patients, *settings.covariates],
+        "ipd": [*patients, *settings.covariates, *settings.include],
         # Events are no part of survival data, but a table that has them gets a hint.
         "agd": [*patients, *arms, "events"] if settings.kind.timed else arms,
-        "agd_covariates": arms,
-        "contrasts": contrasts.COLUMNS,
+        "agd_covariates": summaries,
+        "contrasts": [*contrasts.COLUMNS, *PRINTED, *contrasts.OPTIONAL],
     }
     theirs = (
         {
-            f"{name}_{moment}": f"{settings.columns[name]}_{moment}"
+            column: settings.columns[name] + column.removeprefix(name)
             for name in settings.covariates.keys() & settings.columns.keys()
-            for moment in ("mean", "sd")
+            for column in _summaries(settings, name)
         }
         | {"id": "usubjid"}
         | settings.columns
@@ -50,17 +53,34 @@ def wanted_columns(settings: Analysis, table: str) -> dict[str, str]:
     return {ours: theirs.get(ours, ours) for ours in ["study", "treatment", "class", *own[table]]}
 
 
+def _summaries(settings: Analysis, *only: str) -> list[str]:
+    """Name the columns of summaries. Which levels a table has is known only once it is read."""
+    return [
+        f"{name}_{summary}"
+        for name in only or settings.covariates
+        for summary in MARGINS[settings.covariates[name]].summaries or [ANY_LEVEL]
+    ]
+
+
+def _categories(settings: Analysis) -> list[str]:
+    """Name the columns of patients that may hold words."""
+    kinds = {name: MARGINS[margin] for name, margin in settings.covariates.items()}
+    return [name for name in kinds if kinds[name].labelled] + [
+        name for name, criterion in settings.include.items() if criterion.levels
+    ]
+
+
 def needed_columns(settings: Analysis, table: str) -> list[str]:
     """Return the columns without which a sheet cannot be this table."""
-    layout, summaries = settings.kind.patient_layout, summary_columns(settings.covariates)
+    layout, summaries = settings.kind.patient_layout, _summaries(settings)
     # A censoring flag may stand in for the status.
     patients = [column for column in layout.columns if column not in (*layout.defaults, "status")]
     arms = list(settings.kind.arm_layout.columns)
     own = {
         "ipd": [*patients, *settings.covariates],
-        "agd": [*arms, *summaries] if arms else patients,
+        "agd": [*arms, *(() if settings.agd_covariates else summaries)] if arms else patients,
         "agd_covariates": summaries,
-        "contrasts": contrasts.COLUMNS[2:],
+        "contrasts": [*contrasts.COLUMNS[2:], *PRINTED],
     }
     return ["study", "treatment", *own[table]]
 
@@ -74,16 +94,18 @@ def read_tables(
     """Return the tables that can be read, and add what is wrong with the others to `problems`."""
     tables = {}
     for key, source in sources.items():
-        columns = wanted_columns(settings, key)
+        columns, words = wanted_columns(settings, key), _categories(settings)
         try:
             if isinstance(source, Path):
                 sheet, needed = getattr(settings, key).sheet, needed_columns(settings, key)
-                table = read_table(source, columns, sheet=sheet, key=key, needed=needed)
+                table = read_table(
+                    source, columns, sheet=sheet, key=key, needed=needed, categories=words
+                )
             else:
                 # A Windows path takes either kind of slash, so this is a bare name anywhere.
                 name = PureWindowsPath(str(source.attrs.get("file", key))).name
                 refuse(table_excess(name, *source.shape))
-                table = tidy_table(source, name, columns)
+                table = tidy_table(source, name, columns, categories=words)
         except InputError as error:
             problems += error.problems
         else:
@@ -100,7 +122,9 @@ def column_problems(settings: Analysis, tables: Mapping[str, pd.DataFrame]) -> I
     for key, name in settings.columns.items():
         if key not in ours:
             yield f"columns.{key}: {unknown('key', key, ours)}"
-        elif not found & {folded(name), folded(f"{name}_mean")}:
+        elif folded(name) not in found and not (
+            key in settings.covariates and any(c.startswith(folded(f"{name}_")) for c in found)
+        ):
             yield f"columns.{key} is {name}: {unknown('column', name, headers)}"
         elif key == "status" and CENSORING.search(folded(name)):
             yield (

@@ -12,6 +12,7 @@ from itclab.analysis.problem import Problem, Target
 from itclab.analysis.reading import reading_table
 from itclab.analysis.settings import TABLES, Analysis
 from itclab.data.arms import ContrastArm
+from itclab.data.eligibility import EXCLUDED, included
 from itclab.data.limits import excess
 from itclab.data.network import Network
 from itclab.data.notes import Note
@@ -71,7 +72,7 @@ def prepare(
     agd : DataFrame, optional
         A row for each published arm or, for survival, each reconstructed patient.
     agd_covariates : DataFrame, optional
-        For survival, each published arm's covariate summaries.
+        The published baseline tables: a row for each arm, or for a whole study.
     contrasts : DataFrame, optional
         A row for each published relative effect.
 
@@ -141,6 +142,12 @@ def _problem(
             f"missing: patients lack a covariate in {len(gaps):,} of the rows; fill them in, or "
             "leave them out with missing: drop"
         )
+    excluded = pd.DataFrame(columns=EXCLUDED)
+    if settings.include and {"study", "treatment"} <= set(tables.get("ipd", ())):
+        try:
+            tables["ipd"], excluded = included(tables["ipd"], settings.include)
+        except InputError as error:
+            data_faults += error.problems
     network = _network(settings, tables, all_read, data_faults) if tables or all_read else None
     targets = {}
     if network and all_read:
@@ -155,7 +162,7 @@ def _problem(
         _reference(settings, network),
         reading_table(settings, tables, network, notes),
     )
-    problem = Problem(settings, network, targets, reference, dropped, files, reading)
+    problem = Problem(settings, network, targets, reference, dropped, files, reading, excluded)
     if "maic" in settings.methods:
         refuse([f"{source}: {each}" for each in maic_problems(problem)])
     return problem
@@ -187,14 +194,16 @@ def _targets(settings: Analysis, network: Network, problems: list[str]) -> dict[
         study, baseline = declared.study, declared.baseline
         if not {study, baseline} <= {None, *network.studies}:
             continue
-        if study is None:
-            targets[name] = Target(Population(declared.summaries), None, baseline)
-            continue
-        own = None if isinstance(network.arms_of(study)[0], ContrastArm) else study
         try:
-            targets[name] = Target(network.population(study), study, baseline or own)
+            if study is None:
+                population = network.described(Population(declared.summaries))
+                targets[name] = Target(population, None, baseline)
+            else:
+                own = None if isinstance(network.arms_of(study)[0], ContrastArm) else study
+                targets[name] = Target(network.population(study), study, baseline or own)
         except InputError as error:
-            problems.append(f"targets.{name}: {error}")
+            faults = [f"targets.{name}: {problem}" for problem in error.problems]
+            problems += [fault for fault in faults if fault not in problems]
     return targets
 
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from itclab.analysis.problem import Problem
-from itclab.data.arms import Arm, ContrastArm
+from itclab.data.arms import Arm
 from itclab.data.population import Population
 from itclab.errors import InputError
 from itclab.methods.adjustment.routes import own_trials, routes
@@ -41,11 +41,7 @@ def destinations(problem: Problem) -> list[Destination]:
         return found
     covered = {arm.treatment for arm in network.patient_arms}
     covered |= {arm.treatment for d in found if d.study for arm in network.arms_of(d.study)}
-    studies = [
-        arms
-        for arms in map(network.arms_of, network.studies)
-        if not isinstance(arms[0], ContrastArm)
-    ]
+    studies = map(network.arms_of, network.described_studies)
     for arms in sorted(studies, key=lambda arms: -sum(arm.n for arm in arms)):
         study, treatments = arms[0].study, {arm.treatment for arm in arms}
         if not treatments <= covered:

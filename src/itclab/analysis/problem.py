@@ -8,6 +8,7 @@ import pandas as pd
 
 from itclab.analysis.display import as_html, as_text
 from itclab.analysis.settings import Analysis
+from itclab.data.eligibility import EXCLUDED
 from itclab.data.network import Network
 from itclab.data.notes import Note
 from itclab.data.population import Population
@@ -51,6 +52,8 @@ class Problem:
     reading : DataFrame
         The ``table``, ``file``, ``topic`` and ``reading`` of each choice that was made in reading
         the data, and whether it is a ``warning``.
+    excluded : DataFrame
+        The patients whom each criterion of ``include`` left out, as `included` counts them.
     """
 
     settings: Analysis
@@ -62,6 +65,7 @@ class Problem:
     reading: pd.DataFrame = field(
         default_factory=lambda: pd.DataFrame(columns=["file", *Note._fields])
     )
+    excluded: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=EXCLUDED))
 
     def __repr__(self) -> str:
         return as_text(self.settings.title, self.facts)

@@ -8,7 +8,9 @@ from itclab.analysis.problem import Target
 from itclab.analysis.settings import Analysis, DeclaredTarget
 from itclab.data import units
 from itclab.data.arms import LEFT_CENSORED, ContrastArm
+from itclab.data.baseline.table import summary_columns
 from itclab.data.collinear import aliased
+from itclab.data.margins import MARGINS
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.data.status import WHICH_2
@@ -54,13 +56,16 @@ def _unused(settings: Analysis) -> Iterator[str]:
 
 
 def _target_problems(key: str, target: DeclaredTarget, settings: Analysis) -> Iterator[str]:
-    moments = [f"{name}_{moment}" for name in settings.covariates for moment in ("mean", "sd")]
+    kinds = {name: MARGINS[margin] for name, margin in settings.covariates.items()}
+    known = summary_columns(kinds)
+    # Levels are checked once the patients have been read.
+    shares = tuple(f"{name}_" for name, kind in kinds.items() if kind.labelled)
     for name in target.summaries:
-        if name not in moments:
-            yield f"{key}.{name}: {unknown('key', name, ['study', 'baseline', *moments])}"
+        if name not in known and not name.startswith(shares):
+            yield f"{key}.{name}: {unknown('key', name, ['study', 'baseline', *known])}"
     if target.study is None:
         try:
-            Population(target.summaries).check(settings.covariates)
+            Population(target.summaries).check(kinds)
         except InputError as error:
             yield from (f"{key}: {problem}" for problem in error.problems)
     elif target.summaries:

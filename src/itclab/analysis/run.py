@@ -31,7 +31,9 @@ def analyse(problem: Problem, progress: Progress = lambda step: None) -> Results
     [['bucher', 'Drug C', 'Placebo'], ['bucher', 'Placebo', 'Drug C']]
     """
     results = Results(problem)
-    for name, table in (describe(problem) | {"dropped": problem.dropped}).items():
+    for name, table in (
+        describe(problem) | {"dropped": problem.dropped, "excluded": problem.excluded}
+    ).items():
         results.add(name, table)
     if problem.network.contrasts is not None:
         results.add("contrasts", problem.network.contrasts)

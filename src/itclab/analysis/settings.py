@@ -4,10 +4,19 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, field_validator
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    field_validator,
+)
 
+from itclab.data.cells import from_percentage
 from itclab.data.components import Components
 from itclab.data.declared import Declared, Names
+from itclab.data.eligibility import Criterion
 from itclab.data.integration import Integration
 from itclab.data.margins import Margin
 from itclab.mlnmr.settings import Hazard, LinkName, Model, Priors, Sampler
@@ -23,17 +32,17 @@ TABLES = ("ipd", "agd", "agd_covariates", "contrasts")
 
 
 class DeclaredTarget(Settings):
-    """A target: a `study`, or ``X_mean`` and ``X_sd``. `baseline` lends it an absolute risk."""
+    """A target: a `study`, or summaries such as ``X_mean``. `baseline` lends it an absolute risk."""
 
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
-    __pydantic_extra__: dict[str, float]
+    __pydantic_extra__: dict[str, Annotated[float, BeforeValidator(from_percentage)]]
 
     study: str | None = None
     baseline: str | None = None
 
     @property
     def summaries(self) -> dict[str, float]:
-        """The covariates' means and SDs."""
+        """What is known of the covariates."""
         return dict(self.__pydantic_extra__)
 
 
@@ -71,7 +80,9 @@ class Analysis(Declared):
     contrasts: TableFile | None = None
     columns: dict[str, str] = Field(default_factory=dict)
     same_units: Names = ()
-    missing: Literal["refuse", "drop"] = "refuse"
+    missing: Literal["refuse", "drop", "impute"] = "refuse"
+    imputations: Annotated[int, Field(ge=2, le=200)] | None = None
+    include: dict[str, Criterion] = Field(default_factory=dict)
     covariates: dict[str, Margin] = Field(default_factory=dict)
     correlation: list[list[float]] | None = None
     components: Components | None = None
@@ -80,6 +91,10 @@ class Analysis(Declared):
     targets: dict[str, DeclaredTarget] = Field(default_factory=dict)
     anchored: bool = True
     anchor: str | None = None
+    match: dict[str, Names] | None = None
+    modifiers: Names | None = None
+    own_trials: Literal["apart", "pooled"] | None = None
+    prognostic_effects: Literal["shared", "separate"] | None = None
     stc: Stc = Stc()
     allow_unadjusted_edges: bool = False
     interactions: Literal["independent", "class", "exchangeable"] = "independent"
@@ -136,6 +151,8 @@ class Analysis(Declared):
         return Model(
             link=self.link,
             interactions=self.interactions,
+            modifiers=self.modifiers,
+            prognostic_effects=self.prognostic_effects,
             treatment_effects=self.treatment_effects,
             residual_sd=self.residual_sd,
             overdispersion=self.overdispersion,

@@ -1,18 +1,17 @@
 """The arms of a network, from its checked tables."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from itclab.data.margins import MARGINS, Margin
-
 if TYPE_CHECKING:
     from itclab.outcomes.base import Outcome
 
 RIGHT_CENSORED, EVENT, LEFT_CENSORED, INTERVAL_CENSORED = range(4)
+NONE = np.empty(0)  # the moments of no covariates
 
 
 class FollowUp(NamedTuple):
@@ -86,6 +85,7 @@ class ContrastArm(Arm):
     """An arm of a study that gives only contrasts.
 
     Its response is on the link scale, from an arbitrary origin, and its size is a precision.
+    Its covariates' moments are NaN unless its study has a baseline table.
     """
 
 
@@ -99,10 +99,8 @@ def individual_arms(
         )
 
 
-def aggregate_arms(
-    agd: pd.DataFrame, outcome: "Outcome", margins: Mapping[str, Margin]
-) -> Iterator[Arm]:
-    """Yield the arms of a table with a row for each."""
+def aggregate_arms(agd: pd.DataFrame, outcome: "Outcome") -> Iterator[Arm]:
+    """Yield the arms of a table with a row for each, as yet without covariates."""
     if "n" not in agd:
         agd = agd.sort_values(["study", "treatment"])  # a sum's rounding depends on its order
         # The study's events, shared out by exposure, are a size that no unit of time changes.
@@ -111,23 +109,13 @@ def aggregate_arms(
     for row in agd.to_dict("records"):
         response, size = outcome.read_arm(row)
         observed = np.array([response]), np.array([size])
-        yield AggregateArm(
-            row["study"], row["treatment"], *observed, row["n"], *_moments(row, margins)
-        )
+        yield AggregateArm(row["study"], row["treatment"], *observed, row["n"], NONE, NONE)
 
 
-def reconstructed_arms(
-    agd: pd.DataFrame,
-    summaries: pd.DataFrame | None,
-    outcome: "Outcome",
-    margins: Mapping[str, Margin],
-) -> Iterator[Arm]:
-    """Yield survival arms whose patients' covariates are known only by summaries."""
-    records = [] if summaries is None else summaries.to_dict("records")
-    described = {(row["study"], row["treatment"]): row for row in records}
+def reconstructed_arms(agd: pd.DataFrame, outcome: "Outcome") -> Iterator[Arm]:
+    """Yield published survival arms, as yet without covariates."""
     for labels, response, size, follow_up, _ in _patients(agd, outcome, []):
-        moments = _moments(described.get(labels, {}), margins)
-        yield AggregateArm(*labels, response, size, len(size), *moments, follow_up)
+        yield AggregateArm(*labels, response, size, len(size), NONE, NONE, follow_up)
 
 
 def pooled_moments(arms: Sequence[Arm]) -> tuple[np.ndarray, np.ndarray]:
@@ -152,10 +140,3 @@ def _patients(
         else:
             total, size = values["outcome"], values.get("exposure", np.ones(len(rows)))
         yield labels, total / size, size, follow_up, patients[:, len(columns) :]
-
-
-def _moments(
-    row: Mapping[str, float], margins: Mapping[str, Margin]
-) -> tuple[np.ndarray, np.ndarray]:
-    moments = [MARGINS[margin].moments(name, row) for name, margin in margins.items()]
-    return np.array([mean for mean, _ in moments]), np.array([sd for _, sd in moments])

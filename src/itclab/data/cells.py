@@ -1,8 +1,9 @@
 """A user's headers and cells, turned into our column names, labels and numbers."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -16,6 +17,8 @@ LABELS = ("study", "treatment", "comparator", "class", "id")
 ROWS_LISTED = 8
 GUARDED = f"^'({'|'.join(map(re.escape, FORMULA))})"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", ".")
+YES_OR_NO = {"yes": "1", "y": "1", "true": "1", "no": "0", "n": "0", "false": "0"}
+ANY_LEVEL = "*"  # ends a wanted column that stands for all the headers that start like it
 NUMBER = r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[+-]?[0-9]+)?"
 DECIMAL = r"[+-]?[0-9]*[{}][0-9]+(e[+-]?[0-9]+)?"
 THOUSANDS = r"[+-]?[1-9][0-9]?[0-9]?[{}][0-9][0-9][0-9]"
@@ -29,6 +32,14 @@ def folded(header: object) -> str:
     return " ".join(normalize("NFC", str(header)).split()).casefold()
 
 
+def from_percentage(cell: Any) -> Any:
+    """Turn text such as 49% into a proportion, and leave any other cell as it is."""
+    if isinstance(cell, str) and (typed := cell.strip()).endswith("%"):
+        with suppress(ValueError):
+            return float(f"{typed[:-1].strip().replace(',', '.')}e-2")
+    return cell
+
+
 def spellings(columns: Columns) -> dict[str, tuple[str, str]]:
     """Return the headers that each of our columns may have: the user's name first, then ours."""
     theirs = columns if isinstance(columns, Mapping) else {}
@@ -36,7 +47,12 @@ def spellings(columns: Columns) -> dict[str, tuple[str, str]]:
 
 
 def tidy_table(
-    table: pd.DataFrame, name: str, columns: Columns = (), *, points_may_group: bool = False
+    table: pd.DataFrame,
+    name: str,
+    columns: Columns = (),
+    *,
+    categories: Collection[str] = (),
+    points_may_group: bool = False,
 ) -> pd.DataFrame:
     """Return the wanted columns under our names, with numbers where they hold numbers.
 
@@ -48,6 +64,8 @@ def tidy_table(
         that are ``unread``, and the ``reading``: the choices that were made.
     columns : sequence or mapping
         Those that are absent are left for the table's check. By default, all are wanted.
+    categories : collection of str
+        Columns that hold levels. They are numbers if all their cells are, and otherwise text.
     points_may_group : bool
         The table comes from where 1.234 may mean 1234.
     """
@@ -56,6 +74,11 @@ def tidy_table(
     refuse(problems)
     tidy = table.iloc[:, list(sources.values())].set_axis(list(sources), axis=1)
     typed = [c for c in tidy if c not in LABELS and not pd.api.types.is_numeric_dtype(tidy[c])]
+    for column in set(categories).intersection(typed):
+        cells = _plain(tidy[column])
+        if _numbers(cells, tidy[column]).dtype == object:
+            tidy[column] = tidy[column].astype(object).mask(cells.isin(MISSING))
+            typed.remove(column)
     if not points_may_group and all(isinstance(tidy[c].dtype, pd.StringDtype) for c in typed):
         with suppress(ValueError):  # unless every cell is a plain number
             tidy[typed], typed = tidy[typed].astype("float64[pyarrow]").astype(float), []
@@ -95,6 +118,15 @@ def _sources(headers: list[str], name: str, columns: Columns) -> tuple[dict[str,
                 if sources[other] == position
             ]
             sources[ours] = position
+    for ours, options in spellings(columns).items():
+        for start in (option[:-1] for option in options if ours.endswith(ANY_LEVEL)):
+            for position, header in enumerate(headers):
+                if header.startswith(start) and position not in sources.values():
+                    if headers.count(header) > 1 and headers.index(header) == position:
+                        problems.append(
+                            f"{name} has more than one column called {header}; keep one"
+                        )
+                    sources[ours[:-1] + header.removeprefix(start)] = position
     return sources, problems
 
 
@@ -140,6 +172,7 @@ def _describe(
 def place(name: str, table: pd.DataFrame, i: int) -> str:
     """Name the file, row, study and treatment of a table's `i`th row."""
     labels = [f"{key} {table[key].iloc[i]}" for key in LABELS[:2] if key in table]
+    labels = [label for label in labels if not label.endswith((" ", " nan", " <NA>"))]
     return f"{name}, row {table.index[i]}" + (f" ({', '.join(labels)})" if labels else "")
 
 

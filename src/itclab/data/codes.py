@@ -14,7 +14,7 @@ _SHORT = [77, 88, 98, 99, 99.9, 99.99]
 CODES = np.array([*_LONG, *_SHORT, *(-code for code in (*_LONG, *_SHORT, 1, 7, 8, 9))])
 FEW = 10  # values, too few for their range to say what is far
 # Sizes are often such numbers, and a status has its own rule.
-NEVER_CODED = ("n", "events", "status")
+NEVER_CODED = ("n", "comparator_n", "events", "status")
 
 
 def blanked(

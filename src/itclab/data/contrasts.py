@@ -1,6 +1,6 @@
 """Studies that are given as contrasts between their arms."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from itclab.data.arms import ContrastArm
-from itclab.data.tables import NUMBER, POSITIVE, Layout, checked_table
+from itclab.data.notes import Note
+from itclab.data.ratios import from_intervals, with_every_pair
+from itclab.data.tables import NUMBER, OPTIONAL_SIZE, POSITIVE, Layout, Rule, checked_table
 
 COLUMNS = ["study", "treatment", "comparator", "estimate", "se"]
 LAYOUT = Layout(
@@ -17,6 +19,11 @@ LAYOUT = Layout(
     {"a treatment cannot be its own comparator": lambda row: row.treatment == row.comparator},
     labels=("comparator",),
 )
+OPTIONAL = {
+    "comparator_se": Rule(lambda x: np.isnan(x) | POSITIVE.holds(x), POSITIVE.requirement),
+    "n": OPTIONAL_SIZE,
+    "comparator_n": OPTIONAL_SIZE,
+}
 # Besides rounding, estimates from separate fits may miss adding up by this share of their SE.
 SLACK = 0.1
 
@@ -69,7 +76,9 @@ class StudyContrasts:
         n, totals = len(self.treatments), self.variances.sum(axis=1)
         return totals / 2 if n == 2 else (totals - totals.sum() / (2 * n - 2)) / (n - 2)
 
-    def arms(self, n_covariates: int) -> Iterator[ContrastArm]:
+    def arms(
+        self, n_covariates: int, sizes: Mapping[tuple[str, str], float]
+    ) -> Iterator[ContrastArm]:
         """Yield arms with these contrasts. Unless `of_independent_arms`, they are correlated."""
         independent = self.of_independent_arms
         variances = self._arm_variances if independent else self.arm_covariance.diagonal()
@@ -77,13 +86,17 @@ class StudyContrasts:
         levels = self.estimates.mean(axis=1)
         observed = np.array([levels, 1 / variances]).T[..., None]
         for treatment, (level, precision) in zip(self.treatments, observed, strict=True):
-            yield ContrastArm(self.study, treatment, level, precision, 1, unknown, unknown)
+            n = sizes.get((self.study, treatment), 1)
+            yield ContrastArm(self.study, treatment, level, precision, n, unknown, unknown)
 
     def problems(self) -> Iterator[str]:
         """Say why no trial could have given these contrasts."""
         pairs = combinations(enumerate(self.treatments), 2)
         if absent := [f"{a} and {b}" for (i, a), (j, b) in pairs if np.isnan(self.estimates[i, j])]:
-            yield f"needs a contrast for every pair of its arms, and lacks {'; '.join(absent)}"
+            yield (
+                f"needs a contrast for every pair of its arms, and lacks {'; '.join(absent)}. If "
+                "all are against one arm, give comparator_se, or n and comparator_n"
+            )
             return
         levels = self.estimates.mean(axis=1)
         gaps = np.abs(self.estimates - levels[:, None] + levels)
@@ -94,10 +107,12 @@ class StudyContrasts:
             yield "its standard errors cannot all come from one trial"
 
 
-def contrast_table(table: pd.DataFrame, problems: list[str]) -> pd.DataFrame:
-    """Return the contrasts' labels and numbers, and add what is wrong to `problems`."""
+def contrast_table(table: pd.DataFrame, notes: list[Note], problems: list[str]) -> pd.DataFrame:
+    """Return a row for every pair of arms, and add what is wrong to `problems`."""
     name, known = table.attrs.get("file", "contrasts"), len(problems)
-    contrasts = checked_table(table, "contrasts", LAYOUT, problems)
+    table = from_intervals(table, name, notes, problems)
+    optional = {column: rule for column, rule in OPTIONAL.items() if column in table}
+    contrasts = checked_table(table, "contrasts", LAYOUT.plus(optional), problems)
     if len(problems) > known:
         return contrasts
     pairs = np.sort(contrasts[["treatment", "comparator"]].to_numpy(), axis=1)
@@ -107,6 +122,18 @@ def contrast_table(table: pd.DataFrame, problems: list[str]) -> pd.DataFrame:
         "compared twice"
         for row in contrasts[repeated].itertuples()
     ]
+    if optional and len(problems) == known:
+        contrasts = with_every_pair(contrasts, name, notes, problems)
     for study in StudyContrasts.of(contrasts):
         problems += [f"{name}, study {study.study}: {problem}" for problem in study.problems()]
     return contrasts
+
+
+def arm_sizes(contrasts: pd.DataFrame) -> dict[tuple[str, str], float]:
+    """Return the patients of each arm, by study and treatment, where the contrasts give them."""
+    return {
+        (study, treatment): n
+        for label, size in (("treatment", "n"), ("comparator", "comparator_n"))
+        if size in contrasts
+        for study, treatment, n in contrasts[["study", label, size]].dropna().to_numpy()
+    }

@@ -24,6 +24,7 @@ def read_table(
     sheet: str | None = None,
     key: str | None = None,
     needed: Sequence[str] | None = None,
+    categories: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Read a table from text, a workbook, or a SAS, Stata or Parquet file.
 
@@ -43,6 +44,8 @@ def read_table(
     needed : sequence of str, optional
         The columns that a sheet must have to fit. By default, those that are wanted and are not
         labels. If there are two, they are what a digitiser's two unnamed columns hold.
+    categories : sequence of str, optional
+        Columns that hold levels, which may be text.
 
     Returns
     -------
@@ -64,14 +67,17 @@ def read_table(
             with _parsing(name, "an .xlsx workbook"):
                 table = read_workbook(path, name, sought, sheet, key)
         elif suffix in FORMATS:
-            labels = {header for ours in LABELS for header in sought.spellings.get(ours, [ours])}
+            named = (*LABELS, *categories)
+            labels = {header for ours in named for header in sought.spellings.get(ours, [ours])}
             with _parsing(name, f"a {FORMATS[suffix]} file of a version that is read"):
                 table = read_dataset(path, name, labels)
         else:
             table, separator = read_text(path, name, sought)
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror} ({path})") from None
-    return tidy_table(table, name, columns, points_may_group=separator == ";")
+    return tidy_table(
+        table, name, columns, categories=categories, points_may_group=separator == ";"
+    )
 
 
 @contextmanager

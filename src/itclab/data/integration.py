@@ -14,7 +14,7 @@ from scipy.optimize import nnls
 from scipy.special import ndtr, ndtri
 from scipy.stats import qmc
 
-from itclab.data.margins import MARGINS, Margin, are_binary
+from itclab.data.margins import Covariate, Margin, are_binary, kind_of, places
 from itclab.errors import InputError
 from itclab.numerics.balance import balancing_weights
 from itclab.numerics.links import Link, normal_nodes
@@ -113,31 +113,34 @@ Rule = Points | Normal
 
 
 def integration_rule(
-    margins: Sequence[Margin],
+    margins: Sequence[Margin | Covariate],
     mean: np.ndarray,
     sd: np.ndarray,
     correlation: np.ndarray,
     settings: Integration,
 ) -> Rule:
-    """Return the rule for a population with these margins, summaries and copula."""
-    if not margins:
+    """Return the rule for a population with these margins, summaries and copula.
+
+    The copula has a row for each covariate, and the summaries an entry for each of their columns.
+    """
+    if not (kinds := list(map(kind_of, margins))):
         return Points(np.empty((1, 0)), np.ones(1))
     root = np.linalg.cholesky(correlation)
     if settings.rule == "sobol":
         n = settings.points or SOBOL_POINTS
         probabilities = ndtr(_sobol_scores(len(margins), n) @ root.T)
-        return Points(_through_margins(margins, probabilities, mean, sd), np.full(n, 1 / n))
-    if _all_normal(margins):
+        return Points(_through_margins(kinds, probabilities, mean, sd), np.full(n, 1 / n))
+    if _all_normal(kinds):
         return Normal(mean, sd[:, None] * root, settings.nodes)
-    binary = are_binary(margins)
+    binary = are_binary(kinds)
     monomials = _monomials(tuple(binary), settings.points)
     n = FINE_POINTS if monomials else max(settings.points or 0, UNCOMPRESSED_POINTS)
-    fine = _calibrated_points(margins, mean, sd, _balanced_scores(len(margins), n) @ root.T)
+    fine = _calibrated_points(kinds, mean, sd, _balanced_scores(len(margins), n) @ root.T)
     return _compress(fine, monomials) if monomials else fine
 
 
 def finest_rule(
-    margins: Sequence[Margin], mean: np.ndarray, sd: np.ndarray, correlation: np.ndarray
+    margins: Sequence[Covariate], mean: np.ndarray, sd: np.ndarray, correlation: np.ndarray
 ) -> Rule:
     """Return a rule far finer than any fit needs, against which to check one."""
     if _all_normal(margins):
@@ -199,19 +202,19 @@ def _even_probabilities(scores: np.ndarray) -> np.ndarray:
     return (scores.argsort(axis=0).argsort(axis=0) + 0.5) / len(scores)
 
 
-def _all_normal(margins: Sequence[Margin]) -> bool:
-    return all(MARGINS[margin].gaussian for margin in margins)
+def _all_normal(margins: Sequence[Covariate]) -> bool:
+    return all(margin.gaussian for margin in margins)
 
 
 def _through_margins(
-    margins: Sequence[Margin], probabilities: np.ndarray, mean: np.ndarray, sd: np.ndarray
+    margins: Sequence[Covariate], probabilities: np.ndarray, mean: np.ndarray, sd: np.ndarray
 ) -> np.ndarray:
-    columns = zip(margins, probabilities.T, mean, sd, strict=True)
-    return np.column_stack([MARGINS[margin].quantiles(p, m, s) for margin, p, m, s in columns])
+    each = zip(margins, probabilities.T, places(margins), strict=True)
+    return np.hstack([margin.quantiles(p, mean[own], sd[own]) for margin, p, own in each])
 
 
 def _calibrated_points(
-    margins: Sequence[Margin], mean: np.ndarray, sd: np.ndarray, scores: np.ndarray
+    margins: Sequence[Covariate], mean: np.ndarray, sd: np.ndarray, scores: np.ndarray
 ) -> Points:
     """Return points whose weights are tilted to give exactly these means and SDs."""
     binary = are_binary(margins)
@@ -224,7 +227,7 @@ def _calibrated_points(
     if not converged:
         raise InputError(
             f"no integration points have the means {mean} and SDs {sd} under the margins "
-            f"{', '.join(margins)}; check them, or choose less skewed margins"
+            f"{', '.join(kind.margin for kind in margins)}; check them, or choose less skewed margins"
         )
     return Points(x, weights)
 

@@ -1,8 +1,9 @@
 """A network of trials, checked and put in an order that does not depend on the input's."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal, Self
 
@@ -18,12 +19,13 @@ from itclab.data.arms import (
     PatientArm,
     pooled_moments,
 )
+from itclab.data.baseline.populations import Papers
 from itclab.data.components import Components
 from itclab.data.copula import checked_correlation, pooled_correlation
 from itclab.data.declared import Declared
 from itclab.data.integration import Integration, Points, Rule, integration_rule, thinned
 from itclab.data.labels import look_alikes
-from itclab.data.margins import are_binary
+from itclab.data.margins import Covariate, are_binary, places, widths
 from itclab.data.notes import Note
 from itclab.data.population import Population
 from itclab.data.sources import Sources
@@ -51,15 +53,19 @@ class Network:
         `time`). ``censored`` or ``CNSR``, which is 0 for an event, may stand in for it. An ``id``
         must not be repeated within a study.
     agd : DataFrame, optional
-        A row for each arm: ``events, n``; ``mean, se, n``; or ``events, exposure``. Each covariate
-        X has ``X_mean`` and, unless Bernoulli, ``X_sd``. Survival has a row for each reconstructed
-        patient.
+        A row for each arm: ``events, n``; ``mean, se, n``, or ``sd`` for ``se``; or ``events,
+        exposure``. Survival has a row for each reconstructed patient. It may hold the summaries
+        of `agd_covariates`.
     agd_covariates : DataFrame, optional
-        For survival, each aggregate arm's ``X_mean`` and ``X_sd``, unless `agd` repeats them.
+        The baseline tables: a row for each arm or, with no ``treatment``, for a whole study. A
+        covariate X has the summaries that `Population` lists. An empty one is not reported.
     contrasts : DataFrame, optional
-        ``comparator``, ``estimate`` and ``se``, on the link scale, for each pair of arms.
+        ``comparator``, ``estimate`` and ``se``, on the link scale, for each pair of arms; or a
+        ``ratio`` with ``lower`` and ``upper``. A multi-arm trial that is given against one arm
+        needs ``comparator_se``, or ``n`` and ``comparator_n``.
     covariates : mapping of str to str, optional
-        Each covariate's margin: normal, bernoulli, gamma, lognormal or beta.
+        Each covariate's margin: normal, bernoulli, gamma, lognormal, beta or categorical. Another
+        network's `kinds` keep its levels.
     correlation : matrix, optional
         Of the Gaussian copula. By default it is pooled from the individual data.
     components : Components, optional
@@ -72,6 +78,11 @@ class Network:
 
     Attributes
     ----------
+    kinds : dict of str to Covariate
+        The covariates as they were declared.
+    covariates : tuple of str
+        Their columns in a regression. A categorical one has a column for each level but the
+        commonest, such as ``ecog_1``.
     notes : list of Note
         The codings and defaults that were applied.
     kind : Outcome
@@ -104,7 +115,7 @@ class Network:
         agd: pd.DataFrame | None = None,
         agd_covariates: pd.DataFrame | None = None,
         contrasts: pd.DataFrame | None = None,
-        covariates: Mapping[str, str] | None = None,
+        covariates: Mapping[str, str | Covariate] | None = None,
         correlation: ArrayLike | None = None,
         components: Components | None = None,
         anchored: bool = True,
@@ -112,26 +123,34 @@ class Network:
     ) -> None:
         self.outcome, self.components, self.anchored = outcome, components, anchored
         self.kind = outcome_named(outcome)
-        self.margins = dict(covariates or {})
-        self.covariates = tuple(self.margins)
         declared = declared or Declared()
         self.notes: list[Note] = []
         problems: list[str] = []
         # Component methods replace a published contrast by an adjusted one, so they need both.
         source = declared.given_twice or ("both" if components else None)
-        sources = (
-            Sources(ipd, agd, agd_covariates, contrasts)
-            .checked(self.kind, self.margins, declared, self.notes)
-            .once_each(source, self.notes, problems)
+        sources, self.kinds = Sources(ipd, agd, agd_covariates, contrasts).checked(
+            self.kind, covariates or {}, declared, self.notes
         )
+        sources = sources.once_each(source, self.notes, problems)
         self.ipd, self.agd, self.agd_covariates, self.contrasts = sources
-        self.binary = are_binary(self.margins.values())
+        self.covariates = tuple(c for name, kind in self.kinds.items() for c in kind.columns(name))
+        self.binary = are_binary(list(self.kinds.values()))
         if correlation is not None:
-            self.correlation = checked_correlation(correlation, len(self.covariates))
+            self.correlation = checked_correlation(correlation, len(self.kinds))
 
-        arms = sources.arms(self.kind, self.margins, problems)
+        arms = sources.arms(self.kind, self.covariates, problems)
         if not arms:
             raise InputError("the network has no data: give ipd, agd or contrasts")
+        problems += sources.label_problems(arms)
+        self.papers = Papers(arms, self.kinds, sources.reported(self.kinds, problems))
+        gaps = list(self.papers.problems())
+        self.classes = sources.classes(problems)
+        self._arrange(arms if gaps else self.papers.arms())
+        labels = self._label_problems(declared.distinct_labels)
+        refuse([*problems, *gaps, *self._study_problems(), *labels])
+        self.composition = self._composition()
+
+    def _arrange(self, arms: Sequence[Arm]) -> None:
         self.studies = tuple(sorted({arm.study for arm in arms}))
         self.treatments = tuple(sorted({arm.treatment for arm in arms}))
         ranked = sorted(self.treatments, key=_connections(arms).__getitem__, reverse=True)
@@ -139,15 +158,43 @@ class Network:
         # Models measure effects from the best connected treatment, whatever is shown as reference.
         self.anchor = next(iter(order))
         self.arms = tuple(sorted(arms, key=lambda arm: (arm.study, order[arm.treatment])))
-        self.classes = sources.classes(problems)
-        refuse(
-            [*problems, *self._study_problems(), *self._label_problems(declared.distinct_labels)]
-        )
-        if components:
-            self.composition = components.matrix(self.treatments)
-        else:
-            own = pd.DataFrame(np.eye(len(order)), self.treatments, self.treatments)
-            self.composition = own.drop(columns=self.anchor)
+
+    def _composition(self) -> pd.DataFrame:
+        if self.components:
+            return self.components.matrix(self.treatments)
+        own = pd.DataFrame(np.eye(len(self.treatments)), self.treatments, self.treatments)
+        return own.drop(columns=self.anchor)
+
+    def of_arms(self, arms: Sequence[Arm]) -> Self:
+        """Return the network of other arms, with these covariates and this copula."""
+        other = copy(self)
+        for name, member in vars(Network).items():
+            if isinstance(member, cached_property):
+                vars(other).pop(name, None)
+        other._arrange(arms)
+        other.correlation, other.composition = self.correlation, other._composition()
+        other.classes = {t: name for t, name in self.classes.items() if t in other.treatments}
+        return other
+
+    @property
+    def margins(self) -> dict[str, str]:
+        """Each covariate's margin, by name."""
+        return {name: kind.margin for name, kind in self.kinds.items()}
+
+    @property
+    def places(self) -> dict[str, slice]:
+        """Where each declared covariate's columns lie among `covariates`."""
+        return dict(zip(self.kinds, places(list(self.kinds.values())), strict=True))
+
+    def columns_of(self, names: Iterable[str]) -> np.ndarray:
+        """Mark the columns of some declared covariates."""
+        if unknown := sorted((names := set(names)) - self.kinds.keys()):
+            known = ", ".join(self.kinds)
+            raise InputError(
+                f"{', '.join(unknown)} is not one of the covariates, which are {known}"
+            )
+        chosen = [name in names for name in self.kinds]
+        return np.repeat(chosen, widths(self.kinds.values())).astype(bool)
 
     def __repr__(self) -> str:
         return as_text("Network", self._facts())
@@ -182,8 +229,8 @@ class Network:
         bare = copy(self)
         vars(bare).pop("_arms_by_study", None)
         vars(bare).pop("covariate_units", None)
-        bare.margins, bare.covariates, bare.binary = {}, (), self.binary[:0]
-        bare.correlation = np.empty((0, 0))
+        bare.kinds, bare.covariates, bare.binary = {}, (), self.binary[:0]
+        bare.correlation, bare.papers = np.empty((0, 0)), Papers((), {}, {})
         bare.arms = tuple(arm.without_covariates() for arm in self.arms)
         return bare
 
@@ -248,9 +295,8 @@ class Network:
     @cached_property
     def covariate_units(self) -> np.ndarray:
         """Each covariate's SD over all patients, or 1 if it does not vary."""
-        mean, sd = pooled_moments(
-            [arm for arm in self.arms if not isinstance(arm, ContrastArm)] or self.arms
-        )
+        described = [arm for study in self.described_studies for arm in self.arms_of(study)]
+        mean, sd = pooled_moments(described or self.arms)
         return np.where(sd > 1e-12 * np.abs(mean), sd, 1)
 
     @cached_property
@@ -261,7 +307,30 @@ class Network:
             for study in self.studies
             if (patients := [arm.x for arm in self.arms_of(study) if isinstance(arm, PatientArm)])
         ]
-        return pooled_correlation(studies, self.binary)
+        kinds, where = self.kinds, self.places
+        scores = [
+            np.reshape([kinds[name].score(x[:, where[name]]) for name in kinds], (-1, len(x))).T
+            for x in studies
+        ]
+        two = [kind.binary and len(kind.columns(name)) == 1 for name, kind in kinds.items()]
+        return pooled_correlation(scores, np.array(two, bool))
+
+    @property
+    def column_correlation(self) -> np.ndarray:
+        """The copula's correlations by column, leaving a categorical covariate's independent."""
+        owners = np.repeat(np.arange(len(self.kinds)), widths(self.kinds.values()))
+        plain = ~np.array([kind.labelled for kind in self.kinds.values()], bool)[owners]
+        joined = self.correlation[np.ix_(owners, owners)]
+        return np.where(np.outer(plain, plain), joined, np.eye(len(owners)))
+
+    @property
+    def described_studies(self) -> list[str]:
+        """The studies whose patients are described: all but contrasts without a baseline table."""
+        return [
+            study
+            for study, arms in self._arms_by_study.items()
+            if not isinstance(arms[0], ContrastArm) or study in self.papers.summaries
+        ]
 
     @cached_property
     def subnetworks(self) -> list[tuple[str, ...]]:
@@ -307,26 +376,38 @@ class Network:
     def population(self, study: str) -> Population:
         """Return the population of a study: all of its arms, pooled."""
         arms = self.arms_of(study)
-        if isinstance(arms[0], ContrastArm) and self.covariates:
-            raise InputError(f"study {study} gives only contrasts, so its population is unknown")
+        if self.covariates and study not in self.described_studies:
+            raise InputError(
+                f"study {study} gives only contrasts, so its population is unknown; give its "
+                "baseline table in agd_covariates"
+            )
         if patients := [arm.x for arm in arms if isinstance(arm, PatientArm)]:
-            return Population.from_rows(pd.DataFrame(np.vstack(patients), columns=self.covariates))
-        mean, sd = pooled_moments(arms)
-        summaries = {f"{name}_mean": mean[i] for i, name in enumerate(self.covariates)}
-        return Population(
-            summaries | {f"{name}_sd": sd[i] for i, name in enumerate(self.covariates)}
-        )
+            x = np.vstack(patients)
+            people = Population.from_rows(pd.DataFrame(x, columns=self.covariates))
+            shares = {
+                f"{name}_{level}": kind.observed(level, x[:, own], np.full(len(x), 1 / len(x)))
+                for (name, kind), own in zip(self.kinds.items(), self.places.values(), strict=True)
+                for level in kind.summaries * kind.labelled
+            }
+            return replace(people, summaries={**people.summaries, **shares})
+        reported = self.papers.summaries.get(study, {})
+        summaries = {f"{name}_{key}": x for name in reported for key, x in reported[name].items()}
+        return Population(summaries).with_moments(self.covariates, pooled_moments(arms))
+
+    def described(self, target: Population) -> Population:
+        """Check a target, and return it with a mean for each column and any SD that it implies."""
+        return self.papers.completed(target)
 
     def rule(self, target: Population, settings: Integration | None = None) -> Rule:
         """Return the rule that averages over a target, by default with this network's copula."""
-        names = list(self.covariates)
-        target.check(self.margins, need_sds=True)
+        names, target = list(self.covariates), self.described(target)
+        target.check(self.kinds, need_sds=True)
         if target.rows is not None and target.weights is not None:
             return thinned(Points(target.rows[names].to_numpy(), target.weights))
         correlation = self.correlation
         if target.correlation is not None:
-            correlation = checked_correlation(target.correlation, len(names))
-        margins, mean, sd = list(self.margins.values()), target.means(names), target.sds(names)
+            correlation = checked_correlation(target.correlation, len(self.kinds))
+        margins, mean, sd = list(self.kinds.values()), target.means(names), target.sds(names)
         return integration_rule(margins, mean, sd, correlation, settings or Integration())
 
     def index(self, treatment: str) -> int:

@@ -1,23 +1,29 @@
 """A network's tables, checked, and the arms that they describe."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
 from typing import NamedTuple, Self
 
+import numpy as np
 import pandas as pd
 
 from itclab.data import tables
-from itclab.data.arms import Arm, aggregate_arms, individual_arms, reconstructed_arms
+from itclab.data.arms import Arm, PatientArm, aggregate_arms, individual_arms, reconstructed_arms
+from itclab.data.baseline.levels import with_levels
+from itclab.data.baseline.table import WHOLE, Reported, gathered, summaries_in, summary_columns
 from itclab.data.codes import blanked, code_problems
-from itclab.data.contrasts import StudyContrasts, contrast_table
+from itclab.data.contrasts import StudyContrasts, arm_sizes, contrast_table
 from itclab.data.declared import Declared
-from itclab.data.margins import MARGINS, Margin
+from itclab.data.margins import MARGINS, Covariate, Margin, kind_of
 from itclab.data.notes import Note
 from itclab.data.status import with_status
-from itclab.data.times import converted
+from itclab.data.times import TIMES, converted
 from itclab.errors import refuse
 from itclab.outcomes.base import Outcome
 
 LABELS = ["study", "treatment"]
+SUMMARIES = tables.Layout({}, whole_studies=True)
 USES = {
     "arms": "every method uses the arms",
     "contrasts": "every method uses the contrasts",
@@ -35,9 +41,13 @@ class Sources(NamedTuple):
     contrasts: pd.DataFrame | None
 
     def checked(
-        self, outcome: Outcome, margins: Mapping[str, Margin], declared: Declared, notes: list[Note]
-    ) -> Self:
-        """Return their labels and numbers, or refuse them with every fault of their rows."""
+        self,
+        outcome: Outcome,
+        margins: Mapping[str, Margin | Covariate],
+        declared: Declared,
+        notes: list[Note],
+    ) -> tuple[Self, dict[str, Covariate]]:
+        """Return their labels and numbers and the covariates, or refuse every fault of their rows."""
         refuse(list(_setting_problems(outcome, margins)))
         problems: list[str] = []
         given = {
@@ -45,17 +55,28 @@ class Sources(NamedTuple):
             for key, table in self._given().items()
         }
         ipd, agd, summaries, contrasts = map(given.get, self._fields)
+        papers = [table for table in (agd, summaries) if table is not None]
+        kinds = {name: kind_of(margin) for name, margin in margins.items()}
+        kinds = with_levels(kinds, ipd, papers, declared.distinct_labels, problems)
         if ipd is not None:
-            ipd = tables.patient_table(ipd, "ipd", outcome, margins, problems)
-        if summaries is not None and (agd is None or not outcome.timed):
-            problems.append("agd_covariates describes the arms of agd, for a survival outcome only")
-        elif agd is not None and outcome.timed:
-            agd, summaries = _reconstructed(agd, summaries, outcome, margins, problems)
+            ipd = tables.patient_table(ipd, "ipd", outcome, kinds, problems)
+        if summaries is not None:
+            summaries = _described(summaries, "agd_covariates", SUMMARIES, kinds, problems)
+        if agd is not None and outcome.timed:
+            rows, agd = agd, tables.patient_table(agd, "agd", outcome, {}, problems)
+            if summaries is None and kinds:
+                summaries = _repeated(rows, kinds, problems)
         elif agd is not None:
-            agd = tables.arm_table(agd, "agd", outcome, margins, problems)
+            agd = _described(agd, "agd", outcome.arm_layout, kinds, problems)
         if contrasts is not None:
-            contrasts = contrast_table(contrasts, problems)
+            contrasts = contrast_table(contrasts, notes, problems)
         checked = type(self)(ipd, agd, summaries, contrasts)
+        problems += _absent(papers, checked, kinds)
+        files = {key: given.get(key, given.get("agd")) for key in ("agd", "agd_covariates")}
+        names = {
+            key: table.attrs.get("file", key) for key, table in files.items() if table is not None
+        }
+        checked.reported(kinds, problems, names)
         for key, table in checked._given().items():
             source = key if key in given else "agd"
             name = given[source].attrs.get("file", source)
@@ -64,14 +85,14 @@ class Sources(NamedTuple):
                 table = converted(table, key, margins, declared.time_unit, notes, problems)
                 checked = checked._replace(**{key: table})
         refuse(problems)
-        return checked
+        return checked, kinds
 
     def once_each(self, source: str | None, notes: list[Note], problems: list[str]) -> Self:
         """Keep the chosen `source` of each study that has both arms and contrasts."""
         if self.contrasts is None:
             return self
         given = self._given()
-        armed = [key for key in given if key != "contrasts"]
+        armed = [key for key in ("ipd", "agd") if key in given]
         twice = {study for key in armed for study in given[key].study.unique()}
         if not (twice := twice & set(self.contrasts.study)):
             return self
@@ -90,24 +111,57 @@ class Sources(NamedTuple):
     def _given(self) -> dict[str, pd.DataFrame]:
         return {key: table for key, table in self._asdict().items() if table is not None}
 
-    def arms(
-        self, outcome: Outcome, margins: Mapping[str, Margin], problems: list[str]
-    ) -> list[Arm]:
+    def reported(
+        self,
+        kinds: Mapping[str, Covariate],
+        problems: list[str],
+        names: Mapping[str, str] = MappingProxyType({}),
+    ) -> Reported:
+        """Return what is reported of each arm or study. `names` is what messages call the tables."""
+        own = {
+            names.get(key, key): table
+            for key, table in self._given().items()
+            if key == "agd_covariates" or (key == "agd" and "time" not in table)
+        }
+        return gathered(own, kinds, problems)
+
+    def label_problems(self, arms: Sequence[Arm]) -> Iterator[str]:
+        """Find rows of summaries that describe no published arm, and arms that have no such row."""
+        if (table := self.agd_covariates) is None:
+            return
+        published = [arm.label for arm in arms if not isinstance(arm, PatientArm)]
+        rows = set(zip(table.study, table.treatment, strict=True))
+        known = {*published, *((study, WHOLE) for study, _ in published)}
+        for study, treatment in sorted(rows - known):
+            whose = f"study {study}" + f", treatment {treatment}" * (treatment != WHOLE)
+            yield f"{whose} is in agd_covariates, but not in agd or contrasts"
+        described = {study for study, _ in rows}
+        if self.agd is not None and not any(
+            "_" in c for c in self.agd.columns.drop(list(TIMES), "ignore")
+        ):
+            for study in sorted(set(self.agd.study) - described):
+                yield (
+                    f"study {study} is in agd but not in agd_covariates. If it reports no "
+                    "covariate, give it an empty row"
+                )
+
+    def arms(self, outcome: Outcome, columns: Sequence[str], problems: list[str]) -> list[Arm]:
         """Return every arm. A study's contrasts stand in for arms only if it has none."""
         arms: list[Arm] = []
         if self.ipd is not None:
-            arms += individual_arms(self.ipd, outcome, list(margins))
-        if self.agd is not None and outcome.timed:
-            arms += reconstructed_arms(self.agd, self.agd_covariates, outcome, margins)
-        elif self.agd is not None:
-            arms += aggregate_arms(self.agd, outcome, margins)
+            arms += individual_arms(self.ipd, outcome, columns)
+        if self.agd is not None:
+            published = (reconstructed_arms if outcome.timed else aggregate_arms)(self.agd, outcome)
+            unknown = np.full(len(columns), np.nan)
+            arms += [replace(arm, mean=unknown, sd=unknown) for arm in published]
+        sizes = {} if self.contrasts is None else arm_sizes(self.contrasts)
         observed: dict[str, set[str]] = {}
         for arm in arms:
             observed.setdefault(arm.study, set()).add(arm.treatment)
         for given in [] if self.contrasts is None else StudyContrasts.of(self.contrasts):
             own = sorted(observed.get(given.study, []))
             if not own:
-                arms += given.arms(len(margins))
+                arms += given.arms(len(columns), sizes)
             elif own != given.treatments:
                 problems.append(
                     f"study {given.study} has the arms {', '.join(own)}, but its contrasts "
@@ -120,7 +174,7 @@ class Sources(NamedTuple):
         classes: dict[str, str] = {}
         for table in (table for table in self if table is not None and "class" in table):
             for treatment, name in table[["treatment", "class"]].drop_duplicates().to_numpy():
-                if (first := classes.setdefault(treatment, name)) != name:
+                if treatment and name and (first := classes.setdefault(treatment, name)) != name:
                     problems.append(f"treatment {treatment} has two classes: {first} and {name}")
         return classes
 
@@ -147,35 +201,55 @@ def _decoded(
     return table
 
 
-def _reconstructed(
-    agd: pd.DataFrame,
-    summaries: pd.DataFrame | None,
-    outcome: Outcome,
-    margins: Mapping[str, Margin],
+def _described(
+    table: pd.DataFrame,
+    name: str,
+    layout: tables.Layout,
+    kinds: Mapping[str, Covariate],
     problems: list[str],
-) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    """Check the rows of survival arms, and their summaries, which those rows may repeat."""
-    rows, name = tables.patient_table(agd, "agd", outcome, {}, problems), "agd_covariates"
-    if summaries is None:
-        if not margins:
-            return rows, None
-        wanted = [*LABELS, *tables.summary_columns(margins)]
-        name, summaries = "agd", agd.filter(wanted).drop_duplicates()
-    arms = tables.arm_table(summaries, name, outcome, margins, problems)
-    if not problems:
-        followed, described = (
-            set(table[LABELS].drop_duplicates().itertuples(index=False)) for table in (rows, arms)
+    repeats: bool = False,
+) -> pd.DataFrame:
+    """Check a table with a row for each arm, and with any of the covariates' summaries."""
+    arms = tables.arm_table(table, name, layout, problems, repeats)
+    summaries = summaries_in(table, name, kinds, problems)
+    if arms.empty:
+        return arms.reindex(columns=[*arms, *summaries])
+    return pd.concat([arms, pd.DataFrame(summaries, arms.index)], axis=1)
+
+
+def _repeated(
+    agd: pd.DataFrame, kinds: Mapping[str, Covariate], problems: list[str]
+) -> pd.DataFrame:
+    """Check the summaries that each row of a survival arm repeats."""
+    wanted = [column for column in agd if str(column).startswith(tuple(f"{k}_" for k in kinds))]
+    rows = agd.filter([*LABELS, *wanted]).drop_duplicates()
+    return _described(rows, "agd", SUMMARIES, kinds, problems, repeats=True)
+
+
+def _absent(
+    papers: Sequence[pd.DataFrame], checked: Sources, kinds: Mapping[str, Covariate]
+) -> Iterator[str]:
+    """Find covariates without any column of summaries, which is more often a slip than a gap."""
+    found = {
+        c for table in (checked.agd, checked.agd_covariates) if table is not None for c in table
+    }
+    absent = [
+        columns[0]
+        for name, kind in kinds.items()
+        if found.isdisjoint(columns := summary_columns({name: kind}))
+    ]
+    if papers and absent:
+        name = papers[-1].attrs.get("file", "agd" if len(papers) == 1 else "agd_covariates")
+        headers = ", ".join(map(str, papers[-1].attrs.get("headers", papers[-1].columns)))
+        yield (
+            f"{name} has no column {', '.join(absent)}; its columns are {headers}. If no paper "
+            "reports a covariate, give it an empty column"
         )
-        problems += [
-            f"study {study}, treatment {treatment} is in only one of agd and agd_covariates"
-            for study, treatment in sorted(followed ^ described)
-        ]
-    return rows, arms
 
 
-def _setting_problems(outcome: Outcome, margins: Mapping[str, Margin]) -> Iterator[str]:
+def _setting_problems(outcome: Outcome, margins: Mapping[str, Margin | Covariate]) -> Iterator[str]:
     for name, margin in margins.items():
-        if margin not in MARGINS:
+        if not isinstance(margin, Covariate) and margin not in MARGINS:
             yield f"{name}'s margin must be one of {', '.join(MARGINS)}, not {margin}"
         if name in (*LABELS, "class", "id", *outcome.patient_layout.columns):
             yield f"a covariate cannot be called {name}, which is a column of its own"

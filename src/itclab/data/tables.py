@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
-from itclab.data.cells import ROWS_LISTED, place
-from itclab.data.margins import MARGINS, Margin
+from itclab.data.cells import ROWS_LISTED, YES_OR_NO, from_percentage, place
+from itclab.data.margins import Covariate
 
 if TYPE_CHECKING:
     from itclab.outcomes.base import Outcome
@@ -38,6 +37,7 @@ STATUS = Rule(
 ANYTHING = Rule(lambda x: np.ones(len(x), bool), "")
 COUNT = Rule(lambda x: _whole(x) & (x >= 0), "must be a whole number, 0 or more")
 SIZE = Rule(lambda x: _whole(x) & (x >= 1), "must be a whole number, 1 or more")
+OPTIONAL_SIZE = Rule(lambda x: np.isnan(x) | SIZE.holds(x), SIZE.requirement)
 LABEL = Rule(lambda x: x != "", "must not be empty")
 
 
@@ -55,12 +55,20 @@ class Layout:
         The values of columns that may be absent.
     labels : tuple of str
         Further columns of text.
+    whole_studies : bool
+        Whether a row without a treatment stands for all of its study's arms.
+    stand_ins : dict
+        For a column, the one that a row may give in its place, and what turns the rows into it.
     """
 
     columns: dict[str, Rule]
     relations: dict[str, Callable[[pd.DataFrame], pd.Series]] = field(default_factory=dict)
     defaults: dict[str, float] = field(default_factory=dict)
     labels: tuple[str, ...] = ()
+    whole_studies: bool = False
+    stand_ins: dict[str, tuple[str, Callable[[pd.DataFrame], pd.Series]]] = field(
+        default_factory=dict
+    )
 
     def plus(self, columns: dict[str, Rule]) -> "Layout":
         """Return the layout with more numeric columns."""
@@ -71,7 +79,7 @@ def patient_table(
     table: pd.DataFrame,
     name: str,
     outcome: "Outcome",
-    margins: Mapping[str, Margin],
+    kinds: Mapping[str, Covariate],
     problems: list[str],
 ) -> pd.DataFrame:
     """Return the patients' labels and numbers, and add what is wrong to `problems`."""
@@ -80,11 +88,18 @@ def patient_table(
             f"{table.attrs.get('file', name)}: event counts and person-time cannot stand in for "
             "survival data; give a row for each patient, reconstructed from the curves if need be"
         )
-    covariates = {name: BINARY if MARGINS[m].binary else NUMBER for name, m in margins.items()}
-    layout = outcome.patient_layout.plus(covariates)
+    labelled = [key for key, kind in kinds.items() if kind.labelled]
+    rules = {key: BINARY if kinds[key].binary else NUMBER for key in kinds if key not in labelled}
+    layout = replace(outcome.patient_layout, labels=(*labelled, *{"id"} & set(table))).plus(rules)
+    patients = checked_table(table, name, layout, problems)
+    for key in labelled:
+        x = kinds[key].encoded(patients[key])
+        patients[list(kinds[key].columns(key))] = x
+        unknown = np.flatnonzero(np.isnan(x).any(axis=1) & patients[key].ne(""))
+        rule = f"{key} must be one of {', '.join(kinds[key].summaries)}"
+        problems += described(table.attrs.get("file", name), patients, unknown, rule, patients[key])
     if "id" not in table:
-        return checked_table(table, name, layout, problems)
-    patients = checked_table(table, name, replace(layout, labels=("id",)), problems)
+        return patients
     # Reconstructed patients are numbered arm by arm.
     within = ["study"] if name == "ipd" else ["study", "treatment"]
     twice = np.flatnonzero(patients.duplicated([*within, "id"]) & patients.id.ne(""))
@@ -94,35 +109,19 @@ def patient_table(
 
 
 def arm_table(
-    table: pd.DataFrame,
-    name: str,
-    outcome: "Outcome",
-    margins: Mapping[str, Margin],
-    problems: list[str],
+    table: pd.DataFrame, name: str, layout: Layout, problems: list[str], repeats: bool = False
 ) -> pd.DataFrame:
-    """Return the arms' labels and numbers, and add what is wrong to `problems`."""
-    columns = dict.fromkeys(summary_columns(margins), NUMBER)
-    columns |= {"n": SIZE} if "n" in table else {}
-    arms = checked_table(table, name, outcome.arm_layout.plus(columns), problems)
-    name = table.attrs.get("file", name)
-    repeated = arms.duplicated(["study", "treatment"]).to_numpy()
-    twice = "is listed twice"
-    if outcome.timed:
-        twice += ", or its summaries differ from row to row"
-    problems += described(name, arms, np.flatnonzero(repeated), f"this arm {twice}")
-    for i, arm in enumerate(arms.to_dict("records")):
-        for covariate, margin in margins.items():
-            mean, sd = arm[f"{covariate}_mean"], arm.get(f"{covariate}_sd", np.nan)
-            if np.isfinite(mean) and (reason := MARGINS[margin].impossibility(covariate, mean, sd)):
-                problems.append(f"{place(name, arms, i)}: {reason}")
+    """Return the arms' labels and numbers, and add what is wrong to `problems`.
+
+    With `repeats`, the table is what is left of a row for each patient once copies are dropped.
+    """
+    if "n" in table and "n" not in layout.columns:
+        layout = layout.plus({"n": SIZE if layout.columns else OPTIONAL_SIZE})
+    arms = checked_table(table, name, layout, problems)
+    repeated = np.flatnonzero(arms.duplicated(["study", "treatment"]))
+    twice = "this arm is listed twice" + ", or its summaries differ from row to row" * repeats
+    problems += described(table.attrs.get("file", name), arms, repeated, twice)
     return arms
-
-
-def summary_columns(margins: Mapping[str, Margin]) -> list[str]:
-    """Return the columns that describe an arm's covariates."""
-    columns = ([f"{name}_{s}" for s in MARGINS[m].summaries] for name, m in margins.items())
-    # Each covariate's first summary comes before any second one: all the means, then the SDs.
-    return [column for group in zip_longest(*columns) for column in group if column]
 
 
 def checked_table(
@@ -132,15 +131,21 @@ def checked_table(
     name = table.attrs.get("file", name)
     found = ", ".join(map(str, table.attrs.get("headers", table.columns)))
     table = table.assign(**{key: x for key, x in layout.defaults.items() if key not in table})
+    for column, (other, convert) in layout.stand_ins.items():
+        if other in table and layout.columns.keys() - {column} <= set(table):
+            table = _stood_in(table, name, column, other, convert, problems)
     text = ["study", "treatment", *layout.labels, *(["class"] if "class" in table else [])]
     labels = dict.fromkeys(text, LABEL)
+    if layout.whole_studies:
+        table = table if "treatment" in table else table.assign(treatment="")
+        labels |= dict.fromkeys(labels.keys() & {"treatment", "class"}, ANYTHING)
     columns = labels | layout.columns
     if absent := [column for column in columns if column not in table]:
         problems.append(f"{name} has no column {', '.join(absent)}; its columns are {found}")
         return pd.DataFrame(columns=list(columns))
     clean = pd.DataFrame(
         {column: as_labels(table[column]).array for column in labels}
-        | {column: as_numbers(table[column]) for column in layout.columns},
+        | {column: _values(table[column], rule) for column, rule in layout.columns.items()},
         table.index,
     )
     for column, rule in columns.items():
@@ -149,6 +154,38 @@ def checked_table(
     for requirement, broken in layout.relations.items():
         problems += described(name, clean, np.flatnonzero(broken(clean)), requirement)
     return clean
+
+
+def _stood_in(
+    table: pd.DataFrame,
+    name: str,
+    column: str,
+    other: str,
+    convert: Callable[[pd.DataFrame], pd.Series],
+    problems: list[str],
+) -> pd.DataFrame:
+    """Fill the empty cells of a column from the one that may stand in for it."""
+    own = table.get(column, pd.Series(np.nan, table.index)).astype(object)
+    used = (own.isna() & table[other].notna()).to_numpy()
+    wrong = used & ~POSITIVE.holds(as_numbers(table[other]))
+    rule = f"{other} {POSITIVE.requirement}"
+    problems += described(name, table, np.flatnonzero(wrong), rule, table[other])
+    with np.errstate(all="ignore"):
+        converted = convert(pd.DataFrame({key: as_numbers(table[key]) for key in table}))
+    # A row that is at fault has been named, and must not be named again for this column.
+    return table.assign(**{column: own.mask(used, converted.where(converted > 0, 1).to_numpy())})
+
+
+def _values(column: pd.Series, rule: Rule) -> np.ndarray:
+    if rule is BINARY and not pd.api.types.is_numeric_dtype(column):
+        column = as_labels(column).str.lower().replace(YES_OR_NO)
+    return as_numbers(column)
+
+
+def as_shares(column: pd.Series) -> np.ndarray:
+    """Return cells as `as_numbers` does, with percentages as proportions."""
+    typed = not pd.api.types.is_numeric_dtype(column)
+    return as_numbers(column.astype(object).map(from_percentage) if typed else column)
 
 
 def as_numbers(column: pd.Series) -> np.ndarray:

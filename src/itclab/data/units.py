@@ -68,11 +68,7 @@ def covariate_problems(
     network: Network, targets: Mapping[str, Population], same: Collection[str]
 ) -> Iterator[str]:
     """Find covariates, other than those declared the `same`, whose units or codings differ."""
-    studies = [
-        arms
-        for arms in map(network.arms_of, network.studies)
-        if not isinstance(arms[0], ContrastArm)
-    ]
+    studies = list(map(network.arms_of, network.described_studies))
     studies.sort(
         key=lambda arms: (not isinstance(arms[0], PatientArm), -sum(arm.n for arm in arms))
     )

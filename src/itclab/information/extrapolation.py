@@ -1,13 +1,12 @@
 """How far a target population lies from the data."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy.optimize import nnls
 
-from itclab.data.arms import ContrastArm, pooled_moments
+from itclab.data.arms import pooled_moments
 from itclab.data.integration import Integration, Points
 from itclab.data.network import Network
 from itclab.data.population import Population
@@ -66,7 +65,7 @@ def extrapolation(network: Network, target: Population) -> pd.DataFrame:
     """
     if not network.covariates:
         raise InputError("the network has no covariates, so no target lies outside it")
-    target.check(network.margins)
+    target = network.described(target)
     point, rows = target.means(network.covariates), []
     for against, points, centre, covariance in _references(network):
         scaled = (np.vstack([points, point]) - centre) / network.covariate_units
@@ -95,8 +94,7 @@ def _shares_outside(
     names, slack = np.array(network.covariates), ROUNDING * network.covariate_units
     unknown = np.isnan(target.sds(names)) & ~network.binary
     # The integration rule needs every SD. These stand in, and their covariates are not counted.
-    stand_ins = {f"{name}_sd": sd for name, sd in zip(names[unknown], slack[unknown], strict=True)}
-    whole = replace(target, summaries={**target.summaries, **stand_ins})
+    whole = target.with_moments(names[unknown], (target.means(names[unknown]), slack[unknown]))
     people = network.rule(whole, Integration(rule="sobol", points=4096))
     assert isinstance(people, Points)
     below, above = people.x < low - slack, people.x > high + slack
@@ -111,16 +109,12 @@ def _references(network: Network) -> Iterator[tuple[str, np.ndarray, np.ndarray,
         x = np.vstack(patients)
         covariance = np.cov(x / network.covariate_units, rowvar=False, bias=True)
         yield PATIENTS, x, x.mean(axis=0), np.atleast_2d(covariance)
-    trials = [
-        arms
-        for arms in map(network.arms_of, network.studies)
-        if not isinstance(arms[0], ContrastArm)
-    ]
+    trials = list(map(network.arms_of, network.described_studies))
     if not trials:
         raise InputError("every study gives only contrasts, so their populations are unknown")
     means = np.array([pooled_moments(arms)[0] for arms in trials])
     centre, _ = pooled_moments([arm for arms in trials for arm in arms])
-    yield "trial means", means, centre, network.correlation
+    yield "trial means", means, centre, network.column_correlation
 
 
 def _place(centred: np.ndarray, covariance: np.ndarray) -> tuple[float, float, bool, float]:

@@ -191,7 +191,7 @@ def stc_contrast(
     >>> print(f"{effect.estimate:.2f} (SE {effect.se:.2f})")
     1.50 (SE 0.37)
     """
-    target.check(network.margins)
+    target = network.described(target)
     model = outcome_model(network, pair, link, modifiers)
     return gated(pair, model.conditional(target.means(network.covariates)), model.link.name)
 

@@ -176,7 +176,7 @@ def _individual_trials(network: Network, target: Population) -> list[Pair]:
     """Return each trial with individual data, its second arm against its first."""
     if network.ipd is None or not network.covariates:
         raise InputError("component STC and MAIC need individual data and covariates")
-    target.check(network.margins)
+    target = network.described(target)
     trials, problems = [], []
     for arms in map(network.arms_of, filter(network.has_patients, network.studies)):
         if len(arms) != 2:

@@ -19,7 +19,7 @@ INFEASIBLE = 2  # linprog's status
 
 def matched_moments(network: Network, target: Population) -> tuple[np.ndarray, np.ndarray]:
     """Return the means that MAIC matches, and the SDs: NaN if binary or not given."""
-    target.check(network.margins)
+    target = network.described(target)
     names = network.covariates
     return target.means(names), np.where(network.binary, np.nan, target.sds(names))
 

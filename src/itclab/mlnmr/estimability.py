@@ -107,8 +107,7 @@ class Estimability:
         return not self.network.kind.timed or self.model.baseline.per == "study"
 
     def _mean(self, target: Population | None) -> np.ndarray:
-        target = target or Population({})
-        target.check(self.network.margins)
+        target = self.network.described(target or Population({}))
         return target.means(self.network.covariates)
 
     def _identified(

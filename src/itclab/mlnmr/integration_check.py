@@ -132,7 +132,7 @@ def integration_errors(fit: Fit) -> pd.DataFrame:
         raise InputError("only binary and count arms have this table; use integration_check")
     if not (network.covariates and any(design.rules)):
         raise InputError("no arm is averaged over covariates, so there is no integration error")
-    margins, coefficients = list(network.margins.values()), fit.thinned(DRAWS).coefficients
+    margins, coefficients = list(network.kinds.values()), fit.thinned(DRAWS).coefficients
     sobol = [Integration(rule="sobol", points=n) for n in SOBOL_SIZES]
     for arm, used, matrix in zip(network.arms, design.rules, design.arms, strict=True):
         if not used:
@@ -165,4 +165,4 @@ def _refined(design: Design) -> Design:
 
 
 def _finest(network: Network, arm: Arm) -> Rule:
-    return finest_rule(list(network.margins.values()), arm.mean, arm.sd, network.correlation)
+    return finest_rule(list(network.kinds.values()), arm.mean, arm.sd, network.correlation)

@@ -97,6 +97,5 @@ def predictors(
 
 
 def _at_means(fit: Fit, members: np.ndarray, target: Population | None) -> np.ndarray:
-    target = target or Population({})
-    target.check(fit.network.margins)
+    target = fit.network.described(target or Population({}))
     return fit.coefficients @ (fit.design.row(target.means(fit.network.covariates)) @ members).T

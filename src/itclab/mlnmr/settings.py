@@ -142,6 +142,8 @@ class Model(Settings):
     link: LinkName | None = None
     interactions: Literal["independent", "class", "exchangeable"] = "independent"
     free: tuple[str, ...] = ()
+    modifiers: tuple[str, ...] | None = None
+    prognostic_effects: Literal["shared", "separate"] | None = None
     treatment_effects: Literal["fixed", "random"] | None = None
     two_parameter: bool = False
     residual_sd: Literal["arm", "study", "common"] = "arm"

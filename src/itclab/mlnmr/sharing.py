@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 from itclab.errors import InputError, check_level
 from itclab.mlnmr.criteria import dic, residual_dic
@@ -157,20 +158,14 @@ def _informative(network: Network) -> Network:
     Its treatment effect fits it whatever the interactions, so it says nothing of them; and a
     freed slope would leave a curved ridge that is very slow to sample.
     """
-    if network.agd is None or network.components or network.kind.timed:
+    if network.components or network.kind.timed:
         return network
     arms = Counter(arm.treatment for arm in network.arms)
-    agd = network.agd[network.agd.treatment.map(arms) > 1]
-    if len(agd) == len(network.agd):
+    kept = [arm for arm in network.arms if isinstance(arm, PatientArm) or arms[arm.treatment] > 1]
+    if len(kept) == len(network.arms):
         return network
-    agd = agd[agd.duplicated("study", keep=False)]
-    return Network(
-        network.outcome,
-        ipd=network.ipd,
-        agd=agd if len(agd) else None,
-        covariates=network.margins,
-        correlation=network.correlation,
-    )
+    studies = Counter(arm.study for arm in kept)
+    return network.of_arms([arm for arm in kept if studies[arm.study] > 1])
 
 
 def _summary(

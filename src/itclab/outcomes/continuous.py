@@ -38,7 +38,10 @@ class Continuous(Outcome):
 
     name, code, family = "continuous", 2, NORMAL
     patient_layout = Layout({"outcome": NUMBER})
-    arm_layout = Layout({"mean": NUMBER, "se": POSITIVE, "n": SIZE})
+    arm_layout = Layout(
+        {"mean": NUMBER, "se": POSITIVE, "n": SIZE},
+        stand_ins={"se": ("sd", lambda arms: arms.sd / np.sqrt(arms.n))},
+    )
     options = ("residual_sd",)
     measures: ClassVar = {"link": Measure()}
     # A mean difference has no natural limit, and no empty cell that would need a prior's help.

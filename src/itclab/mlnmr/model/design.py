@@ -198,7 +198,7 @@ class Design:
             return None
         if self.link.linear:  # a linear model needs only the means
             return Points(arm.mean[None], np.ones(1))
-        margins, correlation = list(self.network.margins.values()), self.network.correlation
+        margins, correlation = list(self.network.kinds.values()), self.network.correlation
         try:
             return integration_rule(margins, arm.mean, arm.sd, correlation, self.model.integration)
         except InputError as error:

@@ -98,7 +98,7 @@ class Evidence:
                 continue
             mean, sd = pooled_moments(arms)
             sd, terms = sd / network.covariate_units, own @ coefficients
-            tilts = terms[:, 1:] @ (np.outer(sd, sd) * network.correlation)
+            tilts = terms[:, 1:] @ (np.outer(sd, sd) * network.column_correlation)
             if self.link.bounded or network.kind.timed:
                 tilts *= np.sin(rng.standard_normal() + terms @ self.row(mean))[:, None]
             at_means = self.row(x[0] if self.describes(study, x[0]) else mean)

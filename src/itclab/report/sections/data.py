@@ -4,7 +4,6 @@ import pandas as pd
 
 from itclab.analysis.results import Results
 from itclab.data.arms import PatientArm
-from itclab.data.margins import are_binary
 from itclab.plots.network import plot_network
 from itclab.report.cells import together
 from itclab.report.document import Document
@@ -122,7 +121,7 @@ def _balance(page: Document, results: Results, balance: pd.DataFrame) -> None:
             f"The trials differ most in {ranges.idxmax()}, whose means span {ranges.max():.2f}",
             "patient SDs. In an anchored comparison, that matters if it modifies an effect.",
         )
-    binary = are_binary(balance.covariate.map(network.margins))
+    binary = balance.covariate.map(dict(zip(network.covariates, network.binary, strict=True)))
     cells = together(mean_and_sd, balance["mean"], balance.sd).mask(
         binary, together(percent, balance["mean"])
     )

@@ -87,7 +87,7 @@ def weighted_contrast(
         estimate = eta @ signs
         shares, fitted = sizes / (totals @ arms), outcomes @ arms
         gradient = (signs / LINKS[link].slope(eta, outcomes)) @ arms * shares
-        influence = _through_weights(gradient * (y - fitted) / (1 - shares), z, weights)
+        influence = through_weights(gradient * (y - fitted) / (1 - shares), z, weights)
         expected = None
         if not family.free_scale:
             variance = family.variance(fitted) / exposure
@@ -120,13 +120,22 @@ def weighted_hazard_ratio(
         return Effect(np.full(1, np.nan), np.full(1, np.nan))
     cox = CoxInfluence(arm, *times[:3], fit.coefficients, fit.covariance, everyone)
     influence = cox.on_coefficients[:, 0] / (1 - cox.leverage)
-    influence[:n] = _through_weights(influence[:n], z, weights)
+    influence[:n] = through_weights(influence[:n], z, weights)
     expected = everyone * cox.leverage * fit.covariance[0, 0]
     return Effect(fit.coefficients, robust_se(influence[None], expected, COX_PRIOR))
 
 
-def _through_weights(influence: np.ndarray, z: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Allow for the weights' being estimated, in each patient's influence."""
+def through_weights(influence: np.ndarray, z: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Allow for the weights' being estimated, in each patient's influence.
+
+    Parameters
+    ----------
+    influence : array (..., patients)
+        On an estimate, were the weights known. It is 0 for a patient without weight.
+    z, weights : arrays (..., patients, summaries) and (..., patients)
+        The imbalances, and the weights that remove them, which sum to 1.
+    """
+    z = np.where(weights[..., None] > 0, z, 0)
     moments = z.mT * weights[..., None, :] @ z
     # The ridge lets a constant or repeated column through.
     moments += np.eye(z.shape[-1]) * (1e-12 * moments + 1e-300)

@@ -53,6 +53,23 @@ def balancing_weights(
     return weights.reshape(*batch, n_rows), converged.reshape(batch)
 
 
+def can_have_weight(z: np.ndarray) -> np.ndarray:
+    """Mark the rows of z (..., rows, columns) to which balancing weights need not give zero.
+
+    A column that never changes sign has a mean of zero only if all the weight is on its zeros.
+    """
+    kept = np.ones(z.shape[:-1], dtype=bool)
+    while True:
+        signs = np.where(kept[..., None], np.sign(z), np.nan)
+        above, below = (signs > 0).any(axis=-2), (signs < 0).any(axis=-2)
+        ruled_out = kept & ((z != 0) & (above != below)[..., None, :]).any(axis=-1)
+        # If no row would be left, no weights exist, which is for `balancing_weights` to find.
+        ruled_out &= (kept & ~ruled_out).any(axis=-1, keepdims=True)
+        if not ruled_out.any():
+            return kept
+        kept &= ~ruled_out
+
+
 def _newton_step(z: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Lower the log of the sum of the tilted weights, which is convex in α, and normalise them."""
     # The ridge lets a constant or repeated column through.

@@ -314,8 +314,11 @@ def test_a_covariate_in_another_unit_is_refused(factor, shift):
 
 
 def test_an_unused_summary_is_a_warning():
-    problem = binary(agd=table("missing_code", "agd").assign(age_median=60, country="UK"))
-    assert "WARNING: agd: summaries that are not used: age_median" in overview(problem)
+    problem = binary(
+        agd=table("missing_code", "agd").assign(age_std=9, age_median=60, country="UK")
+    )
+    assert "WARNING: agd: summaries that are not used: age_std" in overview(problem)
+    assert "not used, as no chosen method needs them: age_median" in overview(problem)
     assert "columns that are not used: country" in said(problem)
 
 

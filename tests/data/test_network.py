@@ -41,9 +41,9 @@ def test_a_bad_cell_is_named(table, column, value, message):
 
 def test_all_problems_are_listed_at_once():
     data = tables()
-    message = problems(ipd=data["ipd"].assign(outcome=3), agd=data["agd"].drop(columns="age_sd"))
+    message = problems(ipd=data["ipd"].assign(outcome=3), agd=data["agd"].drop(columns="male_mean"))
     assert "outcome must be 0 or 1 in 742 more rows" in message
-    assert "agd has no column age_sd" in message
+    assert "agd has no column male_mean" in message
 
 
 def test_an_invalid_correlation_is_refused():

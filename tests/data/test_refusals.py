@@ -46,9 +46,9 @@ def arms(*treatments):
         ("count", "ipd", {"exposure": 0}, "exposure must be a number above 0"),
         ("count", "ipd", {"male": 2}, "male must be 0 or 1"),
         ("count", "agd", {"events": -1}, "events must be a whole number, 0 or more"),
-        ("count", "agd", {"age_sd": None}, "age_sd must be a number"),
+        ("count", "agd", {"age_sd": "wide"}, "age_sd must be a number"),
         ("survival", "agd_covariates", {"male_mean": 1.2}, "a proportion is between 0 and 1"),
-        ("survival", "agd_covariates", {"treatment": "Z"}, "in only one of agd and agd_covariates"),
+        ("survival", "agd_covariates", {"treatment": "Z"}, "is in agd_covariates, but not in agd"),
         *(
             ("survival", table, cells, cause)
             for table in ("ipd", "agd")

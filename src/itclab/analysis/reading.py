@@ -7,9 +7,9 @@ import pandas as pd
 
 from itclab.analysis.settings import TABLES, Analysis
 from itclab.data.arms import PatientArm
+from itclab.data.baseline.quantiles import QUANTILES
 from itclab.data.cells import folded
 from itclab.data.collinear import aliased
-from itclab.data.margins import MARGINS
 from itclab.data.network import Network
 from itclab.data.notes import Note
 
@@ -37,19 +37,22 @@ def reading_table(
 def _of_table(settings: Analysis, key: str, table: pd.DataFrame) -> Iterator[Note]:
     yield from (Note(key, *each) for each in table.attrs.get("reading", []))
     unread = sorted(table.attrs["unread"])
-    summaries = [header for header in unread if key != "ipd" and SUMMARY.search(folded(header))]
+    # A summary of a covariate that is adjusted for is one that the user expects to count.
+    adjusted = tuple(folded(settings.columns.get(name, name)) for name in settings.covariates)
+    summaries = [
+        header
+        for header in unread
+        if key != "ipd" and (SUMMARY.search(folded(header)) or folded(header).startswith(adjusted))
+    ]
     if summaries:
-        # A summary of a covariate that is adjusted for is one that the user expects to count.
-        adjusted = tuple(
-            folded(settings.columns.get(name, name))
-            for name, margin in settings.covariates.items()
-            if not MARGINS[margin].binary
-        )
         reading = (
-            f"summaries that are not used: {_named(summaries)}. Only the mean and SD of a "
-            "covariate under covariates are"
+            f"summaries that are not used: {_named(summaries)}. Those of a covariate under "
+            "covariates are its mean, sd, median, q1, q3, min and max, or its shares"
         )
-        yield Note(key, "unused", reading, any(folded(s).startswith(adjusted) for s in summaries))
+        # The SD of a binary covariate follows from its mean.
+        idle = {f"{name}_sd" for name in adjusted}
+        missed = [s for s in map(folded, summaries) if s.startswith(adjusted) and s not in idle]
+        yield Note(key, "unused", reading, bool(missed))
     if others := [header for header in unread if header not in summaries]:
         yield Note(key, "unused", f"columns that are not used: {_named(others)}")
 
@@ -61,6 +64,12 @@ def _of_network(settings: Analysis, network: Network) -> Iterator[Note]:
         )
     if settings.distinct_labels:
         yield Note("", "labels", f"distinct, as declared: {_named(settings.distinct_labels)}")
+    for name, kind in network.kinds.items():
+        if kind.labelled:
+            columns = _named(kind.columns(name)) or "no column"
+            reading = f"{name} has the levels {_named(kind.summaries)}; a regression has {columns}"
+            yield Note("", "levels", reading)
+    yield from _of_papers(settings, network)
     for arm in network.arms:
         if isinstance(arm, PatientArm) and arm.n == 1:
             reading = f"study {arm.study} has one patient on {arm.treatment}; is that label right?"
@@ -70,6 +79,33 @@ def _of_network(settings: Analysis, network: Network) -> Iterator[Note]:
             if names:
                 reading = f"{fault} in study {study}, which hinders stc there: {_named(names)}"
                 yield Note("ipd", "covariates", reading, warning=True)
+
+
+def _of_papers(settings: Analysis, network: Network) -> Iterator[Note]:
+    """Say what is made of quantiles and of gaps, and find quantiles that no method heeds."""
+    modelled = [method for method in settings.methods if method in ("stc", "mlnmr")]
+    for gap in network.papers.borrowed if modelled else ():
+        reading = f"{gap}, so {' and '.join(modelled)} must borrow it from the other trials"
+        yield Note("", "not reported", reading)
+    idle: set[str] = set()
+    for study, summaries in network.papers.summaries.items():
+        population = network.population(study)
+        for name, given in summaries.items():
+            if not (quantiles := [key for key in given if key in QUANTILES]):
+                continue
+            columns = [f"{name}_{key}" for key in quantiles]
+            if modelled and not {"mean", "sd"} <= given.keys():
+                (mean,), (sd,) = population.means([name]), population.sds([name])
+                reading = (
+                    f"study {study}: a {network.margins[name]} margin that fits {_named(columns)} has "
+                    f"mean {mean:.4g} and SD {sd:.3g}"
+                )
+                yield Note("", "quantiles", reading)
+            elif "maic" not in settings.methods:
+                idle |= set(columns)
+    if idle:
+        reading = f"not used, as no chosen method needs them: {_named(sorted(idle))}"
+        yield Note("", "unused", reading, warning=True)
 
 
 def _named(names: Iterable[str]) -> str:

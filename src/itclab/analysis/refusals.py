@@ -23,10 +23,7 @@ from itclab.validation import unknown
 
 def setting_problems(settings: Analysis) -> Iterator[str]:
     """Find what is wrong whatever the data."""
-    try:
-        settings.kind.link(settings.link)
-    except InputError as error:
-        yield f"link: {error}"
+    yield from _link_problems(settings)
     if adjusted := [method for method in settings.methods if METHODS[method].adjusted]:
         for key in ("covariates", "targets"):
             if not getattr(settings, key):
@@ -41,9 +38,20 @@ def setting_problems(settings: Analysis) -> Iterator[str]:
     for name, codes in settings.missing_codes.items():
         if set(codes) & set(settings.real_values.get(name, ())):
             yield f"missing_codes.{name}: a value cannot also be under real_values"
+    for key in "match", "modifiers":
+        for name in getattr(settings, key) or ():
+            if name not in settings.covariates:
+                yield f"{key} has {name}: {unknown('covariate', name, [*settings.covariates])}"
     yield from _unused(settings)
     for name, target in settings.targets.items():
         yield from _target_problems(f"targets.{name}", target, settings)
+
+
+def _link_problems(settings: Analysis) -> Iterator[str]:
+    try:
+        settings.kind.link(settings.link)
+    except InputError as error:
+        yield f"link: {error}"
 
 
 def _unused(settings: Analysis) -> Iterator[str]:
@@ -53,6 +61,19 @@ def _unused(settings: Analysis) -> Iterator[str]:
         yield "anchor: this key is for bucher, and for anchored maic and stc without components"
     if settings.stc.estimand == "conditional" and not ("stc" in methods and settings.anchored):
         yield "stc.estimand: a conditional effect needs the method stc, and an anchored analysis"
+    users = {
+        "match": ("maic", "maic" in methods),
+        "modifiers": ("stc and mlnmr", methods & {"stc", "mlnmr"}),
+        "own_trials": ("maic and stc", methods & {"maic", "stc"} and not settings.components),
+        "prognostic_effects": (
+            "mlnmr with anchored: false",
+            "mlnmr" in methods and not settings.anchored,
+        ),
+        "imputations": ("missing: impute", settings.missing == "impute"),
+    }
+    for key, (user, used) in users.items():
+        if getattr(settings, key) is not None and not used:
+            yield f"{key}: this key is for {user}"
 
 
 def _target_problems(key: str, target: DeclaredTarget, settings: Analysis) -> Iterator[str]:
@@ -127,6 +148,14 @@ def network_problems(
         arms = network.arms_of(study)
         if all(arm.follow_up and (arm.follow_up.status == LEFT_CENSORED).all() for arm in arms):
             yield f"status_2: every status of study {study} is 2. {WHICH_2}"
+    if settings.include and network.ipd is None:
+        yield "include: this key is for our patients, and there is no ipd"
+    link = settings.kind.link(None if list(_link_problems(settings)) else settings.link)
+    if any(note.topic == "ratio" for note in network.notes) and not link.ratio:
+        yield (
+            f"contrasts: an effect on the {link.name} link is no ratio; give estimate, with se or "
+            "with lower and upper"
+        )
     yield from _collinear(settings, network)
     yield from _two_sources(settings, network)
     yield from (f"interactions: {each}" for each in option_problems(network, settings.model))

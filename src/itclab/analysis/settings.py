@@ -32,7 +32,7 @@ TABLES = ("ipd", "agd", "agd_covariates", "contrasts")
 
 
 class DeclaredTarget(Settings):
-    """A target: a `study`, or summaries such as ``X_mean``. `baseline` lends it an absolute risk."""
+    """A `study`, or summaries such as ``X_mean``. `baseline` lends it an absolute risk."""
 
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
     __pydantic_extra__: dict[str, Annotated[float, BeforeValidator(from_percentage)]]

@@ -1,17 +1,18 @@
 """A comparator's entry criteria, applied to our patients."""
 
 from collections.abc import Iterator, Mapping
+from operator import ge, gt, le, lt
 from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator, ConfigDict, TypeAdapter, model_validator
+from pydantic import BeforeValidator, ConfigDict, model_validator
 
 from itclab.data.cells import YES_OR_NO, folded
 from itclab.data.tables import as_labels, as_numbers, described
-from itclab.errors import refuse
+from itclab.errors import InputError, refuse
 from itclab.settings import Settings
-from itclab.validation import unknown
+from itclab.validation import unknown, validate
 
 EXCLUDED = ["study", "treatment", "criterion", "before", "excluded", "left"]
 
@@ -56,8 +57,7 @@ class Eligible(Settings):
         """Mark the patients who meet it."""
         if self.levels:
             return _plain(values).isin(_plain(pd.Series(self.levels))).to_numpy()
-        tests = {"min": np.greater_equal, "max": np.less_equal}
-        tests |= {"above": np.greater, "below": np.less}  # type: ignore[dict-item]
+        tests = {"min": ge, "max": le, "above": gt, "below": lt}
         numbers = as_numbers(values)
         return np.all([tests[key](numbers, x) for key, x in self._bounds.items()], axis=0)
 
@@ -70,6 +70,10 @@ def _levels_alone(value: Any) -> Any:
 
 
 Criterion = Annotated[Eligible, BeforeValidator(_levels_alone)]
+
+
+class _Criteria(Settings):
+    include: dict[str, Criterion]
 
 
 def included(ipd: pd.DataFrame, include: Mapping[str, Any]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -105,8 +109,11 @@ def included(ipd: pd.DataFrame, include: Mapping[str, Any]) -> tuple[pd.DataFram
     >>> int(counts.excluded.sum()) == len(ipd) - len(kept), bool(kept.age.max() <= 65)
     (True, True)
     """
-    criteria, name = TypeAdapter(dict[str, Criterion]).validate_python(include), "ipd"
-    name, headers = ipd.attrs.get("file", name), ipd.attrs.get("headers", list(ipd))
+    problems: list[str] = []
+    if (settings := validate(_Criteria, {"include": include}, "", problems)) is None:
+        raise InputError(*problems)
+    criteria = settings.include
+    name, headers = ipd.attrs.get("file", "ipd"), ipd.attrs.get("headers", list(ipd))
     refuse([f"include.{c}: {unknown('column', c, headers)}" for c in criteria if c not in ipd])
     arms = pd.DataFrame({key: as_labels(ipd[key]).to_numpy() for key in ("study", "treatment")})
     kept, counts, gaps = np.ones(len(ipd), bool), [pd.DataFrame(columns=EXCLUDED)], {}
@@ -138,8 +145,8 @@ def _misspelt(column: str, criterion: Eligible, values: pd.Series) -> Iterator[s
     seen, wanted = _plain(values.drop_duplicates()), _plain(pd.Series(criterion.levels, dtype=str))
     for level, plain in zip(criterion.levels, wanted, strict=True):
         if plain not in set(seen) and np.isnan(pd.to_numeric(plain, errors="coerce")):
-            known = sorted(set(as_labels(values)) - {""})[:20]
-            yield f"include.{column} has {level}, which no patient has: {unknown('level', level, known)}"
+            advice = unknown("level", level, sorted(set(as_labels(values)) - {""})[:20])
+            yield f"include.{column} has {level}, which no patient has: {advice}"
 
 
 def _plain(values: pd.Series) -> pd.Series:

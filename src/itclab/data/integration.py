@@ -225,9 +225,10 @@ def _calibrated_points(
     moments = np.hstack([(x - mean)[:, varies], ((x - mean) ** 2 - sd**2)[:, varies & ~binary]])
     weights, converged = balancing_weights(moments)
     if not converged:
+        names = ", ".join(kind.margin for kind in margins)
         raise InputError(
             f"no integration points have the means {mean} and SDs {sd} under the margins "
-            f"{', '.join(kind.margin for kind in margins)}; check them, or choose less skewed margins"
+            f"{names}; check them, or choose less skewed margins"
         )
     return Points(x, weights)
 

@@ -141,7 +141,7 @@ class Network:
         arms = sources.arms(self.kind, self.covariates, problems)
         if not arms:
             raise InputError("the network has no data: give ipd, agd or contrasts")
-        problems += sources.label_problems(arms)
+        problems += sources.label_problems(arms, self.kinds)
         self.papers = Papers(arms, self.kinds, sources.reported(self.kinds, problems))
         gaps = list(self.papers.problems())
         self.classes = sources.classes(problems)

@@ -33,7 +33,8 @@ def from_intervals(
             problems += described(name, table, wrong, f"{key} {rule.requirement}", cells[key])
         outside = rows & ((middle < lower) | (middle > upper) | (lower >= upper))
         for i in np.flatnonzero(outside):
-            fault = f"{centre} is {middle[i]:g}, which is not inside its interval, {lower[i]:g} to {upper[i]:g}"
+            interval = f"lower is {lower[i]:g} and upper is {upper[i]:g}"
+            fault = f"{centre} is {middle[i]:g}, which is not inside its interval: {interval}"
             problems += described(name, table, np.array([i]), fault)
         if len(problems) > known:
             # Those rows have been named, and must not be named again for lacking an estimate.
@@ -80,9 +81,7 @@ def with_every_pair(
             continue
         variance = shared.mean()
         if (small := np.flatnonzero(rows.se**2 <= variance)).size:
-            rule = (
-                f"comparator_se is {np.sqrt(variance):g}, but must be below the contrast's own SE"
-            )
+            rule = f"comparator_se is {np.sqrt(variance):g}, but must be below the row's own SE"
             problems += described(name, rows, small, rule)
         added += [
             {"study": study, "treatment": a.treatment, "comparator": b.treatment}

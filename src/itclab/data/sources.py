@@ -18,7 +18,7 @@ from itclab.data.declared import Declared
 from itclab.data.margins import MARGINS, Covariate, Margin, kind_of
 from itclab.data.notes import Note
 from itclab.data.status import with_status
-from itclab.data.times import TIMES, converted
+from itclab.data.times import converted
 from itclab.errors import refuse
 from itclab.outcomes.base import Outcome
 
@@ -47,7 +47,7 @@ class Sources(NamedTuple):
         declared: Declared,
         notes: list[Note],
     ) -> tuple[Self, dict[str, Covariate]]:
-        """Return their labels and numbers and the covariates, or refuse every fault of their rows."""
+        """Return their labels and numbers and the covariates, or refuse their rows' faults."""
         refuse(list(_setting_problems(outcome, margins)))
         problems: list[str] = []
         given = {
@@ -117,15 +117,15 @@ class Sources(NamedTuple):
         problems: list[str],
         names: Mapping[str, str] = MappingProxyType({}),
     ) -> Reported:
-        """Return what is reported of each arm or study. `names` is what messages call the tables."""
+        """Return what is reported of each arm or study. Messages call the tables by `names`."""
         own = {
             names.get(key, key): table
             for key, table in self._given().items()
-            if key == "agd_covariates" or (key == "agd" and "time" not in table)
+            if key == "agd_covariates" or (key == "agd" and _has_summaries(table, kinds))
         }
         return gathered(own, kinds, problems)
 
-    def label_problems(self, arms: Sequence[Arm]) -> Iterator[str]:
+    def label_problems(self, arms: Sequence[Arm], kinds: Mapping[str, Covariate]) -> Iterator[str]:
         """Find rows of summaries that describe no published arm, and arms that have no such row."""
         if (table := self.agd_covariates) is None:
             return
@@ -136,9 +136,7 @@ class Sources(NamedTuple):
             whose = f"study {study}" + f", treatment {treatment}" * (treatment != WHOLE)
             yield f"{whose} is in agd_covariates, but not in agd or contrasts"
         described = {study for study, _ in rows}
-        if self.agd is not None and not any(
-            "_" in c for c in self.agd.columns.drop(list(TIMES), "ignore")
-        ):
+        if self.agd is not None and kinds and not _has_summaries(self.agd, kinds):
             for study in sorted(set(self.agd.study) - described):
                 yield (
                     f"study {study} is in agd but not in agd_covariates. If it reports no "
@@ -199,6 +197,10 @@ def _decoded(
         if outcome.timed:
             return with_status(table, key, declared.status_2, notes, problems)
     return table
+
+
+def _has_summaries(table: pd.DataFrame, kinds: Mapping[str, Covariate]) -> bool:
+    return not set(table).isdisjoint(summary_columns(kinds))
 
 
 def _described(

@@ -16,7 +16,8 @@ def order_problems(name: str, given: Mapping[str, float]) -> Iterator[str]:
     for order in QUANTILES, ("min", "mean", "max"):
         for low, high in pairwise(key for key in order if key in given):
             if given[low] > given[high] and (order is QUANTILES or "mean" in (low, high)):
-                yield f"{name}_{low} is {given[low]:g}, above {name}_{high}, which is {given[high]:g}"
+                first, second = f"{name}_{low} is {given[low]:g}", f"{name}_{high}"
+                yield f"{first}, above {second}, which is {given[high]:g}"
 
 
 def fitted_moments(

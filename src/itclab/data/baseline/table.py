@@ -1,6 +1,7 @@
 """Covariates' summaries as a paper prints them: by arm or for the whole trial, and with gaps."""
 
 from collections.abc import Mapping
+from math import isnan
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,7 @@ def gathered(
         columns = [column for column in ("n", *summary_columns(kinds)) if column in table]
         labels = zip(table.study, table.treatment, strict=True)
         for i, (label, cells) in enumerate(zip(labels, table[columns].to_numpy(), strict=True)):
-            row = {key: x for key, x in zip(columns, cells.tolist(), strict=True) if x == x}
+            row = {k: x for k, x in zip(columns, cells.tolist(), strict=True) if not isnan(x)}
             earlier = reported.setdefault(label, {})
             faults = [
                 fault

@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from itclab.data.network import Network
+from itclab.methods.anchored import bucher
+
 SEED = 1
 FOLDER = Path(__file__).parents[1] / "config" / "analyses"
 
@@ -85,9 +88,50 @@ def survival(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
     }
 
 
+def paper(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
+    """Simulate our trial, and a rival's that is known by a baseline table and a hazard ratio."""
+    trials = {
+        Trial("LARCH", ("Standard", "Drug A"), 350, 60, 0.35): [0.5, 0.4, 0.1],
+        Trial("MAPLE", ("Standard", "Drug B"), 250, 65, 0.50): [0.35, 0.65, 0],
+    }
+    cohorts = [patients(trial, rng) for trial in trials]
+    for cohort, shares in zip(cohorts, trials.values(), strict=True):
+        cohort["ecog"] = rng.choice(3, len(cohort), p=shares)
+        cohort["smoker"] = rng.binomial(1, 0.25, len(cohort))
+    rows = pd.concat(cohorts, ignore_index=True)
+    active, decades = rows.treatment != "Standard", (rows.age - 60) / 10
+    effect = rows.treatment.map({"Standard": 0, "Drug A": -0.8, "Drug B": -0.6})
+    prognosis = 0.2 * decades + 0.4 * rows.severe + 0.3 * rows.ecog + 0.2 * rows.smoker
+    log_hazard = prognosis + effect + (0.3 * decades + 0.2 * rows.severe) * active
+    event = 26 * (rng.exponential(size=len(rows)) / np.exp(log_hazard)) ** (1 / 1.2)
+    censoring = rng.uniform(24, 36, len(rows))
+    rows.insert(2, "time", np.ceil(100 * np.minimum(event, censoring)) / 100)
+    rows.insert(3, "status", (event <= censoring).astype(int))
+    ours, theirs = rows[rows.study == "LARCH"], rows[rows.study == "MAPLE"]
+
+    q1, median, q3 = theirs.age.quantile([0.25, 0.5, 0.75]).astype(int)
+    baseline = {
+        "study": "MAPLE",
+        "n": len(theirs),
+        "age_median": median,
+        "age_q1": q1,
+        "age_q3": q3,
+    }
+    shares = {"severe_mean": theirs.severe, "ecog_0": theirs.ecog == 0, "ecog_1": theirs.ecog == 1}
+    baseline |= {key: f"{values.mean():.0%}" for key, values in shares.items()}
+    ratio = bucher(Network("survival", ipd=theirs)).iloc[0]
+    limits = np.exp(ratio[["estimate", "lower", "upper"]].astype(float)).round(2)
+    contrast = {"study": "MAPLE", **ratio[["treatment", "comparator"]], **limits}
+    return {
+        "ipd": ours.assign(smoker=ours.smoker.map({0: "No", 1: "Yes"})),
+        "baseline": pd.DataFrame([baseline | {"smoker_mean": ""}]),
+        "contrasts": pd.DataFrame([contrast]).rename(columns={"estimate": "ratio"}),
+    }
+
+
 def write(folder: Path = FOLDER) -> None:
     """Write each example's tables into its own folder."""
-    for stream, simulate in enumerate([binary, survival]):
+    for stream, simulate in enumerate([binary, survival, paper]):
         (example := folder / simulate.__name__).mkdir(parents=True, exist_ok=True)
         for name, table in simulate(np.random.default_rng([SEED, stream])).items():
             table.to_csv(example / f"{name}.csv", index=False)

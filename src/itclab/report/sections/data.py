@@ -46,6 +46,8 @@ def add(page: Document, results: Results) -> None:
     else:
         page.text(f"A network of more than {MOST_DRAWN} treatments is not drawn.")
     _arms(page, results)
+    if "excluded" in tables:
+        _excluded(page, tables["excluded"])
     if "dropped" in tables:
         _dropped(page, tables["dropped"])
     if "balance" in tables:
@@ -89,6 +91,23 @@ def _arms(page: Document, results: Results) -> None:
             | {"estimate": "Estimate", "se": "SE"},
             digits=3,
         )
+
+
+def _excluded(page: Document, excluded: pd.DataFrame) -> None:
+    page.heading("Entry criteria", 2)
+    everyone = excluded.groupby(["study", "treatment"]).before.max().sum()
+    page.text(
+        f"The criteria under include left out {excluded.excluded.sum():,.0f} of our",
+        f"{counted(round(everyone), 'patient')}. Every method uses only the others, even one that",
+        "adjusts for nothing.",
+    )
+    page.table(
+        excluded.sort_values(["study", "treatment"], kind="stable"),
+        "Patients left out by each criterion in turn.",
+        "tables/excluded.csv",
+        columns={name: name.capitalize() for name in excluded} | {"criterion": "Kept if"},
+        digits=0,
+    )
 
 
 def _dropped(page: Document, dropped: pd.DataFrame) -> None:

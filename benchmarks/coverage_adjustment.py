@@ -19,8 +19,7 @@ from itclab.data.population import Population
 from itclab.errors import FitError, InputError
 from itclab.methods.adjust import maic_contrast, maic_effect, stc_effect
 from itclab.methods.effect import Effect
-from itclab.methods.maic import maic_weights
-from itclab.methods.overlap import matched_moments
+from itclab.methods.matching import Matching
 from itclab.methods.trials import pairs
 from itclab.methods.unanchored import unanchored_maic, unanchored_stc
 from itclab.numerics.cox import fit_cox
@@ -126,7 +125,7 @@ def _arms(
 
 
 def _ess(network: Network, x: np.ndarray, target: Population) -> float:
-    weights, found = maic_weights(x, *matched_moments(network, target))
+    weights, found = Matching.of(network, target).weights(x)
     return float(effective_size(weights)) if found else 0
 
 

@@ -1,4 +1,4 @@
-"""MAIC with 500 bootstrap resamples, matching four means and SDs."""
+"""MAIC with 1,000 bootstrap resamples, matching four means and SDs."""
 
 from collections.abc import Iterator
 
@@ -16,14 +16,14 @@ from itclab.data.population import Population
 from itclab.methods.adjust import maic_contrast
 from itclab.methods.trials import Pair
 
-RESAMPLES = 500
+RESAMPLES = 1000
 # Two independent bootstraps' SEs differ by 1/√RESAMPLES of their size; allow five times that.
 SE_TOLERANCE = 5 / np.sqrt(RESAMPLES)
 
 
 def bootstrap(outcome: str, scale: int, rng: np.random.Generator) -> Iterator[Row]:
     """Time one trial's weighted contrast."""
-    data = fresh_network(outcome, rng, studies=3, patients=250 * scale, covariates=4)
+    data = fresh_network(outcome, rng, studies=3, patients=500 * scale, covariates=4)
     network, trial = Network(**data), data["ipd"]
     x = trial[list(network.covariates)]
     means = x.mean() + 0.2

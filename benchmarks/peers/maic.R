@@ -17,6 +17,6 @@ estimate <- function(rows) {
 
 arms <- split(seq_len(nrow(z)), data$treated)
 report(function() {
-  resampled <- replicate(500, estimate(unlist(lapply(arms, sample, replace = TRUE), FALSE, FALSE)))
+  resampled <- replicate(1000, estimate(unlist(lapply(arms, sample, replace = TRUE), FALSE, FALSE)))
   c(estimate(seq_len(nrow(z))), sd(resampled))
 })

@@ -9,7 +9,6 @@ from scipy.optimize import brentq
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError
-from itclab.methods import adjust
 from itclab.methods.adjust import maic_contrast, maic_effect, stc_contrast
 from itclab.methods.adjustment import gates
 from itclab.methods.effect import Effect
@@ -104,7 +103,7 @@ def test_the_bootstrap_finds_the_weights_again():
 def test_the_bootstrap_depends_on_the_seed_but_not_on_its_pieces(monkeypatch):
     trial = own_trial(network("survival"))
     whole = maic_contrast(*trial, TARGET, resamples=30, seed=1).estimates
-    monkeypatch.setattr(adjust, "PIECE", 2100)
+    monkeypatch.setattr("itclab.methods.adjustment.bootstrap.PIECE", 2100)
     assert maic_contrast(*trial, TARGET, resamples=30, seed=1).estimates == pytest.approx(whole)
     assert maic_contrast(*trial, TARGET, resamples=30, seed=2).estimates != pytest.approx(whole)
 

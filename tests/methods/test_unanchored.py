@@ -11,9 +11,9 @@ from scipy.stats import norm
 from itclab.data.dispersion import dispersions
 from itclab.data.network import Network
 from itclab.errors import InputError
+from itclab.methods.adjustment.adjusted_arms import ASSUMPTION
+from itclab.methods.pooling.edges import BORROWED
 from itclab.methods.unanchored import (
-    ASSUMPTION,
-    BORROWED,
     own_arms,
     tipping_points,
     unanchored_maic,

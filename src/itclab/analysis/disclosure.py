@@ -26,6 +26,17 @@ def _balance(table: pd.DataFrame) -> pd.DataFrame:
     return table[~(table.n < FEWEST)]
 
 
+def _baseline(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.copy()
+    for when, patients in ("before", table.analysed), ("after", table.weighted):
+        inner = table.summary.isin(["q1", "median", "q3"])
+        table.loc[inner, when] = table[when][inner].map(lambda value: significant(value, 3))
+        for _, ends in table[table.summary.isin(["min", "max"])].groupby("covariate"):
+            table.loc[ends.index, when] = inner_range(*ends[when])
+        table[when] = table[when].mask(patients < FEWEST)
+    return table
+
+
 def _dropped(table: pd.DataFrame) -> pd.DataFrame:
     kinds = table.groupby(["study", "treatment", "missing"])
     return kinds.size().reset_index(name="patients")
@@ -51,6 +62,7 @@ COARSEN: dict[str, Callable[[pd.DataFrame], pd.DataFrame]] = {
     "dropped": _dropped,
     "extrapolation": _extrapolation,
     "hazard_fit": lambda table: _rounded(table, "time"),
+    "maic_baseline": _baseline,
     "maic_diagnostics": lambda table: _rounded(table, "largest_share", "top_5_percent_share"),
     "maic_trimming": lambda table: _rounded(table, "cap"),
     "maic_weights": weight_histogram,

@@ -7,9 +7,10 @@ from itclab.analysis.problem import Problem
 from itclab.data.arms import Arm
 from itclab.data.population import Population
 from itclab.errors import InputError
+from itclab.methods.adjustment.adjusted_arms import own_arms
 from itclab.methods.adjustment.routes import own_trials, routes
+from itclab.methods.matching import Matching, match_problems
 from itclab.methods.overlap import check_overlap, unmatched
-from itclab.methods.unanchored import own_arms
 
 
 class Destination(NamedTuple):
@@ -20,7 +21,7 @@ class Destination(NamedTuple):
     study : str or None
         The aggregate study whose population it is. Only there can its treatments be compared.
     weighted : list of tuple of Arm
-        The arms that share a set of MAIC weights.
+        The groups of arms that share a set of MAIC weights. Pooled trials' arms are merged.
     """
 
     name: str
@@ -55,12 +56,15 @@ def destinations(problem: Problem) -> list[Destination]:
 
 def maic_problems(problem: Problem) -> list[str]:
     """Say why no weights exist, if no trial can be matched to any of the populations."""
-    network, places, problems = problem.network, destinations(problem), []
-    if any(not unmatched(network, arms, p.population) for p in places for arms in p.weighted):
-        return []
-    for place in places:
+    network, match, problems = problem.network, problem.settings.match, []
+    if faults := list(match_problems(network, match or {})):
+        return faults
+    for place in (place for place in destinations(problem) if place.weighted):
+        matching = Matching.of(network, place.population, match)
+        if not all(unmatched(arms, matching) for arms in place.weighted):
+            return []
         try:
-            check_overlap(network, place.weighted, place.population)
+            check_overlap(network, place.weighted, place.population, match)
         except InputError as error:
             problems += [f"target {place.name}: {obstacle}" for obstacle in error.problems]
     return problems
@@ -75,12 +79,13 @@ def _destination(
     if not network.anchored:
         with suppress(InputError):  # that there is nobody to adjust to it
             if study:
-                each = own_arms(network, study)
+                each = own_arms(network, study, problem.settings.own_trials)
                 return Destination(name, population, declared, study, [(arm,) for arm in each])
         return Destination(name, population, declared, None, [])
+    pooled = problem.settings.own_trials == "pooled" and not network.components
     for place in [study, None] if study and not network.components else [None]:
         with suppress(InputError):  # that no route leads there
-            trials = own_trials(routes(network, place or population))
+            trials = own_trials(routes(network, place or population, pooled))
             return Destination(
                 name, population, declared, place, [(p.treated, p.control) for p in trials]
             )

@@ -1,8 +1,7 @@
 """Adjust one trial's contrast to a target population, for any outcome."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from zlib import crc32
 
 import numpy as np
 import pandas as pd
@@ -11,18 +10,20 @@ from scipy.special import entr
 from itclab.data.arms import Arm, PatientArm
 from itclab.data.network import Network
 from itclab.data.population import Population
-from itclab.errors import InputError
 from itclab.methods.adjustment import gates
+from itclab.methods.adjustment.bootstrap import bootstrap, check_count
 from itclab.methods.adjustment.marginal_hazard import anchored_ratio
+from itclab.methods.adjustment.pooled_arms import restricted, studies_of
+from itclab.methods.adjustment.regression import Regression
 from itclab.methods.effect import Effect
-from itclab.methods.maic import imbalances, weighted_contrast, weighted_hazard_ratio
-from itclab.methods.overlap import balance_table, check_overlap, matched_moments
-from itclab.methods.stc import OutcomeModel
-from itclab.methods.trials import Pair, covariates_of
+from itclab.methods.maic import contrast_of_means, weighted_hazard_ratio
+from itclab.methods.matching import Match, Matching
+from itclab.methods.overlap import balance_table, check_overlap
+from itclab.methods.stc import OutcomeModel, Terms
+from itclab.methods.trials import Pair, arm_mean, at_limit, covariates_of
 from itclab.numerics.balance import balancing_weights
+from itclab.numerics.links import LINKS
 from itclab.numerics.resampling import effective_size
-
-PIECE = 2**16  # resamples times patients that are held at once
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Maic:
         From the resamples that passed the gates; empty without a bootstrap.
     failures : dict
         The number of the other resamples, by reason.
+    published_share : float
+        Of the variance, if the control is a published arm.
     """
 
     effect: Effect
@@ -46,6 +49,7 @@ class Maic:
     balance: pd.DataFrame
     estimates: np.ndarray
     failures: dict[str, int]
+    published_share: float = 0.0
 
     def __repr__(self) -> str:
         """Show the effect, what the weights cost, and the balance that they reach."""
@@ -57,6 +61,12 @@ class Maic:
             f"Effective sample size {self.ess:.1f} of {len(self.weights)} patients\n"
             f"Largest standardised difference left: {worst:.2f}"
         )
+
+    @property
+    def remark(self) -> str:
+        """How many resamples failed, if any did."""
+        failed = sum(self.failures.values())
+        return f"{failed} of {failed + len(self.estimates)} resamples failed" if failed else ""
 
     @property
     def ess(self) -> float:
@@ -92,7 +102,7 @@ def weight_diagnostics(weights: np.ndarray, balance: pd.DataFrame) -> dict[str, 
 def maic_effect(
     network: Network,
     pair: Pair,
-    population: Population,
+    population: Population | Matching,
     link: str,
     *,
     resamples: int | None = None,
@@ -103,23 +113,23 @@ def maic_effect(
     Parameters
     ----------
     resamples, seed : int, optional
-        For survival, bootstrap the standard error. Otherwise it is a sandwich.
+        Bootstrap the standard error, which is otherwise a sandwich.
 
     Raises
     ------
     FitError
         If a gate fails.
     """
-    resamples = resamples if network.kind.timed else None
-    fit = weigh(network, pair, population, link, resamples, seed)
-    failed = sum(fit.failures.values())
-    return fit.effect, f"{failed} of {resamples} resamples failed" if failed else ""
+    if isinstance(population, Population):
+        population = Matching.of(network, population)
+    fit = weigh(network, pair.arms, population, link, resamples, seed)
+    return fit.effect, fit.remark
 
 
 def stc_effect(
     network: Network,
     pair: Pair,
-    population: Population,
+    population: Population | Regression,
     link: str,
     estimand: str | None = None,
     *,
@@ -140,13 +150,18 @@ def stc_effect(
     FitError
         If a gate fails.
     """
+    if isinstance(population, Population):
+        population = Regression.of(network, population)
+    arms, terms, left_out = population.prepared(pair.arms)
+    pair, unseen = Pair(*arms), ""
     if estimand == "conditional":
-        return stc_contrast(network, pair, population, link), ""
-    rule = network.rule(population)
-    if not pair.follow_up:
-        return gated(pair, outcome_model(network, pair, link).marginal(rule), link), ""
-    effect, remark = anchored_ratio(pair, rule, follow_up)
-    return gated(pair, effect, link), remark
+        effect = outcome_model(pair, link, terms).conditional(population.mean)
+    elif pair.follow_up:
+        effect, unseen = anchored_ratio(pair, population.rule(), follow_up, terms)
+    else:
+        rule = population.rule()
+        effect = outcome_model(pair, link, terms).marginal(rule)
+    return gated(pair, effect, link), "; ".join(filter(None, [left_out, unseen]))
 
 
 def stc_contrast(
@@ -191,9 +206,8 @@ def stc_contrast(
     >>> print(f"{effect.estimate:.2f} (SE {effect.se:.2f})")
     1.50 (SE 0.37)
     """
-    target = network.described(target)
-    model = outcome_model(network, pair, link, modifiers)
-    return gated(pair, model.conditional(target.means(network.covariates)), model.link.name)
+    regression = Regression.of(network, target, modifiers)
+    return stc_effect(network, pair, regression, network.kind.link(link).name, "conditional")[0]
 
 
 def maic_contrast(
@@ -202,11 +216,12 @@ def maic_contrast(
     target: Population,
     link: str | None = None,
     *,
+    match: Match | None = None,
     resamples: int | None = None,
     seed: int | None = None,
     small_sample: bool = True,
 ) -> Maic:
-    """Return the marginal effect in the target, matching its means and any SDs that it gives.
+    """Return the marginal effect in the target, matching what it reports.
 
     Parameters
     ----------
@@ -216,6 +231,8 @@ def maic_contrast(
     target : Population
     link : str, optional
         By default, the outcome's usual one.
+    match : mapping, optional
+        The summaries to match, as in `itclab.methods.matching.Matching.of`.
     resamples, seed : int, optional
         Bootstrap the standard error, which is otherwise the sandwich of `weighted_contrast`.
         Patients are drawn within each arm, and the weights found again each time. Each study has
@@ -250,115 +267,108 @@ def maic_contrast(
     Largest standardised difference left: 0.00
     """
     link = network.kind.link(link).name
-    check_overlap(network, [pair], target)
-    return weigh(network, pair, target, link, resamples, seed, small_sample)
+    check_overlap(network, [pair], target, match)
+    matching = Matching.of(network, target, match)
+    return weigh(network, pair.arms, matching, link, resamples, seed, small_sample)
 
 
 def weigh(
     network: Network,
-    pair: Pair,
-    target: Population,
+    arms: Sequence[Arm],
+    matching: Matching,
     link: str,
     resamples: int | None,
     seed: int | None,
     small_sample: bool = True,
 ) -> Maic:
-    """Do the work of `maic_contrast`. For survival, the control may be a published arm."""
+    """Do the work of `maic_contrast`, for a treated arm and its control.
+
+    For survival, the control may be a published arm. Otherwise one arm may stand alone, and the
+    effect is then its link-scale mean.
+    """
     if seed is not None:
-        _check_count("seed", seed, 0)
-    x = covariates_of([arm for arm in pair.arms if isinstance(arm, PatientArm)])
-    moments = matched_moments(network, target)
-    z, patients = imbalances(x, *moments), np.ones((1, int(pair.n)))
-    (weights,), _, (failure,) = weighted_fits(pair, z, patients, link)
-    gates.require(pair.study, failure)
-    if times := pair.follow_up:
-        effect = weighted_hazard_ratio(z, weights, times, np.arange(pair.n) < pair.treated.n)
-    else:
-        effect = weighted_contrast(*pair.patients(), *moments, link, pair.exposure(link))
+        check_count("seed", seed, 0)
+    x, study = covariates_of([arm for arm in arms if isinstance(arm, PatientArm)]), arms[0].study
+    # Patients who can have no weight must not count in leverages, degrees of freedom or resamples.
+    eligible, everyone = matching.eligible(x), np.zeros(len(x))
+    arms, z = _eligible_arms(arms, eligible), matching.imbalances(x[eligible])
+    patients = np.ones((1, sum(len(arm.size) for arm in arms)))
+    (weights,), _, (failure,) = _weighted_fits(arms, z, patients, link, np.ones(len(z)))
+    gates.require(study, failure)
+    effect, share = _sandwich(arms, z, weights, link)
     if np.isnan(effect.se).any():
-        gates.require(pair.study, gates.NO_VARIANCE)
-    effect, balance = gated(pair, effect, link), balance_table(network, x, weights, target)
+        gates.require(study, gates.NO_VARIANCE)
+    effect, everyone[eligible] = gated(arms[0], effect, link), weights
+    balance = balance_table(network, x, everyone, matching.target)
     if resamples is None:
-        return Maic(effect, weights, balance, np.empty(0), {})
+        return Maic(effect, everyone, balance, np.empty(0), {}, share)
     estimates, tally = bootstrap(
-        pair, lambda counts: weighted_fits(pair, z, counts, link)[1:], resamples, seed
+        arms, lambda counts: _weighted_fits(arms, z, counts, link, weights)[1:], resamples, seed
     )
     se = np.maximum(estimates.std(ddof=1), effect.se * small_sample)
-    return Maic(effect._replace(se=se), weights, balance, estimates, tally)
+    return Maic(effect._replace(se=se), everyone, balance, estimates, tally, share)
 
 
-def outcome_model(
-    network: Network, pair: Pair, link: str | None = None, modifiers: Sequence[str] | None = None
-) -> OutcomeModel:
+def outcome_model(pair: Pair, link: str, terms: Terms) -> OutcomeModel:
     """Fit a trial's regression: binomial, linear, Poisson or Cox, as the outcome requires."""
-    link, names = network.kind.link(link).name, network.covariates
-    if unknown := sorted(set(modifiers or ()) - set(names)):
-        raise InputError(f"a modifier must be one of {', '.join(names)}, not {', '.join(unknown)}")
-    interacts = None if modifiers is None else np.array([name in modifiers for name in names], bool)
     x, y, treated = pair.patients()
     follow_up = pair.follow_up
     if pair.lacks_events(np.ones(len(treated)), link):
         gates.require(pair.study, gates.NO_EVENTS)
     if follow_up:
-        return OutcomeModel.cox(x, follow_up, treated, interacts)
-    return OutcomeModel.fit(x, y, treated, link, interacts, pair.exposure(link))
+        return OutcomeModel.cox(x, follow_up, treated, terms)
+    return OutcomeModel.fit(x, y, treated, link, terms, pair.exposure(link))
 
 
-def gated(pair: Pair, effect: Effect, link: str) -> Effect:
+def gated(whose: Pair | Arm, effect: Effect, link: str) -> Effect:
     """Return the one effect of a batch, or raise `FitError` if it fails the regression's gate."""
-    gates.require(pair.study, gates.regression_failures(effect, link).item())
+    gates.require(whose.study, gates.regression_failures(effect, link).item())
     return Effect(effect.estimate[0], effect.se[0])
 
 
-def bootstrap(
-    pair: Pair,
-    fits: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
-    resamples: int,
-    seed: int | None,
-) -> tuple[np.ndarray, dict[str, int]]:
-    """Resample within each arm, and return the usable estimates and a tally of the others.
-
-    `fits` turns counts (resamples, patients) into estimates and reasons for failure.
-    """
-    if seed is None:
-        raise InputError("MAIC needs a seed for its bootstrap")
-    _check_count("resamples", resamples, 2)
-    rng = np.random.default_rng([seed, crc32(pair.study.encode())])
-    pieces = map(fits, _counts(pair, resamples, rng))
-    estimates, failures = map(np.concatenate, zip(*pieces, strict=True))
-    return estimates[failures == gates.PASSED], gates.tally_resamples(pair.study, failures)
+def _eligible_arms(arms: Sequence[Arm], eligible: np.ndarray) -> list[Arm]:
+    """Keep the patients who can have weight, and refuse a trial that is left with one arm."""
+    kept = restricted(arms, eligible)
+    own = [arm for arm in kept if isinstance(arm, PatientArm)]
+    trials = {study for arm in own if arm.n for study in studies_of(arm)}
+    for arm in own:
+        if lost := sorted(trials - set(studies_of(arm) if arm.n else [])):
+            where = f" in {lost[0]}" * (lost[0] != arm.study)
+            reason = f"the target's ranges and shares rule out every patient on {arm.treatment}"
+            gates.require(arm.study, reason + where)
+    return kept
 
 
-def _check_count(name: str, value: int, least: int) -> None:
-    if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name} must be a whole number, at least {least}, not {value}")
+def _sandwich(
+    arms: Sequence[Arm], z: np.ndarray, weights: np.ndarray, link: str
+) -> tuple[Effect, float]:
+    """Return the effect as a batch of one, and any published arm's share of its variance."""
+    if len(arms) == 1:
+        exposure = arms[0].size if LINKS[link].family.has_exposure else None
+        return contrast_of_means(z, weights, arms[0].response[None], None, link, exposure), 0.0
+    pair = Pair(*arms)
+    if times := pair.stratified_follow_up:
+        return weighted_hazard_ratio(z, weights, times, np.arange(pair.n) < pair.treated.n)
+    _, y, treated = pair.patients()
+    exposure = pair.exposure(link)
+    return contrast_of_means(z, weights[None], y, treated, link, exposure, pair.strata), 0.0
 
 
-def _counts(pair: Pair, resamples: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Yield how often each patient is drawn in each resample, a few resamples at a time."""
-    sizes = [len(pair.treated.size), len(pair.control.size)]
-    n, arm_size, arm_start = sum(sizes), np.repeat(sizes, sizes), np.repeat([0, sizes[0]], sizes)
-    step = max(1, PIECE // n)
-    for done in range(0, resamples, step):
-        rows = min(step, resamples - done)
-        drawn = (rng.random((rows, n)) * arm_size).astype(int) + arm_start
-        drawn += n * np.arange(rows)[:, None]
-        yield np.bincount(drawn.ravel(), minlength=rows * n).reshape(rows, n)
-
-
-def weighted_fits(
-    pair: Pair, z: np.ndarray, counts: np.ndarray, link: str
+def _weighted_fits(
+    arms: Sequence[Arm], z: np.ndarray, counts: np.ndarray, link: str, start: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the weights, the estimate and the reason for failure, for each row of counts.
 
-    Patients beyond the rows of `z` are those of a published arm, and keep their counts.
+    Patients beyond the rows of `z` are those of a published arm, and keep their counts. A tilt of
+    even weights, such as the whole sample's solution, may be the `start`: the end is the same.
     """
-    weights, found = balancing_weights(z, counts[:, : len(z)])
-    everyone = np.hstack([weights * len(z), counts[:, len(z) :]])
-    effect = pair.weighted(everyone, link)
-    failures = np.select(
-        [~found, pair.lacks_events(everyone, link)],
-        [gates.NO_WEIGHTS, gates.NO_EVENTS],
-        gates.regression_failures(effect, link),
-    )
-    return weights, effect.estimate, failures
+    weights, found = balancing_weights(z, counts[:, : len(z)] * start)
+    if len(arms) == 1:
+        estimate, lacking = arm_mean(arms[0], weights, link), at_limit(arms[0], weights, link)
+        others = np.where(np.isfinite(estimate), gates.PASSED, gates.NO_EVENTS)
+    else:
+        pair, everyone = Pair(*arms), np.hstack([weights * len(z), counts[:, len(z) :]])
+        effect, lacking = pair.weighted(everyone, link), pair.lacks_events(everyone, link)
+        estimate, others = effect.estimate, gates.regression_failures(effect, link)
+    failures = np.select([~found, lacking], [gates.NO_WEIGHTS, gates.NO_EVENTS], others)
+    return weights, estimate, failures

@@ -5,20 +5,26 @@ They share one model of heterogeneity, one rule for sparse trials and one choice
 ``docs/pooling.md`` describes.
 """
 
+from collections.abc import Collection, Sequence
 from itertools import combinations
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from itclab.data.arms import ContrastArm
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError
 from itclab.methods.adjust import gated, maic_effect, outcome_model, stc_effect
+from itclab.methods.adjustment import routes
 from itclab.methods.adjustment.adjusted_trials import AdjustedTrials
 from itclab.methods.adjustment.marginal_hazard import beside
-from itclab.methods.adjustment.routes import Route, own_trials
+from itclab.methods.adjustment.pooled_arms import OwnTrials, is_pooled
+from itclab.methods.adjustment.regression import Regression
+from itclab.methods.adjustment.routes import Route
 from itclab.methods.effect import MISSING, NOTHING, Effect
+from itclab.methods.matching import Match, Matching
 from itclab.methods.overlap import check_any_overlap, unmatched
 from itclab.methods.pooling.comparison import effect_table
 from itclab.methods.pooling.heterogeneity import NONE
@@ -28,6 +34,9 @@ from itclab.numerics.links import LINKS
 
 Estimand = Literal["marginal", "conditional"]
 MIXED_ESTIMANDS = "conditional at the population's means, unlike a published effect"
+OWN_FOLLOW_UP = (
+    "our hazard ratio averages over our own follow-up, as the published one comes without its times"
+)
 NO_SDS = "conditional at the population's means, as it gives no SDs"
 
 
@@ -102,6 +111,8 @@ def maic(
     link: str | None = None,
     level: float = 0.95,
     *,
+    match: Match | None = None,
+    own_trials: OwnTrials | None = None,
     resamples: int | None = None,
     seed: int | None = None,
     treatment_effects: str | None = None,
@@ -109,8 +120,8 @@ def maic(
 ) -> pd.DataFrame:
     """Return marginal effects in an aggregate study's population, by weighting patients.
 
-    The weights match the population's means, and the SDs of covariates that are not binary. A
-    trial that no weights can match is left out, and the note says so.
+    The weights match what the population reports: means, SDs, shares, quantiles and ranges. The
+    note names any covariate that is not reported, and any trial that no weights can match.
 
     Parameters
     ----------
@@ -121,8 +132,14 @@ def maic(
         be adjusted to it.
     link, level, treatment_effects, anchor
         As in `bucher`. Tau is what is left once the trials with individual data are weighted.
+    match : mapping, optional
+        By covariate, the summaries to match and no others, such as ``{"age": ["mean", "sd"]}``.
+        They are mean, sd, median, q1, q3, min and max, or else shares or some levels.
+    own_trials : {"apart", "pooled"}, optional
+        By default each trial with individual data is adjusted apart, and the effects are pooled.
+        Pooled trials are adjusted as one, and their arms are compared within each trial.
     resamples, seed : int, optional
-        For survival, bootstrap the standard error. Otherwise it is a sandwich.
+        Bootstrap the standard error, which is otherwise a sandwich.
 
     Returns
     -------
@@ -149,7 +166,16 @@ def maic(
     >>> print(f"{row.estimate:.2f} ({row.lower:.2f} to {row.upper:.2f})")
     0.40 (-0.39 to 1.19)
     """
-    adjusted = by_weighting(network, target, link, anchor, resamples=resamples, seed=seed)
+    adjusted = by_weighting(
+        network,
+        target,
+        link,
+        anchor,
+        match=match,
+        own_trials=own_trials,
+        resamples=resamples,
+        seed=seed,
+    )
     return adjusted.effects(treatment_effects, level)
 
 
@@ -160,6 +186,8 @@ def stc(
     link: str | None = None,
     level: float = 0.95,
     *,
+    modifiers: Sequence[str] | None = None,
+    own_trials: OwnTrials | None = None,
     treatment_effects: str | None = None,
     anchor: str | None = None,
 ) -> pd.DataFrame:
@@ -167,8 +195,10 @@ def stc(
 
     Parameters
     ----------
-    network, target, link, level, treatment_effects, anchor
+    network, target, link, level, own_trials, treatment_effects, anchor
         As in `maic`.
+    modifiers : sequence of str, optional
+        The covariates that interact with treatment: by default, all. Every one is prognostic.
     estimand : {"marginal", "conditional"}, optional
         The default, marginal, averages the regression over the population by G-computation
         (Remiro-Azócar, Heath and Baio, 2022). Conditional takes it at the population's means.
@@ -196,20 +226,16 @@ def stc(
     >>> print(f"{row.estimate:.2f} ({row.lower:.2f} to {row.upper:.2f})")
     0.49 (-0.14 to 1.12)
     """
-    no_sd = isinstance(target, Population) and np.isnan(target.sds(network.covariates))
-    if estimand is None and network.kind.timed and (no_sd & ~network.binary).any():
-        table = stc(
-            network,
-            target,
-            "conditional",
-            link,
-            level,
-            treatment_effects=treatment_effects,
-            anchor=anchor,
-        )
-        return table.assign(note=table.note + f"; {NO_SDS}")
-    adjusted = by_regression(network, target, estimand or "marginal", link, anchor)
-    return adjusted.effects(treatment_effects, level)
+    no_sds = False
+    if estimand is None and network.kind.timed and isinstance(target, Population):
+        sds = network.described(target).sds(network.covariates)
+        no_sds = bool((np.isnan(sds) & ~network.binary).any())
+    estimand = estimand or ("conditional" if no_sds else "marginal")
+    adjusted = by_regression(
+        network, target, estimand, link, anchor, modifiers=modifiers, own_trials=own_trials
+    )
+    table = adjusted.effects(treatment_effects, level)
+    return table.assign(note=table.note + f"; {NO_SDS}") if no_sds else table
 
 
 def two_stage_stc(
@@ -219,17 +245,20 @@ def two_stage_stc(
     link: str | None = None,
     level: float = 0.95,
     *,
+    modifiers: Sequence[str] | None = None,
+    own_trials: OwnTrials | None = None,
     treatment_effects: str | None = None,
     anchor: str | None = None,
 ) -> pd.DataFrame:
     """Return marginal effects in any target, against the treatments of an aggregate study.
 
     These are assumed to share their effect modifiers with the treatment that has individual data,
-    and the target to share its baseline with that treatment's largest trial, which alone is used.
+    and the target to share its baseline with that treatment's largest trial, which alone is used
+    unless the trials are pooled.
 
     Parameters
     ----------
-    network, link, level, treatment_effects, anchor
+    network, link, level, modifiers, own_trials, treatment_effects, anchor
         As in `stc`, whose tau is added to each of the two trials.
     study : str
         The aggregate study.
@@ -257,12 +286,16 @@ def two_stage_stc(
     """
     if network.kind.timed:
         raise InputError("two-stage STC is not available for survival")
-    adjusted = by_regression(network, study, "marginal", link, anchor)
+    adjusted = by_regression(
+        network, study, "marginal", link, anchor, modifiers=modifiers, own_trials=own_trials
+    )
     evidence, heterogeneity = adjusted.evidence, adjusted.heterogeneity(treatment_effects)
-    source, rule = network.rule(network.population(study)), network.rule(target)
+    there, regression = network.population(study), Regression.of(network, target, modifiers)
+    source, rule = network.rule(there), regression.rule()
 
     def leg(route: Route, pair: Pair, via: str) -> Leg:
-        model, published = outcome_model(network, pair, evidence.link), Leg(NOTHING)
+        arms, terms, remark = regression.prepared(pair.arms, *[there] * bool(route.published))
+        model, published = outcome_model(Pair(*arms), evidence.link, terms), Leg(NOTHING)
         effect = model.marginal(rule)
         if route.published:
             published = evidence.pool([route.published[via]], 0.0)
@@ -272,7 +305,7 @@ def two_stage_stc(
         estimate, se = gated(pair, effect, evidence.link)
         trials = 1 + published.between
         se = np.sqrt(se**2 + trials * heterogeneity.tau**2)
-        return Leg(Effect(estimate, se), trials, published.remarks)
+        return Leg(Effect(estimate, se), trials, (remark, *published.remarks))
 
     rows = []
     for route in adjusted.routes:
@@ -295,40 +328,73 @@ def by_weighting(
     link: str | None,
     anchor: str | None,
     *,
-    resamples: int | None,
-    seed: int | None,
+    match: Match | None = None,
+    own_trials: OwnTrials | None = None,
+    resamples: int | None = None,
+    seed: int | None = None,
+    only: Collection[str] | None = None,
 ) -> AdjustedTrials:
-    """Set up `maic`, so that both models can pool one set of bootstraps."""
-    name, population = network.kind.link(link).name, _population(network, target)
+    """Set up `maic`, so that both models can pool one set of bootstraps.
+
+    With `only`, no other covariates are matched, and a lack of overlap gives empty rows.
+    """
+    name, population = network.kind.link(link).name, population_of(network, target)
+    matching = Matching.of(network, population, match)
+    matching = matching if only is None else matching.only(only)
 
     def adjust(pair: Pair, _: Pair | None) -> tuple[Effect, str]:
-        if reasons := unmatched(network, pair.arms, population):
+        if reasons := unmatched(pair.arms, matching):
             raise FitError("; ".join(reasons))
-        return maic_effect(network, pair, population, name, resamples=resamples, seed=seed)
+        return maic_effect(network, pair, matching, name, resamples=resamples, seed=seed)
 
-    adjusted = AdjustedTrials(Evidence(network, name, anchor), target, adjust)
-    check_any_overlap(network, own_trials(adjusted.routes), population)
+    adjusted = AdjustedTrials(
+        Evidence(network, name, anchor),
+        target,
+        adjust,
+        caveat=_follow_up_caveat(network, target),
+        pooled=is_pooled(own_trials, "apart"),
+        matching=matching,
+    )
+    if only is None:
+        groups = [pair.arms for pair in routes.own_trials(adjusted.routes)]
+        check_any_overlap(network, groups, population, match)
     return adjusted
 
 
 def by_regression(
-    network: Network, target: str | Population, estimand: str, link: str | None, anchor: str | None
+    network: Network,
+    target: str | Population,
+    estimand: str,
+    link: str | None,
+    anchor: str | None,
+    *,
+    modifiers: Sequence[str] | Regression | None = None,
+    own_trials: OwnTrials | None = None,
 ) -> AdjustedTrials:
-    """Set up `stc`, so that both models can pool one set of regressions."""
+    """Set up `stc`, so that both models can pool one set of regressions.
+
+    In place of its `modifiers`, the whole regression may be given.
+    """
     check_estimand(estimand)
-    name, population = network.kind.link(link).name, _population(network, target)
-    marginal = estimand == "marginal"
+    name, marginal = network.kind.link(link).name, estimand == "marginal"
+    if not isinstance(regression := modifiers, Regression):
+        regression = Regression.of(network, population_of(network, target), regression)
     there = network.arms_of(target) if isinstance(target, str) else []
 
     def adjust(pair: Pair, published: Pair | None) -> tuple[Effect, str]:
         arms = published.arms if published else beside(pair, there)
-        return stc_effect(network, pair, population, name, estimand, follow_up=arms)
+        return stc_effect(network, pair, regression, name, estimand, follow_up=arms)
 
     # A marginal hazard ratio is an average over time, so takes the published trial's follow-up.
     per_published_pair = marginal and network.kind.timed
-    caveat = "" if marginal or LINKS[name].linear else MIXED_ESTIMANDS
+    mixed = "" if LINKS[name].linear else MIXED_ESTIMANDS
     return AdjustedTrials(
-        Evidence(network, name, anchor), target, adjust, per_published_pair, caveat
+        Evidence(network, name, anchor),
+        target,
+        adjust,
+        per_published_pair,
+        _follow_up_caveat(network, target) if marginal else mixed,
+        pooled=is_pooled(own_trials, "apart"),
     )
 
 
@@ -338,5 +404,13 @@ def check_estimand(estimand: str) -> None:
         raise InputError(f"estimand must be marginal or conditional, not {estimand}")
 
 
-def _population(network: Network, target: str | Population) -> Population:
+def population_of(network: Network, target: str | Population) -> Population:
+    """Return a target's population, or that of the study that it names."""
+    if not network.covariates:
+        raise InputError("population adjustment needs covariates")
     return network.population(target) if isinstance(target, str) else target
+
+
+def _follow_up_caveat(network: Network, target: str | Population) -> str:
+    published = network.arms_of(target)[0] if isinstance(target, str) else None
+    return OWN_FOLLOW_UP if network.kind.timed and isinstance(published, ContrastArm) else ""

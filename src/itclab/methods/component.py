@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError, refuse
-from itclab.methods.adjust import Maic, maic_contrast, stc_contrast, stc_effect
+from itclab.methods.adjust import Maic, stc_effect, weigh
+from itclab.methods.adjustment.regression import Regression
 from itclab.methods.anchored import Estimand, check_estimand
 from itclab.methods.bridge import Bridge, preset_tau
+from itclab.methods.matching import Match, Matching
 from itclab.methods.overlap import check_any_overlap, unmatched
 from itclab.methods.pooling.edges import study_edges
 from itclab.methods.trials import Pair, named
@@ -84,13 +86,11 @@ def component_stc(
     network, marginal = network.informative(), estimand == "marginal"
     trials = _individual_trials(network, target)
     warnings = _gate(_objections(network, trials, link, "STC" * marginal), allow_unadjusted_edges)
-    if marginal:
-        if modifiers is not None:
-            raise InputError("marginal component STC takes every covariate for a modifier")
-        effects = {p.study: stc_effect(network, p, target, link, estimand)[0] for p in trials}
-    else:
-        effects = {p.study: stc_contrast(network, p, target, link, modifiers) for p in trials}
-        warnings += [MIXED] if mixes_estimands(network, link) else []
+    regression = Regression.of(network, target, modifiers)
+    fits = {pair.study: stc_effect(network, pair, regression, link, estimand) for pair in trials}
+    effects = {study: effect for study, (effect, _) in fits.items()}
+    warnings += [f"study {study}: {remark}" for study, (_, remark) in fits.items() if remark]
+    warnings += [MIXED] if not marginal and mixes_estimands(network, link) else []
     return Bridge(network, link, study_edges(network, link, effects), tau, warnings)
 
 
@@ -102,6 +102,7 @@ def component_maic(
     treatment_effects: str | None = None,
     tau: float | None = None,
     link: str | None = None,
+    match: Match | None = None,
     resamples: int | None = None,
     seed: int | None = None,
     small_sample: bool = True,
@@ -120,6 +121,8 @@ def component_maic(
         not add over components.
     treatment_effects, tau, link
         As in `fit_bridge`.
+    match : mapping, optional
+        The summaries to match, as in `itclab.methods.anchored.maic`.
     resamples, seed, small_sample
         As in `maic_contrast`: each trial's standard error is a sandwich unless these are given.
 
@@ -150,13 +153,13 @@ def component_maic(
     network = network.informative()
     trials = _individual_trials(network, target)
     warnings = _gate(_objections(network, trials, link, "MAIC"), allow_unadjusted_edges)
-    check_any_overlap(network, trials, target)
-    reasons = {p.study: why for p in trials if (why := unmatched(network, p.arms, target))}
+    check_any_overlap(network, [pair.arms for pair in trials], target, match)
+    matching = Matching.of(network, target, match)
+    warnings += matching.remarks
+    reasons = {p.study: why for p in trials if (why := unmatched(p.arms, matching))}
     left_out = [f"study {study} is left out: {'; '.join(why)}" for study, why in reasons.items()]
     weighting = {
-        pair.study: maic_contrast(
-            network, pair, target, link, resamples=resamples, seed=seed, small_sample=small_sample
-        )
+        pair.study: weigh(network, pair.arms, matching, link, resamples, seed, small_sample)
         for pair in trials
         if pair.study not in reasons
     }

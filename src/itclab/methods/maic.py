@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from itclab.data.arms import FollowUp
+from itclab.methods.adjustment.pooled_arms import standardised
 from itclab.methods.effect import Effect
 from itclab.numerics.balance import balancing_weights
 from itclab.numerics.cox import fit_cox
@@ -76,35 +77,61 @@ def weighted_contrast(
     """
     z = imbalances(x, mean, sd)
     weights, converged = balancing_weights(z)
+    effect = contrast_of_means(z, weights, y, treated, link, exposure)
+    return Effect(*np.where(converged, effect, np.nan))
+
+
+def contrast_of_means(
+    z: np.ndarray,
+    weights: np.ndarray,
+    y: np.ndarray,
+    treated: np.ndarray | None,
+    link: str,
+    exposure: np.ndarray | None = None,
+    strata: np.ndarray | None = None,
+) -> Effect:
+    """Do the work of `weighted_contrast`, given imbalances and the weights that remove them.
+
+    `strata` numbers each patient's trial. Each arm's mean is then an average of its means in the
+    trials, which count by their shares of the weight in both arms together.
+    """
     arms = np.array([np.ones(y.shape[-1])] if treated is None else [treated, ~treated], float)
     signs, family = np.array([1, -1])[: len(arms)], LINKS[link].family
     exposure = np.ones(y.shape[-1]) if exposure is None else exposure
     with np.errstate(all="ignore"):
         sizes = weights * exposure
-        totals = sizes @ arms.T
-        outcomes = (sizes * y) @ arms.T / totals
+        sizes = sizes if strata is None else standardised(sizes, arms, strata)
+        outcomes, shares = _means(sizes, y, arms)
         eta = LINKS[link].forward(outcomes)
-        estimate = eta @ signs
-        shares, fitted = sizes / (totals @ arms), outcomes @ arms
-        gradient = (signs / LINKS[link].slope(eta, outcomes)) @ arms * shares
-        influence = through_weights(gradient * (y - fitted) / (1 - shares), z, weights)
+        estimate, slopes = eta @ signs, signs / LINKS[link].slope(eta, outcomes)
+        gradient, cells, means, through_mixture = slopes @ arms * shares, arms, outcomes, 0.0
+        if strata is not None:
+            trials = np.eye(strata.max() + 1)[:, strata]
+            cells = (arms[:, None] * trials).reshape(-1, len(strata))
+            means, shares = _means(sizes, y, cells)
+            departures = means.reshape(*outcomes.shape, -1) - outcomes[..., None]
+            own = weights * exposure / np.vecdot(weights, exposure)[..., None]
+            through_mixture = own * (np.vecmat(slopes, departures) @ trials)
+        fitted = means @ cells
+        influence = gradient * (y - fitted) / (1 - shares) + through_mixture
         expected = None
         if not family.free_scale:
             variance = family.variance(fitted) / exposure
             if family.overdispersible:
                 variance = variance + _dispersion(y, exposure, arms) * fitted**2
             expected = gradient**2 * variance
-        se = robust_se(influence, expected, family.sandwich_prior)
-    usable = converged & np.isfinite(estimate) & np.isfinite(se)
+        se = robust_se(through_weights(influence, z, weights), expected, family.sandwich_prior)
+    usable = np.isfinite(estimate) & np.isfinite(se)
     return Effect(np.where(usable, estimate, np.nan), np.where(usable, se, np.nan))
 
 
 def weighted_hazard_ratio(
     z: np.ndarray, weights: np.ndarray, times: FollowUp, treated: np.ndarray
-) -> Effect:
+) -> tuple[Effect, float]:
     """Return one weighted Cox regression's log hazard ratio, as a batch of one.
 
-    The standard error is that of `weighted_contrast`, from the score residuals.
+    The standard error is that of `weighted_contrast`, from the score residuals. Beside the effect
+    is the share of its variance that comes from any published patients.
 
     Parameters
     ----------
@@ -117,12 +144,13 @@ def weighted_hazard_ratio(
     everyone = np.append(n * weights, np.ones(len(arm) - n))
     fit = fit_cox(arm, *times[:3], everyone)
     if not fit.converged:
-        return Effect(np.full(1, np.nan), np.full(1, np.nan))
+        return Effect(np.full(1, np.nan), np.full(1, np.nan)), 0.0
     cox = CoxInfluence(arm, *times[:3], fit.coefficients, fit.covariance, everyone)
     influence = cox.on_coefficients[:, 0] / (1 - cox.leverage)
     influence[:n] = through_weights(influence[:n], z, weights)
     expected = everyone * cox.leverage * fit.covariance[0, 0]
-    return Effect(fit.coefficients, robust_se(influence[None], expected, COX_PRIOR))
+    se = robust_se(influence[None], expected, COX_PRIOR)
+    return Effect(fit.coefficients, se), variance_share(influence, n)
 
 
 def through_weights(influence: np.ndarray, z: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -144,6 +172,18 @@ def through_weights(influence: np.ndarray, z: np.ndarray, weights: np.ndarray) -
     residuals = influence - weights * np.matvec(solved, np.vecmat(influence, z))
     # That projection fits the heaviest patients most closely, and so hides their residuals.
     return residuals / (1 - weights * np.vecdot(solved, z))
+
+
+def variance_share(influence: np.ndarray, start: int) -> float:
+    """Return the share of the sandwich variance that is owed to the patients from `start` on."""
+    with np.errstate(all="ignore"):
+        return float(np.sum(influence[start:] ** 2) / np.sum(influence**2))
+
+
+def _means(sizes: np.ndarray, y: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each group's weighted mean, and each patient's share of their group."""
+    totals = sizes @ groups.T
+    return (sizes * y) @ groups.T / totals, sizes / (totals @ groups)
 
 
 def _dispersion(y: np.ndarray, exposure: np.ndarray, arms: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ leverage-corrected residuals: HC2, or HC3 for counts, which are skewed (MacKinno
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -21,6 +21,23 @@ from itclab.numerics.sandwich import robust_se
 
 CONTROL, TREATED = 0, 1
 EXACT_FIT = 1e-6  # one less the leverage of a patient whom the regression passes through
+
+
+class Terms(NamedTuple):
+    """A regression's terms, where they are not every covariate and its product with treatment.
+
+    Attributes
+    ----------
+    modifiers, columns : arrays (covariates,) of bool, optional
+        Those that interact with treatment, and those that enter at all.
+    strata : array (patients,), optional
+        The number of each patient's trial. Each trial has an intercept, and predictions take the
+        patients' mean of these.
+    """
+
+    modifiers: np.ndarray | None = None
+    columns: np.ndarray | None = None
+    strata: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -50,7 +67,7 @@ class OutcomeModel:
         y: np.ndarray,
         treated: np.ndarray | None,
         link: str = "logit",
-        modifiers: np.ndarray | None = None,
+        modifiers: np.ndarray | Terms | None = None,
         exposure: np.ndarray | None = None,
     ) -> Self:
         """Fit the link's family by maximum likelihood.
@@ -61,7 +78,7 @@ class OutcomeModel:
         treated : array (patients,) of bool, or None
             If None there is one arm, and only `absolute` applies.
         link : str
-        modifiers : array (covariates,) of bool, optional
+        modifiers : array (covariates,) of bool, or Terms, optional
             The covariates that interact with treatment: by default, all.
         exposure : array, optional
             With it, `y` is a rate.
@@ -108,7 +125,7 @@ class OutcomeModel:
         x: np.ndarray,
         follow_up: FollowUp,
         treated: np.ndarray,
-        modifiers: np.ndarray | None = None,
+        modifiers: np.ndarray | Terms | None = None,
     ) -> Self:
         """Fit a Cox regression. It has no intercept, so only `conditional` applies."""
         design, arms = design_matrix(x, treated, modifiers)
@@ -175,13 +192,21 @@ class OutcomeModel:
 
 
 def design_matrix(
-    x: np.ndarray, treated: np.ndarray | None, modifiers: np.ndarray | None = None
+    x: np.ndarray, treated: np.ndarray | None, terms: np.ndarray | Terms | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the design matrix, its intercept first, and `OutcomeModel.arms`."""
-    terms = np.eye(1 + x.shape[2])
+    modifiers, columns, strata = terms if isinstance(terms, Terms) else Terms(terms)
+    every = np.eye(1 + x.shape[2])
+    enters = np.ones(len(every), dtype=bool) if columns is None else np.append(True, columns)
     rows = np.concatenate([np.ones((len(x), 1, x.shape[1])), x.mT], axis=1)
+    main, blocks = every[:, enters], [rows if enters.all() else rows[:, enters]]
     if treated is None:
-        return rows.mT, np.array([terms, terms])
-    extra = terms if modifiers is None else terms[:, np.append(True, modifiers)]
-    arms = np.array([np.hstack([terms, 0 * extra]), np.hstack([terms, extra])])
-    return np.concatenate([rows, extra.T @ rows * treated], axis=1).mT, arms
+        return blocks[0].mT, np.array([main, main])
+    if strata is not None:
+        trials = np.eye(strata.max() + 1)[1:, strata]
+        trials -= trials.mean(axis=1, keepdims=True)
+        blocks.append(np.broadcast_to(trials, (len(x), *trials.shape)))
+        main = np.pad(main, [(0, 0), (0, len(trials))])
+    extra = every[:, enters if modifiers is None else enters & np.append(True, modifiers)]
+    arms = np.array([np.hstack([main, 0 * extra]), np.hstack([main, extra])])
+    return np.concatenate([*blocks, extra.T @ rows * treated], axis=1).mT, arms

@@ -10,8 +10,9 @@ from itclab.data.arms import EVENT, Arm, FollowUp, PatientArm
 from itclab.data.kaplan_meier import INEXACT_TIMES
 from itclab.data.network import Network
 from itclab.errors import InputError
+from itclab.methods.adjustment.pooled_arms import standardised, strata_of
 from itclab.methods.effect import Effect
-from itclab.numerics.cox import fit_cox
+from itclab.numerics.cox import fit_two_arms, stratified
 from itclab.numerics.links import LINKS
 
 
@@ -42,18 +43,33 @@ class Pair:
         """Both arms' survival times, the treated first. Inexact times are refused."""
         return follow_up_of(self.arms)
 
+    @property
+    def strata(self) -> np.ndarray | None:
+        """The number of each patient's trial, if the arms are pooled over several."""
+        return strata_of(self.arms)
+
+    @property
+    def stratified_follow_up(self) -> FollowUp | None:
+        """The `follow_up`, on a scale that gives each trial its own risk sets."""
+        if (times := self.follow_up) is None or (strata := self.strata) is None:
+            return times
+        time, entry = stratified(times.time, times.entry, strata)
+        return times._replace(time=time, entry=entry)
+
     def weighted(self, weights: np.ndarray, link: str) -> Effect:
-        """Fit treatment alone, for each set of weights (..., patients).
+        """Fit treatment alone, within any trials, for each set of weights (..., patients).
 
         The standard error takes weights for frequencies and a residual variance for 1, so it
         serves only to tell a degenerate fit.
         """
         response, size, arms = self._rows()
-        if times := self.follow_up:
-            fit = fit_cox(arms[0, :, None], times.time, times.status, times.entry, weights)
+        if times := self.stratified_follow_up:
+            fit = fit_two_arms(arms[0], times.time, times.status, times.entry, weights)
             estimate = np.where(fit.converged, fit.coefficients[..., 0], np.nan)
             return Effect(estimate[()], np.sqrt(fit.covariance[..., 0, 0]))
         with np.errstate(all="ignore"):
+            if (strata := self.strata) is not None:
+                weights = standardised(weights * size, arms, strata) / size
             totals = weights @ (arms * size).T
             means = weights @ (arms * size * response).T / totals
             eta, family = LINKS[link].forward(means), LINKS[link].family
@@ -62,11 +78,8 @@ class Pair:
 
     def lacks_events(self, weights: np.ndarray, link: str) -> np.ndarray:
         """Say whether an arm's weighted outcome is at a limit that the link makes infinite."""
-        response, _, arms = self._rows()
-        lacking = np.zeros(weights.shape[:-1], dtype=bool)
-        for limit in LINKS[link].family.limits:
-            lacking |= (weights @ (arms * (response != limit)).T == 0).any(axis=-1)
-        return lacking
+        first, second = np.split(weights, [len(self.treated.size)], axis=-1)
+        return at_limit(self.treated, first, link) | at_limit(self.control, second, link)
 
     def patients(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return the covariates and outcomes, as a batch of one, and who was treated."""
@@ -82,6 +95,20 @@ class Pair:
         first, second = self.treated, self.control
         arms = np.repeat(np.eye(2), [len(first.size), len(second.size)], axis=1)
         return np.append(first.response, second.response), np.append(first.size, second.size), arms
+
+
+def at_limit(arm: Arm, weights: np.ndarray, link: str) -> np.ndarray:
+    """Say, for each set of weights (..., patients), if the link makes an arm's mean infinite."""
+    found = np.zeros(weights.shape[:-1], dtype=bool)
+    for limit in LINKS[link].family.limits:
+        found |= weights @ (1.0 * (arm.response != limit)) == 0
+    return found
+
+
+def arm_mean(arm: Arm, weights: np.ndarray, link: str) -> np.ndarray:
+    """Return an arm's link-scale mean, for each set of weights (..., patients)."""
+    with np.errstate(all="ignore"):
+        return LINKS[link].forward(weights @ (arm.size * arm.response) / (weights @ arm.size))
 
 
 def follow_up_of(arms: Sequence[Arm]) -> FollowUp | None:

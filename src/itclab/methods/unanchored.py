@@ -1,32 +1,18 @@
 """MAIC and STC without a common comparator, and the bias that would overturn them."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from itclab.data.arms import Arm, FollowUp, PatientArm, pooled_moments
-from itclab.data.dispersion import dispersions
 from itclab.data.network import Network
-from itclab.errors import FitError, InputError
-from itclab.methods.adjust import gated, maic_effect
-from itclab.methods.adjustment import gates
-from itclab.methods.adjustment.marginal_hazard import unanchored_ratio
-from itclab.methods.effect import MISSING, Effect, with_halves
-from itclab.methods.maic import weighted_contrast
-from itclab.methods.overlap import check_overlap, matched_moments, unmatched
-from itclab.methods.pooling.comparison import effect_table
-from itclab.methods.pooling.edges import BORROWED
-from itclab.methods.stc import OutcomeModel
-from itclab.methods.trials import Pair, covariates_of
-from itclab.numerics.links import LINKS
+from itclab.errors import InputError
+from itclab.methods.adjustment.adjusted_arms import ArmsByRegression, ArmsByWeighting, own_arms
+from itclab.methods.adjustment.pooled_arms import OwnTrials
+from itclab.methods.adjustment.regression import Regression
+from itclab.methods.matching import Match, Matching
+from itclab.methods.overlap import check_any_overlap
 
-ASSUMPTION = (
-    "unanchored: assumes that every prognostic factor and effect modifier is adjusted for, "
-    "which the data cannot check"
-)
-RARE = 0.15  # below this risk, odds and hazard ratios are close to risk ratios
 # Log risk ratios from link-scale effects, for a common outcome (VanderWeele and Ding, 2017).
 RISK_RATIOS: dict[str, Callable[[pd.Series], pd.Series]] = {
     "rate": lambda effect: effect,
@@ -43,6 +29,8 @@ def unanchored_maic(
     link: str | None = None,
     level: float = 0.95,
     *,
+    match: Match | None = None,
+    own_trials: OwnTrials | None = None,
     resamples: int | None = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
@@ -58,8 +46,13 @@ def unanchored_maic(
         By default, the outcome's usual one.
     level : float
         Of the intervals.
+    match : mapping, optional
+        The summaries to match, as in `itclab.methods.anchored.maic`.
+    own_trials : {"pooled", "apart"}, optional
+        By default a treatment's patients are pooled over our trials. Apart, each trial is adjusted
+        by itself, and the results are pooled by inverse variance.
     resamples, seed : int, optional
-        For survival, bootstrap both sides. Otherwise the standard error is a sandwich.
+        Bootstrap the standard error, which is otherwise a sandwich.
 
     Returns
     -------
@@ -84,25 +77,10 @@ def unanchored_maic(
     >>> print(f"{row.estimate:.2f} ({row.lower:.2f} to {row.upper:.2f})")
     0.12 (-0.33 to 0.57)
     """
-    name, own = network.kind.link(link).name, own_arms(network, study)
-    target = network.population(study)
-    reasons = {arm.treatment: unmatched(network, [arm], target) for arm in own}
-    if all(reasons.values()):
-        check_overlap(network, [[arm] for arm in own], target)
-    mean, sd = matched_moments(network, target)
-
-    def compare(pair: Pair) -> tuple[Effect, str]:
-        gates.require(pair.treated.study, "; ".join(reasons[pair.treated.treatment]))
-        if pair.follow_up:
-            return maic_effect(network, pair, target, name, resamples=resamples, seed=seed)
-        x = covariates_of([pair.treated])
-        y, exposure = _outcomes(pair.treated, name)
-        adjusted = weighted_contrast(x[None], y, None, mean, sd, name, exposure)
-        if np.isnan(adjusted.estimate):
-            gates.require(pair.study, gates.NO_WEIGHTS)
-        return _against_published(network, pair, adjusted, name)
-
-    return _comparisons(network, study, own, compare, name, level)
+    own, target = own_arms(network, study, own_trials), network.population(study)
+    check_any_overlap(network, [[arm] for arm in own], target, match)
+    matching = Matching.of(network, target, match)
+    return ArmsByWeighting(network, study, own, link, matching, resamples, seed).effects(level)
 
 
 def unanchored_stc(
@@ -111,6 +89,7 @@ def unanchored_stc(
     link: str | None = None,
     level: float = 0.95,
     *,
+    own_trials: OwnTrials | None = None,
     resamples: int | None = None,
     seed: int | None = None,
 ) -> pd.DataFrame:
@@ -118,7 +97,7 @@ def unanchored_stc(
 
     Parameters
     ----------
-    network, study, link, level
+    network, study, link, level, own_trials
         As in `unanchored_maic`.
     resamples, seed : int, optional
         They have no effect: the standard error is a sandwich for every outcome.
@@ -146,37 +125,9 @@ def unanchored_stc(
     >>> print(f"{row.estimate:.2f} ({row.lower:.2f} to {row.upper:.2f})")
     0.17 (-0.22 to 0.56)
     """
-    name, own = network.kind.link(link).name, own_arms(network, study)
-    rule = network.rule(network.population(study))
-
-    def compare(pair: Pair) -> tuple[Effect, str]:
-        if pair.follow_up:
-            effect, remark = unanchored_ratio(pair, rule)
-            return gated(pair, effect, name), remark
-        y, exposure = _outcomes(pair.treated, name)
-        x = covariates_of([pair.treated])[None]
-        model = OutcomeModel.fit(x, y, None, name, exposure=exposure)
-        return _against_published(network, pair, model.absolute(rule), name)
-
-    return _comparisons(network, study, own, compare, name, level)
-
-
-def own_arms(network: Network, study: str) -> list[Arm]:
-    """Return an arm of all the patients on each treatment that an aggregate study lacks."""
-    published = network.arms_of(study)
-    if network.anchored:
-        raise InputError("an unanchored comparison must be chosen: set anchored to false")
-    if not network.covariates:
-        raise InputError("population adjustment needs covariates")
-    if network.has_patients(study):
-        raise InputError(f"study {study} has individual data; name a study with aggregate data")
-    groups: dict[str, list[PatientArm]] = {}
-    for arm in network.patient_arms:
-        if all(arm.treatment != other.treatment for other in published):
-            groups.setdefault(arm.treatment, []).append(arm)
-    if not groups:
-        raise InputError(f"study {study} already has every treatment that has individual data")
-    return [_merged(groups[treatment]) for treatment in sorted(groups)]
+    own = own_arms(network, study, own_trials)
+    regression = Regression.of(network, network.population(study))
+    return ArmsByRegression(network, study, own, link, regression).effects(level)
 
 
 def tipping_points(effects: pd.DataFrame, ratio: str | None = None) -> pd.DataFrame:
@@ -225,73 +176,3 @@ def tipping_points(effects: pd.DataFrame, ratio: str | None = None) -> pd.DataFr
         e_value_interval=e_value(nearest),
         e_value=e_value(effects.estimate),
     )
-
-
-def _merged(arms: list[PatientArm]) -> PatientArm:
-    """Join arms of one treatment. Given the covariates, their studies are assumed not to differ."""
-    times = [arm.follow_up for arm in arms if arm.follow_up]
-    mean, sd = pooled_moments(arms)
-    return replace(
-        arms[0],
-        study=", ".join(arm.study for arm in arms),
-        response=np.concatenate([arm.response for arm in arms]),
-        size=np.concatenate([arm.size for arm in arms]),
-        n=sum(arm.n for arm in arms),
-        mean=mean,
-        sd=sd,
-        x=covariates_of(arms),
-        follow_up=FollowUp(*np.hstack(times)) if times else None,
-    )
-
-
-def _outcomes(arm: Arm, link: str) -> tuple[np.ndarray, np.ndarray | None]:
-    """Return the patients' outcomes, as a batch of one, and any exposures."""
-    if _at_limit(arm, link):
-        gates.require(arm.study, gates.NO_EVENTS)
-    return arm.response[None], arm.size if LINKS[link].family.has_exposure else None
-
-
-def _at_limit(arm: Arm, link: str) -> bool:
-    return any((arm.response == limit).all() for limit in LINKS[link].family.limits)
-
-
-def _against_published(
-    network: Network, pair: Pair, adjusted: Effect, link: str
-) -> tuple[Effect, str]:
-    """Subtract the published arm's link-scale mean, and say if that needed a correction."""
-    arm, family = pair.control, LINKS[link].family
-    mean, size, remark = arm.response, arm.size, ""
-    if _at_limit(arm, link):
-        events, size = with_halves(arm.response * arm.size, arm.size, link, 1)
-        mean = events / size
-        remark = f"study {arm.study}: the arm has an empty cell, so each of its cells gains a half"
-    eta = LINKS[link].forward(mean)
-    _, information = family.score_and_information(LINKS[link], mean, eta)
-    variance = 1 / (size * information)[0]
-    if dispersion := dispersions(network.unadjusted())[arm.study, arm.treatment]:
-        variance += dispersion
-        remark = "; ".join(filter(None, [remark, f"study {arm.study}: {BORROWED}"]))
-    return gated(pair, adjusted, link).minus(Effect(eta[0], np.sqrt(variance))), remark
-
-
-def _comparisons(
-    network: Network,
-    study: str,
-    own: list[Arm],
-    compare: Callable[[Pair], tuple[Effect, str]],
-    link: str,
-    level: float,
-) -> pd.DataFrame:
-    rows = []
-    for pair in (Pair(arm, published) for arm in own for published in network.arms_of(study)):
-        try:
-            effect, remark = compare(pair)
-        except FitError as error:
-            effect, remark = MISSING, str(error)
-        note = "; ".join(filter(None, [f"from {pair.study}", ASSUMPTION, remark]))
-        rows.append((pair.treated.treatment, pair.control.treatment, effect, note))
-    table = effect_table(rows, level).assign(estimand="marginal")
-    ratio = "hazard" if network.kind.timed else LINKS[link].ratio
-    risks = [arm.response @ arm.size / arm.n for arm in [*own, *network.arms_of(study)]]
-    table.attrs["ratio"] = "rate" if ratio and max(risks) < RARE else ratio
-    return table

@@ -6,6 +6,7 @@ from itclab.numerics.memory import reuse_memory
 
 MAX_ITERATIONS = 100
 TOLERANCE = 1e-10
+MOST_PRODUCTS = 2**21  # numbers that are held to speed up a batch
 
 
 def balancing_weights(
@@ -36,12 +37,15 @@ def balancing_weights(
     z = np.ascontiguousarray((z / np.where(spread > 0, spread, 1)).mT)
     if z.ndim > 2:
         z = np.broadcast_to(z, (*batch, n_columns, n_rows)).reshape(-1, n_columns, n_rows)
+    # The products of columns that a whole batch shares give all its curvatures at once.
+    shared = z.ndim == 2 and np.prod(batch) > n_columns and n_columns * z.size < MOST_PRODUCTS
+    products = (z[:, None] * z).reshape(-1, n_rows) if shared else None
     weights = np.broadcast_to(base, (*batch, n_rows)).reshape(-1, n_rows).astype(float)
     weights /= weights.sum(axis=1, keepdims=True)
     converged = np.zeros(len(weights), dtype=bool)
     active, w = np.arange(len(weights)), weights
     for _ in range(MAX_ITERATIONS):
-        mean = np.matvec(z, w)
+        mean = np.matvec(z, w) if products is None else w @ z.T
         done = np.abs(mean).max(axis=1, initial=0) < TOLERANCE
         converged[active[done]], weights[active[done]] = True, w[done]
         if done.all():
@@ -49,7 +53,7 @@ def balancing_weights(
         if done.any():
             active, w, mean = active[~done], w[~done], mean[~done]
             z = z[~done] if z.ndim > 2 else z
-        w = _newton_step(z, w, mean)
+        w = _newton_step(z, w, mean, products)
     return weights.reshape(*batch, n_rows), converged.reshape(batch)
 
 
@@ -70,14 +74,20 @@ def can_have_weight(z: np.ndarray) -> np.ndarray:
         kept &= ~ruled_out
 
 
-def _newton_step(z: np.ndarray, weights: np.ndarray, mean: np.ndarray) -> np.ndarray:
+def _newton_step(
+    z: np.ndarray, weights: np.ndarray, mean: np.ndarray, products: np.ndarray | None
+) -> np.ndarray:
     """Lower the log of the sum of the tilted weights, which is convex in α, and normalise them."""
+    if products is None:
+        curvature = z * weights[:, None] @ z.mT
+    else:
+        curvature = (weights @ products.T).reshape(len(mean), len(z), len(z))
     # The ridge lets a constant or repeated column through.
-    curvature = z * weights[:, None] @ z.mT + 1e-12 * np.eye(mean.shape[1])
+    curvature += 1e-12 * np.eye(mean.shape[1])
     step = np.linalg.solve(curvature, mean[..., None])[..., 0]
     # Centring the curvature only lengthens the step. Far from the target, that is not safe.
     step /= -np.maximum(1 - np.vecdot(step, mean), 0.25)[:, None]
-    change = np.vecmat(step, z)
+    change = np.vecmat(step, z) if products is None else step @ z
     tilted = np.exp(np.minimum(change, 700, out=change))
     tilted *= weights
     for _ in range(30):

@@ -5,6 +5,7 @@ import numpy as np
 from itclab.numerics.glm import TOLERANCE, GlmFit, inverse
 
 MAX_ITERATIONS = 40
+LONGEST_STEP = 1.5  # of a log hazard ratio; a Newton step no longer than this cannot overshoot
 LEAST_INFORMATION = 1e-9  # as a share of the sum it is subtracted from; less is rounding error
 
 
@@ -46,6 +47,56 @@ def fit_cox(
     with np.errstate(all="ignore"):
         fit = _maximise(risk_sets, columns, weights.take(risk_sets.order, axis=-1))
     return GlmFit(*(part.reshape((*batch, *part.shape[1:])) for part in fit))
+
+
+def fit_two_arms(
+    treated: np.ndarray,
+    time: np.ndarray,
+    status: np.ndarray,
+    entry: np.ndarray,
+    weights: np.ndarray,
+) -> GlmFit:
+    """Give the `fit_cox` of one column that is 0 or 1, summing each arm's risk sets only once."""
+    sets, batch = RiskSets(time, status, entry), weights.shape[:-1]
+    treated = treated[sets.order]
+    weights = weights.reshape(-1, len(time)).take(sets.order, axis=-1)
+    mass, left = sets.efron(weights)
+    observed, own = weights @ (treated * (status[sets.order] == 1)), weights * treated
+    first, second = sets.over_rows(own, left), sets.over_rows(weights - own, left)
+    second += mass == 0  # an absent event may have nobody at risk
+    estimate, information = np.zeros((2, len(weights)))
+    going, least = np.ones(len(weights), dtype=bool), LEAST_INFORMATION * mass.sum(axis=1)
+    with np.errstate(all="ignore"):
+        odds = np.maximum(second, 0) / np.maximum(first, 0)
+        for _ in range(MAX_ITERATIONS):
+            ratio = np.exp(estimate)[:, None]
+            chance = odds + ratio
+            np.divide(ratio, chance, out=chance)
+            expected = np.vecdot(mass, chance)
+            chance *= chance
+            found = expected - np.vecdot(mass, chance)
+            information[going] = np.where(found > least, found, np.nan)[going]
+            step = np.clip((observed - expected) / information, -LONGEST_STEP, LONGEST_STEP)
+            estimate[going] += step[going]
+            going &= np.abs(step) >= TOLERANCE  # false for NaN too
+            if not going.any():
+                break
+    converged = ~going & np.isfinite(estimate)
+    return GlmFit(
+        estimate.reshape(*batch, 1), 1 / information.reshape(*batch, 1, 1), converged.reshape(batch)
+    )
+
+
+def stratified(
+    time: np.ndarray, entry: np.ndarray, strata: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return times and entries that lay numbered strata end to end, so that none meets another.
+
+    A Cox regression on them is the stratified one.
+    """
+    values, ranks = np.unique([time, entry], return_inverse=True)
+    time, entry = ranks.reshape(2, -1) + float(len(values)) * strata
+    return time, entry
 
 
 class RiskSets:

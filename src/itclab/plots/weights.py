@@ -1,11 +1,16 @@
 """MAIC's weights, and the balance that they achieve."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 
 from itclab.errors import InputError
 from itclab.methods.weighting import weight_histogram
 from itclab.plots.style import GREY, PALETTE, ROW, key, legend, panels, plain
+
+UNREPORTED: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 7, "color": GREY}
+UNREPORTED["bbox"] = {"color": "white", "pad": 1}
 
 
 def plot_weights(table: pd.DataFrame) -> Figure:
@@ -71,13 +76,15 @@ def plot_balance(table: pd.DataFrame) -> Figure:
     """
     trials, names = _trials(table), list(table.covariate.unique())
     figure, axes = panels(list(trials), columns=3, height=ROW * len(names) + 0.7, share_y=True)
-    widest = 1.15 * max(table.difference_before.abs().max(), 0.1)
+    widest = 1.15 * max(0.1, table[["difference_before", "difference_after"]].abs().max().max())
     for ax, rows in zip(axes, trials.values(), strict=True):
         y = [names.index(name) for name in rows.covariate]
         ax.axvline(0, color=GREY, linewidth=0.8)
         ax.hlines(y, rows.difference_before, rows.difference_after, color=GREY, linewidth=0.6)
         ax.plot(rows.difference_before, y, "s", color=PALETTE[1])
         ax.plot(rows.difference_after, y, "o", color=PALETTE[0])
+        for name in rows.covariate[rows.difference_before.isna()]:
+            ax.text(0, names.index(name), "mean not reported", **UNREPORTED)
         ax.set_yticks(range(len(names)), map(plain, names))
         ax.set(xlim=(-widest, widest), ylim=(len(names) - 0.5, -0.5))
     figure.supxlabel("Trial's mean less the target's, in the trial's SDs")

@@ -1,22 +1,28 @@
 """MAIC and STC, which adjust the individual data to one population at a time."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
 from itclab.analysis.methods.base import Method, has_estimate
+from itclab.analysis.methods.quoted import add_quoted
 from itclab.analysis.methods.recording import both_models, bridge_effects, check_anchor
 from itclab.analysis.plan import Destination, destinations
 from itclab.analysis.problem import Problem
-from itclab.analysis.results import Progress, Results
+from itclab.analysis.results import NUMBERS, Progress, Results
+from itclab.data.arms import Arm
 from itclab.errors import InputError
 from itclab.methods import anchored, component, unanchored
+from itclab.methods.adjustment.adjusted_arms import require_arms
 from itclab.methods.adjustment.adjusted_trials import AdjustedTrials
+from itclab.methods.adjustment.pooled_arms import studies_of
 from itclab.methods.anchored import Estimand
 from itclab.methods.bridge import Bridge
+from itclab.methods.ladder import PAIR, maic_ladder, stc_ladder
+from itclab.methods.matching import Matching
 from itclab.methods.weighting import weighting_report
 from itclab.numerics.spaces import TOLERANCE
 
@@ -27,6 +33,8 @@ ELSEWHERE = (
 NO_ANCHOR = (
     "this study's treatments are left out, as no trial with individual data is anchored to it"
 )
+NOT_POOLED = "with components each of our trials is adjusted apart, whatever own_trials says"
+MOST_RUNGS = 60  # of one method's ladders, over all the populations
 
 
 class Adjustment(Method):
@@ -43,20 +51,16 @@ class Adjustment(Method):
     def can_estimate(self, results: Results) -> bool:
         """Try one population after another, until one gives an estimate."""
         for place in destinations(results.problem):
-            self.adjust(results, place)
+            self._add_effects(results, place)
             if has_estimate(results):
                 return True
         return False
 
     def adjust(self, results: Results, place: Destination) -> None:
-        """Add the effects in one population, by the form that the network calls for."""
-        network = results.problem.network
-        if not network.anchored:
-            self._add_unanchored(results, place)
-        elif network.components:
-            self._add_pooled(results, place)
-        else:
-            self._add_anchored(results, place)
+        """Add the effects in one population, and the tables that go with them."""
+        self._add_effects(results, place)
+        self._add_ladder(results, place)
+        add_quoted(results, self.name, place)
 
     @abstractmethod
     def estimand(self, problem: Problem) -> Estimand:
@@ -74,6 +78,47 @@ class Adjustment(Method):
     def without_anchor(self, problem: Problem, study: str) -> pd.DataFrame:
         """Return the unanchored effects in a published study's population."""
 
+    @abstractmethod
+    def ladder(self, problem: Problem, place: Destination, **options: Any) -> pd.DataFrame:
+        """Return the effects as the covariates enter one at a time."""
+
+    def _add_effects(self, results: Results, place: Destination) -> None:
+        """Add the effects by the form that the network calls for."""
+        network = results.problem.network
+        if not network.anchored:
+            self._add_unanchored(results, place)
+        elif network.components:
+            self._add_pooled(results, place)
+        else:
+            self._add_anchored(results, place)
+
+    def _add_ladder(self, results: Results, place: Destination) -> None:
+        problem, settings, effects = results.problem, results.problem.settings, results.effects
+        if not place.weighted or (problem.network.components and problem.network.anchored):
+            return
+        estimand = self.estimand(problem) if problem.network.anchored else "marginal"
+        own = effects[["method", "target", "estimand", "measure"]]
+        own = effects[own.eq([self.name, place.name, estimand, "link"]).all(axis=1)]
+        if own.estimate.isna().all():
+            return
+        with results.attempting(self.name, place.name, "ladder"):
+            table = self.ladder(
+                problem,
+                place,
+                link=settings.link,
+                level=settings.level,
+                own_trials=settings.own_trials,
+                treatment_effects=results.treatment_effects,
+                anchor=settings.anchor,
+                most_steps=max(MOST_RUNGS // len(destinations(problem)), 1),
+            )
+            # The last rung is the analysis itself, whose standard error may be a bootstrap's.
+            last = table.step == table.step.max()
+            final = table.loc[last, PAIR].merge(own, how="left", on=PAIR)
+            for column in [*NUMBERS, "note"]:
+                table.loc[last, column] = final[column].tolist()
+            results.add(f"{self.name}_ladder", table, target=place.name, estimand=estimand)
+
     def _add_anchored(self, results: Results, place: Destination) -> None:
         problem, network = results.problem, results.problem.network
         if place.weighted and not place.study and len(network.patient_arms) < len(network.arms):
@@ -89,6 +134,8 @@ class Adjustment(Method):
 
     def _add_pooled(self, results: Results, place: Destination) -> None:
         estimand = self.estimand(results.problem)
+        if results.problem.settings.own_trials == "pooled":
+            results.remark(self.name, place.name, "warning", NOT_POOLED)
         with results.estimating(self.name, place.name, estimand) as found:
             bridge = self.pool(results, place, estimand)
             found.append(bridge_effects(results, bridge, self.name, place.name, estimand))
@@ -96,6 +143,8 @@ class Adjustment(Method):
     def _add_unanchored(self, results: Results, place: Destination) -> None:
         with results.estimating(self.name, place.name, "marginal") as found:
             if not place.study:
+                if study := results.problem.targets[place.name].study:
+                    require_arms(results.problem.network, study)
                 raise InputError(
                     "an unanchored comparison needs individual data, and refers only to the "
                     "population of a study without it"
@@ -113,13 +162,24 @@ class Maic(Adjustment):
     def adjust(self, results: Results, place: Destination) -> None:
         """Add the effects in one population, and the tables that describe the weights."""
         super().adjust(results, place)
-        network, link = results.problem.network, results.problem.settings.link
+        problem, network = results.problem, results.problem.network
+        link, match = problem.settings.link, problem.settings.match
+        if place.weighted and not (network.components and network.anchored):
+            for remark in Matching.of(network, place.population, match).remarks:
+                results.remark(self.name, place.name, "warning", remark)
         for arms in place.weighted:
             with results.attempting(self.name, place.name, "weights"):
-                ids = results.problem.ids
-                tables = weighting_report(network, arms, place.population, link, ids=ids)
+                tables = weighting_report(
+                    network, arms, place.population, link, match=match, ids=problem.ids
+                )
+                tables["baseline"] = _with_losses(problem, arms, tables["baseline"])
                 for name, table in tables.items():
                     results.add(f"maic_{name}", table, target=place.name)
+
+    def ladder(self, problem: Problem, place: Destination, **options: Any) -> pd.DataFrame:
+        """Return `itclab.methods.ladder.maic_ladder`."""
+        target = place.study or place.population
+        return maic_ladder(problem.network, target, match=problem.settings.match, **options)
 
     def estimand(self, problem: Problem) -> Estimand:
         """Return marginal, the only kind of effect that weighting gives."""
@@ -127,8 +187,9 @@ class Maic(Adjustment):
 
     def trials(self, problem: Problem, place: Destination, estimand: Estimand) -> AdjustedTrials:
         """Set up `itclab.methods.anchored.maic`."""
-        target, anchor = place.study or place.population, problem.settings.anchor
-        return anchored.by_weighting(problem.network, target, anchor=anchor, **_weighting(problem))
+        target, settings = place.study or place.population, problem.settings
+        options = {"anchor": settings.anchor, "own_trials": settings.own_trials}
+        return anchored.by_weighting(problem.network, target, **options | _weighting(problem))
 
     def pool(self, results: Results, place: Destination, estimand: Estimand) -> Bridge:
         """Fit `itclab.methods.component.component_maic`."""
@@ -143,9 +204,9 @@ class Maic(Adjustment):
 
     def without_anchor(self, problem: Problem, study: str) -> pd.DataFrame:
         """Return `itclab.methods.unanchored.unanchored_maic`."""
-        level = problem.settings.level
+        level, own_trials = problem.settings.level, problem.settings.own_trials
         return unanchored.unanchored_maic(
-            problem.network, study, level=level, **_weighting(problem)
+            problem.network, study, level=level, own_trials=own_trials, **_weighting(problem)
         )
 
 
@@ -172,7 +233,13 @@ class Stc(Adjustment):
         """Set up `itclab.methods.anchored.stc`."""
         target, settings = place.study or place.population, problem.settings
         return anchored.by_regression(
-            problem.network, target, estimand, settings.link, settings.anchor
+            problem.network,
+            target,
+            estimand,
+            settings.link,
+            settings.anchor,
+            modifiers=settings.modifiers,
+            own_trials=settings.own_trials,
         )
 
     def pool(self, results: Results, place: Destination, estimand: Estimand) -> Bridge:
@@ -184,13 +251,24 @@ class Stc(Adjustment):
             settings.allow_unadjusted_edges,
             treatment_effects=results.treatment_effects,
             link=settings.link,
+            modifiers=settings.modifiers,
             estimand=estimand,
         )
 
     def without_anchor(self, problem: Problem, study: str) -> pd.DataFrame:
         """Return `itclab.methods.unanchored.unanchored_stc`."""
         settings = problem.settings
-        return unanchored.unanchored_stc(problem.network, study, settings.link, settings.level)
+        return unanchored.unanchored_stc(
+            problem.network, study, settings.link, settings.level, own_trials=settings.own_trials
+        )
+
+    def ladder(self, problem: Problem, place: Destination, **options: Any) -> pd.DataFrame:
+        """Return `itclab.methods.ladder.stc_ladder`."""
+        network, target = problem.network, place.study or place.population
+        estimand = self.estimand(problem) if network.anchored else "marginal"
+        return stc_ladder(
+            network, target, estimand, modifiers=problem.settings.modifiers, **options
+        )
 
     def _add_anchored(self, results: Results, place: Destination) -> None:
         super()._add_anchored(results, place)
@@ -228,5 +306,17 @@ class Stc(Adjustment):
 
 def _weighting(problem: Problem) -> dict[str, Any]:
     """Return the options that every form of MAIC takes."""
-    settings = problem.settings
-    return {"link": settings.link, "resamples": settings.resamples, "seed": settings.seed}
+    return {key: getattr(problem.settings, key) for key in ("link", "match", "resamples", "seed")}
+
+
+def _with_losses(problem: Problem, arms: Sequence[Arm], baseline: pd.DataFrame) -> pd.DataFrame:
+    """Count the arms' patients at the ``start``, and those ``excluded`` or ``incomplete``."""
+    own = {(study, arm.treatment) for arm in arms for study in studies_of(arm)}
+    excluded = sum(
+        r.excluded for r in problem.excluded.itertuples() if (r.study, r.treatment) in own
+    )
+    incomplete = sum((r.study, r.treatment) in own for r in problem.dropped.itertuples())
+    counts = {"start": baseline.analysed + excluded + incomplete}
+    counts |= {"excluded": excluded, "incomplete": incomplete}
+    later = ["analysed", "weighted", "ess"]
+    return baseline.drop(columns=later).assign(**counts).join(baseline[later])

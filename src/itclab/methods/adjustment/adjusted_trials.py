@@ -1,20 +1,22 @@
 """Pool trials that MAIC or STC has adjusted to one population, and join them to published ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from itclab.data.arms import Arm
 from itclab.data.population import Population
 from itclab.errors import FitError
 from itclab.methods.adjustment.routes import Route, routes
 from itclab.methods.effect import MISSING, NOTHING, Effect
+from itclab.methods.matching import Matching
 from itclab.methods.pooling.comparison import Row, effect_table
 from itclab.methods.pooling.edges import adjusted_edges, eventless_remark
 from itclab.methods.pooling.heterogeneity import NONE, Heterogeneity
 from itclab.methods.pooling.legs import Evidence, Leg
-from itclab.methods.trials import Pair
+from itclab.methods.trials import Pair, covariates_of
 
 # From one of our trials, and any published pair that it is to meet, to its effect and a remark.
 Adjust = Callable[[Pair, Pair | None], tuple[Effect, str]]
@@ -33,6 +35,10 @@ class AdjustedTrials:
         Whether `adjust` depends on the published pair.
     caveat : str
         For the note of each row that subtracts a published effect.
+    pooled : bool
+        Whether our trials of the same two treatments are adjusted as one.
+    matching : Matching, optional
+        That of MAIC, whose remarks go in every note.
     """
 
     def __init__(
@@ -42,8 +48,12 @@ class AdjustedTrials:
         adjust: Adjust,
         per_published_pair: bool = False,
         caveat: str = "",
+        *,
+        pooled: bool = False,
+        matching: Matching | None = None,
     ) -> None:
-        self.evidence, self.routes = evidence, routes(evidence.network, target)
+        self.evidence, self.routes = evidence, routes(evidence.network, target, pooled)
+        self._matching = matching
         self._adjust, self._per_published_pair, self._caveat = adjust, per_published_pair, caveat
         self._fits: dict[tuple[str, ...], tuple[Effect, str]] = {}
 
@@ -63,6 +73,18 @@ class AdjustedTrials:
         if not route.published:
             return route.comparator
         return self.evidence.anchor(route.treatment, route.comparator, list(route.published))
+
+    def used(self) -> dict[tuple[str, str], list[Sequence[Arm]]]:
+        """By treatment and comparator, the groups of our arms that were adjusted."""
+        found: dict[tuple[str, str], list[Sequence[Arm]]] = {}
+        for route in self.routes:
+            via = self.via(route) or ""
+            found[route.treatment, route.comparator] = [
+                pair.arms
+                for pair in route.own.get(via, [])
+                if np.isfinite(self._fitted(pair, route.published.get(via))[0].se)
+            ]
+        return found
 
     @cached_property
     def _heterogeneity(self) -> Heterogeneity:
@@ -86,19 +108,29 @@ class AdjustedTrials:
             for study, (_, text) in fits.items()
             if text
         ]
-        ours = [
-            pair.study
-            for pair in evidence.trials[a, via]
-            if evidence.network.has_patients(pair.study)
-        ]
-        remarks += eventless_remark([study for study in ours if study not in fits])
-        leg, path = Leg.of(list(used.values()), tau, remarks), f"from {', '.join(used or fits)}"
+        network, ours = evidence.network, [pair.study for pair in evidence.trials[a, via]]
+        remarks += eventless_remark(
+            [study for study in ours if network.has_patients(study) and study in network.eventless]
+        )
+        remarks += self._matching.remarks if self._matching else ()
+        # A pooled estimate averages its trials' departures from the common effect.
+        spread = self._concentration(route.own[via][0]) if used else 1.0
+        leg = Leg.of(list(used.values()), tau * np.sqrt(spread), remarks)
+        leg, path = leg._replace(between=leg.between * spread), f"from {', '.join(used or fits)}"
         if published is None:
             return leg.row(a, b, path)
         leg = leg.minus(evidence.pool([published], tau))
         return leg._replace(remarks=(*leg.remarks, self._caveat)).row(
             a, b, f"{path}, through {via}"
         )
+
+    def _concentration(self, pair: Pair) -> float:
+        """Return the sum of the squares of its trials' shares in a pair's weight."""
+        if (strata := pair.strata) is None:
+            return 1.0
+        weights = self._matching.weights(covariates_of(pair.arms))[0] if self._matching else None
+        totals = np.bincount(strata, weights)
+        return float(totals @ totals / totals.sum() ** 2)
 
     def _fitted(self, pair: Pair, published: Pair | None) -> tuple[Effect, str]:
         published = published if self._per_published_pair else None

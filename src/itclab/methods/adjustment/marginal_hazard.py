@@ -16,7 +16,8 @@ from itclab.data.integration import Rule
 from itclab.data.kaplan_meier import under_observation
 from itclab.methods.adjustment import gates
 from itclab.methods.effect import Effect
-from itclab.methods.stc import CONTROL, TREATED, design_matrix
+from itclab.methods.maic import variance_share
+from itclab.methods.stc import CONTROL, TREATED, Terms, design_matrix
 from itclab.methods.trials import Pair, covariates_of
 from itclab.numerics.cox import fit_cox
 from itclab.numerics.cox_influence import CoxInfluence
@@ -34,7 +35,7 @@ Course = tuple[np.ndarray, np.ndarray]  # each interval's cumulative hazard and 
 
 
 def anchored_ratio(
-    pair: Pair, target: Rule, published: Sequence[Arm] | None = None
+    pair: Pair, target: Rule, published: Sequence[Arm] | None = None, terms: Terms | None = None
 ) -> tuple[Effect, str]:
     """Return a trial's marginal log hazard ratio in a target, as a batch of one, and any remark.
 
@@ -46,21 +47,22 @@ def anchored_ratio(
     published : two arms, optional
         The treated and control arms whose sizes, entry and censoring the ratio refers to. By
         default, or if they have no patients' times, the pair's own.
+    terms : Terms, optional
     """
     own = _checked_times(pair)
     followed = _times(published or ()) or own
     x, _, treated = pair.patients()
-    design, arms = design_matrix(x - target.mean, treated)
+    design, arms = design_matrix(x - target.mean, treated, terms)
     both = FollowUp(*np.hstack(own))
     coefficients, fit = _regression(pair.study, design[0, :, 1:], both)
     grid = _grid([both], [both, FollowUp(*np.hstack(followed))])
     followers = [_marginal_arm(target, times, grid) for times in followed]
 
     def ratio(beta: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-        terms = (beta @ arms[arm, :, 1:].T for arm in (TREATED, CONTROL))
+        lines = (beta @ arms[arm, :, 1:].T for arm in (TREATED, CONTROL))
         first, second = (
             follow(baseline * np.exp(line[:, :1]), line[:, 1:])
-            for follow, line in zip(followers, terms, strict=True)
+            for follow, line in zip(followers, lines, strict=True)
         )
         return _log_ratio(first, second)
 
@@ -84,21 +86,25 @@ def beside(pair: Pair, published: Sequence[Arm]) -> tuple[Arm, Arm] | None:
     return None
 
 
-def unanchored_ratio(pair: Pair, target: Rule) -> tuple[Effect, str]:
+def unanchored_ratio(
+    pair: Pair, target: Rule, terms: Terms | None = None
+) -> tuple[Effect, float, str]:
     """Return the log hazard ratio of our arm, in a target, against a published arm there.
 
-    Each arm keeps its own size and follow-up, as in MAIC's weighted Cox regression.
+    Each arm keeps its own size and follow-up, as in MAIC's weighted Cox regression. After the
+    effect come the published arm's share of its variance, and any remark.
     """
     own, other = _checked_times(pair)
-    x = covariates_of([pair.treated]) - target.mean
+    design, arms = design_matrix(covariates_of([pair.treated])[None] - target.mean, None, terms)
+    x = design[0, :, 1:]
     slopes, fit = _regression(pair.study, x, own)
-    nothing = np.empty((len(other.time), 0))
-    published = CoxInfluence(nothing, *other[:3], np.empty(0), np.empty((0, 0)))
+    _, published = _regression(pair.control.study, np.empty((len(other.time), 0)), other)
     grid = _grid([own, other], [own, other])
     as_ours, as_published = (_marginal_arm(target, times, grid) for times in (own, other))
     at_risk = np.diff(np.clip(grid, other.entry[:, None], other.time[:, None]).sum(axis=0))
 
     def ratio(beta: np.ndarray, baseline: np.ndarray, hazard: np.ndarray) -> np.ndarray:
+        beta = beta @ arms[TREATED, 1:, 1:].T
         # Entry times shape a marginal hazard, so both arms must have the same ones.
         ours = as_published(baseline, beta)[0], as_ours(baseline, beta)[1]
         return _log_ratio(ours, (hazard, at_risk / np.diff(grid)))
@@ -111,7 +117,8 @@ def unanchored_ratio(pair: Pair, target: Rule) -> tuple[Effect, str]:
     influence = np.append(
         fit.on(grid, *ours) / np.sqrt(1 - fit.leverage), published.on(grid, np.empty(0), theirs)
     )
-    return Effect(estimate, robust_se(influence[None])), _unseen([other], grid[-1])
+    effect = Effect(estimate, robust_se(influence[None]))
+    return effect, variance_share(influence, len(x)), _unseen([other], grid[-1])
 
 
 def _checked_times(pair: Pair) -> list[FollowUp]:
@@ -133,6 +140,8 @@ def _log_ratio(treated: Course, control: Course) -> np.ndarray:
 
 
 def _regression(study: str, x: np.ndarray, times: FollowUp) -> tuple[np.ndarray, CoxInfluence]:
+    if not x.shape[1]:
+        return np.empty(0), CoxInfluence(x, *times[:3], np.empty(0), np.empty((0, 0)))
     fit = fit_cox(x, times.time, times.status, times.entry)
     if not fit.converged:
         gates.require(study, gates.NO_REGRESSION)

@@ -6,6 +6,7 @@ from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
+from itclab.methods.adjustment.pooled_arms import merged
 from itclab.methods.trials import Pair, pairs
 
 
@@ -28,12 +29,15 @@ class Route:
     published: dict[str, Pair]
 
 
-def routes(network: Network, target: str | Population) -> list[Route]:
-    """List the comparisons in a population, or in that of the aggregate study that is named."""
+def routes(network: Network, target: str | Population, pooled: bool = False) -> list[Route]:
+    """List the comparisons in a population, or in that of the aggregate study that is named.
+
+    If `pooled`, our trials of the same two treatments are merged into one pair of arms.
+    """
     if not network.covariates:
         raise InputError("population adjustment needs covariates")
     individual = {
-        key: own
+        key: [Pair(*map(merged, zip(*(p.arms for p in own), strict=True)))] if pooled else own
         for key, trials in pairs(network.informative()).items()
         if (own := [pair for pair in trials if isinstance(pair.treated, PatientArm)])
     }

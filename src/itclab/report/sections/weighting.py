@@ -7,32 +7,41 @@ from itclab.analysis.results import Results
 from itclab.plots.weights import plot_balance, plot_weights
 from itclab.report.cells import together
 from itclab.report.document import Document
-from itclab.report.wording import listed, mean_and_sd, number, percent, scale_of
+from itclab.report.sections import ladder
+from itclab.report.wording import listed, number, percent, scale_of
 
 WEIGHTING = ["target", "study", "treatment", "comparator"]
 WHOSE = {"target": "Population", "trial": "Trial"}
 MOST_PANELS = 12
 # Below either of these, a few patients carry the estimate.
 LOW_ESS, LOW_SHARE = 30, 0.25
+QUANTILES = (
+    "A median is matched by putting half of the weight at or below it, and a quartile likewise. "
+    "Patients outside a matched range get no weight."
+)
 
 
 def add(page: Document, results: Results) -> None:
-    """Add the diagnostics of each set of weights."""
-    if "maic_diagnostics" not in results.tables:
-        return
-    diagnostics, balance, weights, trimming = (
+    """Add the diagnostics of each set of weights, and then the ladders."""
+    if "maic_diagnostics" in results.tables:
+        _weights(page, results)
+    ladder.add(page, results)
+
+
+def _weights(page: Document, results: Results) -> None:
+    diagnostics, baseline, balance, weights, trimming = (
         _labelled(results.tables[f"maic_{name}"])
-        for name in ("diagnostics", "balance", "weights", "trimming")
+        for name in ("diagnostics", "baseline", "balance", "weights", "trimming")
     )
     page.heading("MAIC's weights")
-    _sizes(page, diagnostics)
+    _sizes(page, baseline.drop_duplicates(WEIGHTING))
     drawn = diagnostics[WEIGHTING].head(MOST_PANELS)
     cut = f" Only {len(drawn)} of {len(diagnostics)} are drawn; tables/ has all."
     cut *= len(drawn) < len(diagnostics)
     page.figure(plot_weights(weights.merge(drawn)), f"The weights.{cut}")
     page.heading("Balance before and after", 2)
     page.figure(plot_balance(balance.merge(drawn)), f"Each covariate's imbalance.{cut}")
-    _balance(page, balance)
+    _baseline(page, baseline)
     _trimming(page, results, trimming)
 
 
@@ -42,7 +51,7 @@ def _labelled(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _sizes(page: Document, table: pd.DataFrame) -> None:
-    table = table.assign(share=table.ess / table.n)
+    table = table.assign(n=table.analysed, share=table.ess / table.analysed)
     least = table.loc[table.share.idxmin()]
     text = (
         f"Weighting {least.study} to {least.target} leaves an effective sample size (ESS) of "
@@ -55,37 +64,54 @@ def _sizes(page: Document, table: pd.DataFrame) -> None:
             for row in low.sort_values("ess").itertuples()
         )
         page.warn(f"MAIC leaves a small effective sample size: {listed(sizes, 3)}.")
+    counts = {"start": "At the start", "excluded": "Lost to include", "incomplete": "Incomplete"}
+    counts = {name: heading for name, heading in counts.items() if table[name].any()}
+    counts = counts | {"n": "Analysed"} if len(counts) > 1 else {"n": "Patients"}
+    counts |= {"weighted": "With any weight"} if (table.weighted < table.n).any() else {}
     page.table(
         table,
         "Effective sample sizes.",
         "tables/maic_diagnostics.csv",
-        columns=WHOSE | {"n": "Patients", "ess": "ESS", "share": "Share kept"},
-        digits={"Patients": 0, "ESS": 0, "Share kept": percent},
+        columns=WHOSE | counts | {"ess": "ESS", "share": "Share kept"},
+        digits=dict.fromkeys([*counts.values(), "ESS"], 0) | {"Share kept": percent},
     )
 
 
-def _balance(page: Document, table: pd.DataFrame) -> None:
-    cells = {
-        when: together(mean_and_sd, table[f"mean_{when}"], table[f"sd_{when}"])
-        for when in ("before", "after", "target")
-    }
+def _baseline(page: Document, table: pd.DataFrame) -> None:
+    def shown(values: pd.Series) -> pd.Series:
+        shares = together(lambda share: f"{share:.1%}", values)
+        return together(number, values).mask(table.summary == "share", shares).mask(values.isna())
+
+    summary = table.summary.replace({"sd": "SD", "q1": "Q1", "q3": "Q3"})
+    table = table.assign(
+        what=table.covariate + ", " + table.level.where(table.level != "", summary),
+        shown_published=shown(table.published).fillna("Not reported"),
+        shown_before=shown(table.before),
+        shown_after=shown(table.after),
+        matched=table.matched.map({True: "Yes", False: "No"}),
+    )
+    whose = WHOSE if len(table.drop_duplicates(WEIGHTING)) > 1 else {}
     page.table(
-        table.assign(**{f"shown_{when}": cell for when, cell in cells.items()}),
-        "Each covariate's mean (SD), before and after weighting.",
-        "tables/maic_balance.csv",
-        columns=WHOSE
-        | {"covariate": "Covariate"}
-        | {f"shown_{when}": when.capitalize() for when in cells},
+        table,
+        "Baseline characteristics: the target's, and ours before and after weighting.",
+        "tables/maic_baseline.csv",
+        columns=whose
+        | {"what": "Characteristic", "shown_published": "Target"}
+        | {"shown_before": "Before", "shown_after": "After", "matched": "Matched"},
     )
+    if table.share_after.notna().any():
+        page.notes([QUANTILES])
 
 
 def _trimming(page: Document, results: Results, table: pd.DataFrame) -> None:
     page.heading("Sensitivity to trimming", 2)
     whole = table.groupby(WEIGHTING).estimate.transform("first")
     if (moves := (table.estimate - whole).abs()).notna().any():
+        worst = table.worst_imbalance.max()
+        left = "" if np.isnan(worst) else f", and leaves an imbalance of up to {worst:.2f} SDs"
         page.text(
             f"Capping the largest weights moves an estimate by at most {moves.max():.3f} on the",
-            f"link scale, and leaves an imbalance of up to {table.worst_imbalance.max():.2f} SDs.",
+            f"link scale{left}.",
         )
     scale, anchored = scale_of(results), results.problem.network.anchored
     what = f"trial's own {scale.name.lower()}" if anchored else "arm's mean on the link scale"

@@ -2,7 +2,7 @@
 // Treatments, interactions and random effects arrive as a design matrix, priors as data.
 //
 // The library runs only a program that has its own number on the next line.
-// Interface 2
+// Interface 3
 functions {
 #include include/sparse.stan
 #include include/predictors.stan
@@ -14,6 +14,7 @@ functions {
 }
 data {
 #include include/model_data.stan
+#include include/contrast_data.stan
 #include include/whitening_data.stan
 
   // Draws at which to give the density, for an engine that cannot be asked one draw at a time.

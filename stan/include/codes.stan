@@ -3,3 +3,4 @@ int BINARY = 1;
 int CONTINUOUS = 2;
 int COUNT = 3;
 int SURVIVAL = 4;
+int CONTRAST = 5;  // an arm of a study that gives only marginal contrasts, whatever the outcome

@@ -47,8 +47,11 @@ for (b in 1:n_blocks) {
                                 predictors(integration, intercept, slopes, x[x1:x2], node),
                                 integration == NORMAL() ? node_weight : x_weight[x1:x2],
                                 arm_coef[start + n_covariates + 1:start + n_terms - 1]);
+  } else if (outcome == CONTRAST) {
+    log_lik[b] = 0;  // its study's arms are taken together, below
   } else {
     reject("no outcome has the code ", outcome);
   }
 }
+#include include/contrasts.stan
 real log_posterior = sum(log_lik) + log_constant + prior_power * log_prior;

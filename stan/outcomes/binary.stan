@@ -62,3 +62,24 @@ real binary_block(array[] int events, data real size, int integration, real inte
   return binary_arm(events[1], size, predictors(integration, intercept, slopes, x, node), weight,
                     link, two_parameter);
 }
+
+// An arm's mean risk on the link scale, of which a published contrast is a difference.
+real marginal_binary(int integration, real intercept, vector slopes, data matrix x,
+                     data vector node, data vector weight, int link, data vector mixture_weight,
+                     data vector mixture_variance) {
+  real risk;
+  if (integration == NORMAL() && rows(mixture_weight) > 0) {
+    risk = normal_risk(intercept + x[1] * slopes, dot_self(x[2:rows(x)] * slopes), mixture_weight,
+                       mixture_variance);
+  } else {
+    risk = dot_product(weight,
+                       inverse_link(predictors(integration, intercept, slopes, x, node), link));
+  }
+  if (link == 1) {
+    return logit(risk);
+  }
+  if (link == 2) {
+    return inv_Phi(risk);
+  }
+  return log(-log1m(risk));
+}

@@ -40,3 +40,36 @@ real survival_block(int kind, data matrix survived, data matrix final, data vect
   }
   return survival_arm(kind, survived, final, exp(shapes), eta, share, patients);
 }
+
+// A population's log survival at each cumulative baseline hazard.
+vector marginal_log_survival(vector hazard, vector eta, data vector share) {
+  real lowest = exp(min(eta));
+  return log(exp(hazard * (lowest - exp(eta))') * share) - lowest * hazard;
+}
+
+// Each interval's expected events, given the log survival at its end, and then its mean share at
+// risk. The hazard is taken as even within it.
+vector events_and_at_risk(vector log_survival, data vector observed) {
+  vector[rows(observed)] before = head(append_row(0, log_survival), rows(observed));
+  vector[rows(observed)] hazard = before - log_survival + 1e-12;
+  vector[rows(observed)] events = -observed .* exp(before) .* expm1(-hazard) + 1e-200;
+  return append_row(events, events ./ hazard);
+}
+
+// The root of the expected Cox score. Newton's method starts from the Mantel-Haenszel ratio.
+real cox_log_ratio(vector log_survival, vector control_log_survival, data real allocation,
+                   data vector observed) {
+  int n = rows(observed);
+  vector[2 * n] own = allocation * events_and_at_risk(log_survival, observed);
+  vector[2 * n] control = events_and_at_risk(control_log_survival, observed);
+  vector[n] everyone = head(own, n) + head(control, n);
+  vector[n] log_odds = log(tail(own, n)) - log(tail(control, n));
+  real estimate = log(dot_product(head(own, n), inv_logit(-log_odds)))
+                  - log(dot_product(head(control, n), inv_logit(log_odds)));
+  for (i in 1:3) {
+    vector[n] share = inv_logit(log_odds + estimate);
+    estimate += (sum(head(own, n)) - dot_product(everyone, share))
+                / dot_product(everyone, share .* (1 - share));
+  }
+  return estimate;
+}

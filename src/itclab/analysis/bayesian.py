@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 
 from itclab.analysis.problem import Target
-from itclab.analysis.results import OTHER_MODEL, PRIOR_MATTERS, Progress, Results
+from itclab.analysis.results import NUMBERS, OTHER_MODEL, PRIOR_MATTERS, Progress, Results
+from itclab.data.linking import arms_with_baseline, single_arms, unanchored_pairs
 from itclab.errors import FitError, InputError
+from itclab.methods.unanchored import RARE, tipping_points
 from itclab.mlnmr.bands import target_restricted_means, target_survival
 from itclab.mlnmr.effects import (
     component_effects,
@@ -57,13 +59,14 @@ def run_mlnmr(results: Results, progress: Progress) -> None:
         progress(f"Carrying mlnmr to {name}")
         with results.estimating("mlnmr", name, "conditional") as found:
             found.append(_conditional(results, "mlnmr", name, target, fit))
+            _add_tipping(results, fit, found[0], name, "conditional")
         add_marginal(results, fit, "mlnmr", name, "effects")
         add_curves(results, "mlnmr", name)
         if other:
             with results.estimating("mlnmr", name, "conditional", name=OTHER_MODEL) as found:
                 effects = conditional_effects(other, target.population, level=settings.level)
                 found.append(_flagged(other, effects))
-            if target.baseline:
+            if _donor(other, target, "link"):
                 add_marginal(results, other, "mlnmr", name, OTHER_MODEL, ["link"])
 
 
@@ -84,18 +87,45 @@ def add_marginal(
 ) -> None:
     """Add a fit's marginal effects in a target to a table, by default on every measure."""
     target, level = results.problem.targets[name], results.problem.settings.level
-    population, donor, kind = target.population, target.baseline, fit.network.kind
+    population, kind = target.population, fit.network.kind
     reported = [key for key, measure in kind.measures.items() if measure.reported]
     # The link's own scale, which has no title of its own, comes first.
     reported.sort(key=lambda key: bool(kind.measures[key].title))
     for measure in measures or reported:
         with results.estimating(method, name, "marginal", measure, table) as found:
-            if not donor and needs_baseline(fit, measure):
-                raise InputError("this needs an absolute risk: give the target a baseline study")
+            if not (donor := _donor(fit, target, measure)) and needs_baseline(fit, measure):
+                why = f", which study {target.study}'s contrasts do not show" * bool(target.study)
+                raise InputError(
+                    f"this needs an absolute risk{why}: give the target a baseline study"
+                )
             timed = kind.timed and measure != "link"
             times = _times(results, donor) if timed and donor else None
             effects = marginal_effects(fit, population, donor, measure, level=level, times=times)
             found.append(_flagged(fit, effects))
+            if measure == "link" and table == "effects":
+                _add_tipping(results, fit, found[0], name, "marginal")
+
+
+def _donor(fit: Fit, target: Target, measure: str) -> str | None:
+    """Return the study that sets a target's baseline. A borrowed one serves only for a ratio."""
+    borrowed = measure == "link" and target.study in fit.design.contrasts
+    return target.baseline or (target.study if borrowed else None)
+
+
+def _add_tipping(
+    results: Results, fit: Fit, effects: pd.DataFrame, target: str, estimand: str
+) -> None:
+    """Add the bias that would overturn each link-scale effect that is unanchored."""
+    network = fit.network
+    pairs = tuple(effects[side].map(network.index) for side in ("treatment", "comparator"))
+    rows = effects[unanchored_pairs(network)[pairs] & effects.estimate.notna()]
+    if len(rows):
+        arms = arms_with_baseline(network, single_arms(network)[0].study)
+        ratio = "hazard" if network.kind.timed else fit.design.link.ratio
+        rare = max(arm.response @ arm.size / arm.n for arm in arms) < RARE
+        rows = rows[["treatment", "comparator", *NUMBERS, "note"]].assign(estimand=estimand)
+        tipping = tipping_points(rows, "rate" if ratio and rare else ratio)
+        results.add("tipping", tipping, method="mlnmr", target=target)
 
 
 def add_curves(results: Results, method: str, name: str) -> None:
@@ -143,6 +173,6 @@ def _times(results: Results, donor: str) -> list[float]:
     """Return the declared times, or else about the last at which all the donor's arms are seen."""
     if times := results.problem.settings.times:
         return list(times)
-    arms = results.problem.network.arms_of(donor)
+    arms = arms_with_baseline(results.problem.network, donor)
     end = min((arm.follow_up.time.max() for arm in arms if arm.follow_up), default=1.0)
     return [floored(end)]

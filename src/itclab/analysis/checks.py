@@ -15,6 +15,7 @@ from itclab.mlnmr.bands import fitted_survival, gridded_survival, hazard_fit, ob
 from itclab.mlnmr.criteria import compare, dic, pointwise, residual_dic
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.integration_check import integration_check
+from itclab.mlnmr.model.terms import modifier_columns
 from itclab.mlnmr.parameters import against, convergence
 from itclab.mlnmr.sharing import check_sharing
 
@@ -82,6 +83,8 @@ def check_adjustment(results: Results, progress: Progress) -> None:
             "largest_move": check.moves.move.abs().max(),
         }
         results.add("integration", pd.DataFrame([summary]), method="mlnmr")
+    if not modifier_columns(network, fit.design.model).any():
+        return
     progress("Checking what informs the interactions")
     with results.attempting("mlnmr", "", "interactions"):
         results.add("interactions", diagnose_interactions(network, fit.design.model, fit.engine))

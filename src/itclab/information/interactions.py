@@ -61,7 +61,9 @@ def diagnose_interactions(
     precision = relative.T @ relative
     prior_sd = np.ones(len(precision))
     information = precision - (1 - NOISE) * np.diag(prior_sd)
-    evidence = Evidence(design.network, Model() if model.interactions == "exchangeable" else model)
+    if (model := design.model).interactions == "exchangeable":
+        model = model.model_copy(update={"interactions": "independent"})
+    evidence = Evidence(design.network, model)
     order = sorted(range(len(network.treatments)), key=lambda t: t != network.index(network.anchor))
     comparators, treatments = np.array(list(combinations(order, 2))).T
     names, tables = np.array(network.treatments), []
@@ -78,8 +80,8 @@ def diagnose_interactions(
         table["route"] = evidence.slope_routes(slot)[treatments, comparators]
         free = (design.treatments[treatments, slot] != design.treatments[comparators, slot]).any(1)
         for summary in (contraction, target_ratio):
-            values = summary(information, prior_sd, contrasts[free])
-            table[summary.__name__] = pd.Series(values, index=table.index[free])
+            values = summary(information, prior_sd, contrasts[free]) if free.any() else []
+            table[summary.__name__] = pd.Series(values, index=table.index[free], dtype=float)
         table.loc[table.route == "not identified", "target_ratio"] = 0
         tables.append(table)
     whole = {"effective_rank": effective_rank(information, prior_sd), "coefficients": len(prior_sd)}

@@ -16,7 +16,12 @@ from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError, check_level
 from itclab.mlnmr.fit import Fit
-from itclab.mlnmr.posterior.curves import fitted_curves, restricted_means, survival_curves
+from itclab.mlnmr.posterior.curves import (
+    fitted_curves,
+    follow_up_end,
+    restricted_means,
+    survival_curves,
+)
 from itclab.numerics.rounding import regular_grid
 from itclab.outcomes.hazards.excess_events import largest_excess
 
@@ -182,7 +187,7 @@ def target_survival(
     >>> last.estimate.idxmin()
     'Standard'
     """
-    times = _times(fit, baseline, rounded)
+    times = _times(fit, baseline, rounded, alone=False)
     draws = np.exp(survival_curves(fit, target, baseline, times).log_survival)
     return _screened(
         fit, target, baseline, _bands(draws, list(fit.network.treatments), times, level)
@@ -214,11 +219,8 @@ def _studies_with_times(network: Network) -> list[str]:
     raise InputError("no study has survival times")
 
 
-def _times(fit: Fit, study: str, rounded: bool = False) -> np.ndarray:
-    ends = [arm.follow_up.time.max() for arm in fit.network.arms_of(study) if arm.follow_up]
-    if not ends:
-        raise InputError(f"study {study} has no survival times")
-    end = min(max(ends), fit.design.bases[study].breaks[-1])
+def _times(fit: Fit, study: str, rounded: bool = False, alone: bool = True) -> np.ndarray:
+    end = follow_up_end(fit, study, alone)
     return regular_grid(end, INTERVALS) if rounded else np.linspace(0, end, TIMES)
 
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from itclab.data.integration import inaccuracies
 from itclab.data.population import Population
 from itclab.errors import InputError
+from itclab.mlnmr.estimability import noted
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.posterior.curves import (
     average_hazard_ratios,
@@ -21,7 +22,13 @@ from itclab.mlnmr.posterior.curves import (
     survival_curves,
 )
 from itclab.mlnmr.posterior.summaries import pairwise, screened, summarised
-from itclab.mlnmr.predict import Baseline, component_draws, linear_predictors, mean_outcomes
+from itclab.mlnmr.predict import (
+    Baseline,
+    averaged_outcomes,
+    component_draws,
+    linear_predictors,
+    require_baseline,
+)
 
 
 def conditional_effects(
@@ -130,7 +137,8 @@ def marginal_effects(
     baseline : str or (str, float) or None
         What sets the target's absolute risk: the study whose intercept it shares, or a treatment
         and its known mean outcome in the target. For survival it must be a study. A mean difference
-        or a rate ratio needs none.
+        or a rate ratio needs none. A study that gives only contrasts serves for ``link`` alone,
+        with the baseline that it borrows.
     measure : str, optional
         One of the outcome's measures, by default the first. ``link`` contrasts mean outcomes on
         the link scale. For survival it is the log of the marginal hazard ratio that a Cox
@@ -213,7 +221,14 @@ def marginal_screen(
         return fit.estimability.marginal(target, None)
     if baseline_treatments is None:
         raise InputError(f"{measure} needs a baseline: the study that lends the target its risk")
-    return fit.estimability.marginal(target, baseline_treatments)
+    screen = fit.estimability.marginal(target, baseline_treatments)
+    if isinstance(baseline, str) and baseline in fit.design.contrasts:
+        if measure != "link":
+            require_baseline(fit, baseline)
+        text = fit.estimability.borrowing
+        silent = screen.estimable & ~screen.note.str.contains(text, regex=False)
+        screen["note"] = noted(screen.note.to_numpy(), silent.to_numpy(), text)
+    return screen
 
 
 def marginal_outcomes(
@@ -225,7 +240,7 @@ def marginal_outcomes(
     if baseline is None or not needs_baseline(fit, measure):
         baseline = fit.network.anchor, 1.0  # the intercept cancels from a ratio of rates
     function = fit.network.kind.measures[measure].function or fit.design.link.forward
-    return function(mean_outcomes(fit, target, baseline).to_numpy().T)
+    return function(averaged_outcomes(fit, target, baseline).to_numpy().T)
 
 
 def needs_baseline(fit: Fit, measure: str) -> bool:

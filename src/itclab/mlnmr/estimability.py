@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from itclab.data.linking import unanchored_pairs
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError, refuse
-from itclab.mlnmr.model.design import model_problems, trials_used
+from itclab.methods.unanchored import ASSUMPTION
+from itclab.mlnmr.model.design import filled, model_problems, trials_used
 from itclab.mlnmr.model.evidence import Evidence
+from itclab.mlnmr.model.marginal import lender_of
 from itclab.mlnmr.settings import Model
 
 NOT_IDENTIFIED = "not identified by within-trial comparisons in this population"
@@ -21,6 +24,24 @@ MARGINAL_ONLY = (
 SHARED = "through the shared modifier assumption"
 EXCHANGED = "through the exchangeable modifier assumption"
 NO_HAZARD_RATIO = "each arm has its own baseline hazard, so only the baseline study's arms compare"
+OWN_HAZARDS = (
+    "studies without a common comparator each have their own baseline hazard, so compare only by "
+    "marginal effects on the baseline of one of them; baseline: {per: linked} gives them one shape"
+)
+OWN_SLOPES = (
+    "the data do not show how both treatments' outcomes depend on the covariates, so only a "
+    "marginal effect in the published trial's population can be identified"
+)
+SAME_SLOPES = "the covariates are taken to act alike under every treatment"
+BORROWED = "a published contrast is modelled as marginal, with {} borrowed from {}"
+
+
+def noted(notes: np.ndarray, where: np.ndarray, text: str) -> np.ndarray:
+    """Add a remark to some of the notes."""
+    if not (text and where.any()):
+        return notes
+    notes = notes.astype(str)
+    return np.where(where, np.where(notes == "", text, notes + f"; {text}"), notes)
 
 
 class Estimability:
@@ -60,8 +81,16 @@ class Estimability:
         refuse(list(model_problems(network, self.model)))
         self.network = network = trials_used(network, self.model)
         self.evidence = self.unshared = Evidence(network, self.model)
-        if self.model.interactions != "independent":
-            self.unshared = Evidence(network, Model(link=self.model.link))
+        self._filled = model = filled(network, self.model)
+        if model.interactions != "independent":
+            self.unshared = Evidence(
+                network, model.model_copy(update={"interactions": "independent"})
+            )
+        lent = "its baseline hazard and follow-up" if network.kind.timed else "its baseline risk"
+        lender = lender_of(network, model)
+        self.borrowing = BORROWED.format(lent, lender) if lender else ""
+        extra = len(self.evidence.members) - len(network.treatments)
+        self._unanchored = np.pad(unanchored_pairs(network), (0, extra))
 
     def treatments(self, target: Population | None = None) -> pd.DataFrame:
         """Screen the conditional effects, indexed by ``treatment`` and ``comparator``."""
@@ -93,18 +122,29 @@ class Estimability:
         in_baseline = np.isin(
             np.arange(len(self.evidence.members)), [network.index(d) for d in donors or []]
         )
-        defined, sd = (
-            self._proportional | np.outer(in_baseline, in_baseline),
-            np.sqrt(covariance.diagonal()),
-        )
+        shaped, sd = in_baseline.copy(), np.sqrt(covariance.diagonal())
+        if self._is_linked(in_baseline):
+            # Each linked arm lends its shape to the treatments whose hazards are proportional to it.
+            arms = [arm for study in self.evidence.linked for arm in network.arms_of(study)]
+            shaped[[network.index(arm.treatment) for arm in arms]] = True
+            shaped |= self._proportional[shaped].any(axis=0)
+        defined = self._proportional | np.outer(shaped, shaped)
         verdicts = self._verdicts(x, defined, in_baseline if donors else None, sd)
         if network.covariates:
             verdicts["grade"][verdicts["grade"] == "exact"] = "first-order screen"
         return self._pairs(verdicts)
 
     @property
-    def _proportional(self) -> bool:
-        return not self.network.kind.timed or self.model.baseline.per == "study"
+    def _proportional(self) -> np.ndarray:
+        """For each pair of members, whether the model has one effect at all times."""
+        per = self.model.baseline.per if self.network.kind.timed else "linked"
+        return ~self._unanchored if per == "study" else np.full_like(self._unanchored, per != "arm")
+
+    def _is_linked(self, in_baseline: np.ndarray) -> bool:
+        """Say whether these are the treatments of one of the linked studies."""
+        network, given = self.network, set(np.flatnonzero(in_baseline).tolist())
+        studies = map(network.arms_of, self.evidence.linked)
+        return any({network.index(arm.treatment) for arm in arms} == given for arms in studies)
 
     def _mean(self, target: Population | None) -> np.ndarray:
         target = self.network.described(target or Population({}))
@@ -126,11 +166,16 @@ class Estimability:
         if not evidence.link.linear:
             # Even in a trial's own population, slopes that patients do not show come from others.
             levels[1] &= levels[0] | evidence.slopes_within_trials
+        # On the linked studies' baseline, their patients show their treatments' outcomes outright.
+        shown = evidence.surfaces(x) if in_baseline is None or self._is_linked(in_baseline) else []
         if in_baseline is not None:
+            in_baseline = in_baseline.copy()
+            in_baseline[shown] = True
             linked = levels[..., in_baseline].any(axis=2)
             levels &= linked[:, :, None] & linked[:, None]
         for study in evidence.aggregate if len(x) > 1 else []:
             arms = [self.network.index(arm.treatment) for arm in self.network.arms_of(study)]
+            arms += shown * (study in evidence.linked)
             if evidence.describes(study, x[0], sd) and (
                 in_baseline is None or in_baseline[arms].any()
             ):
@@ -141,7 +186,7 @@ class Estimability:
     def _verdicts(
         self,
         x: np.ndarray,
-        defined: np.ndarray | bool,
+        defined: np.ndarray,
         in_baseline: np.ndarray | None = None,
         sd: np.ndarray | None = None,
     ) -> dict[str, np.ndarray]:
@@ -154,7 +199,9 @@ class Estimability:
         exact = by_ipd & (not self.network.kind.timed) | (by_any & (not self.network.covariates))
         ecological = estimable & ~within_trials
         notes = {
-            NO_HAZARD_RATIO: ~np.broadcast_to(defined, estimable.shape),
+            OWN_HAZARDS: ~defined & (self.model.baseline.per == "study"),
+            NO_HAZARD_RATIO: ~defined,
+            OWN_SLOPES: ~estimable & self._unanchored & ~self.evidence.slopes_within_trials,
             MARGINAL_ONLY: ~estimable
             & self.evidence.identified(x)[2]
             & ~self.evidence.identified_on_link(x),
@@ -163,12 +210,19 @@ class Estimability:
             f"{EXCHANGED if exchangeable else SHARED}; {ECOLOGICAL}": ecological,
             EXCHANGED if exchangeable else SHARED: ~without_sharing[1],
         }
+        note = np.select(list(notes.values()), list(notes), "")
+        assumed = self._unanchored
+        if in_baseline is not None:  # an absolute risk may itself be carried across the gap
+            apart = assumed[in_baseline].any(axis=0)
+            assumed = assumed | apart | apart[:, None]
+        note = noted(note, estimable & assumed, ASSUMPTION)
+        note = noted(note, estimable & assumed, SAME_SLOPES * (self._filled.modifiers == ()))
         return {
             "estimable": estimable,
             "identified_by": np.select([by_ipd, by_any], ["ipd", "aggregate"], "none"),
             "grade": np.select([exact, by_any], ["exact", "first-order screen"], "not identified"),
             "ecological": ecological,
-            "note": np.select(list(notes.values()), list(notes), ""),
+            "note": noted(note, estimable & ~by_ipd, self.borrowing),
         }
 
     def _pairs(self, verdicts: dict[str, np.ndarray]) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 from numbers import Integral
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ from itclab.mlnmr.engines.choice import engine_named
 from itclab.mlnmr.estimability import Estimability
 from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.model.stan_data import stan_data
+from itclab.mlnmr.model.terms import modifier_columns
 from itclab.mlnmr.posterior.prior_influence import prior_scores
 from itclab.mlnmr.sampling import two_stage, variational
 from itclab.mlnmr.sampling.approximation import whitening_at
@@ -68,8 +70,10 @@ class Fit:
         """Describe the model. No effect is shown, since each needs a target to be estimable."""
         network, model = self.network, self.design.model
         terms = f"{self.design.link.name} link, {model.treatment_effects} effects"
-        if network.covariates:
-            terms += f", {model.interactions} interactions with {listed(network.covariates)}"
+        if modifiers := list(compress(network.covariates, modifier_columns(network, model))):
+            terms += f", {model.interactions} interactions with {listed(modifiers)}"
+        elif network.covariates:
+            terms += ", no interactions"
         chains, draws, parameters = self.chains.shape
         return {
             "model": f"{'ML-NMR' if network.covariates else 'NMA'}, {terms}",

@@ -1,11 +1,14 @@
 """Tables of a fit's parameters: their draws, their priors and how well each was sampled."""
 
+from itertools import compress
+
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.model.design import NORMAL_DF
+from itclab.mlnmr.model.terms import modifier_columns, shared_columns
 
 
 def chain_draws(fit: Fit) -> pd.DataFrame:
@@ -39,8 +42,9 @@ def against(fit: Fit, reference: str) -> pd.DataFrame:
     network, model, draws = fit.network, fit.design.model, fit.draws
     if network.components:
         return draws
-    for covariate in ("", *network.covariates):
-        shared = covariate and model.interactions != "independent" and covariate not in model.free
+    by_class = set(compress(network.covariates, shared_columns(network, model)))
+    for covariate in ("", *compress(network.covariates, modifier_columns(network, model))):
+        shared = covariate in by_class
         old, new = (network.classes[t] if shared else t for t in (network.anchor, reference))
         if old == new:
             continue

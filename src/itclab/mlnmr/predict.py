@@ -61,9 +61,22 @@ def mean_outcomes(fit: Fit, target: Population | None, baseline: Baseline) -> pd
     >>> round(float(risks["Placebo"].mean()), 2)
     0.25
     """
-    network, link = fit.network, fit.design.link
-    if network.kind.timed:
+    if fit.network.kind.timed:
         raise InputError("a survival outcome has curves, not a mean outcome")
+    if isinstance(baseline, str):
+        require_baseline(fit, baseline)
+    return averaged_outcomes(fit, target, baseline)
+
+
+def require_baseline(fit: Fit, study: str) -> None:
+    """Refuse a study that shows no absolute outcome."""
+    if isinstance(fit.network.arms_of(study)[0], ContrastArm):
+        raise InputError(f"study {study} gives only contrasts, so has no baseline to lend")
+
+
+def averaged_outcomes(fit: Fit, target: Population | None, baseline: Baseline) -> pd.DataFrame:
+    """Return `mean_outcomes`, also on a borrowed baseline, which serves only for their contrasts."""
+    network, link = fit.network, fit.design.link
     rule, levels, slopes = predictors(fit, target, baseline if isinstance(baseline, str) else None)
     if not isinstance(baseline, str):
         known = network.index(baseline[0])
@@ -90,8 +103,8 @@ def predictors(
     rule = network.rule(target or Population({}), design.model.integration)
     levels = design.row(rule.mean) @ design.treatments @ fit.coefficients.T
     if study is not None:
-        if isinstance(network.arms_of(study)[0], ContrastArm):
-            raise InputError(f"study {study} gives only contrasts, so has no baseline to lend")
+        if not design.lender:
+            require_baseline(fit, study)
         levels += fit.coefficients @ design.intercepts[network.studies.index(study)]
     return rule, levels, fit.coefficients @ design.treatments[:, 1:].mT
 

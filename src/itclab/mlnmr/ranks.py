@@ -12,7 +12,7 @@ from itclab.data.population import Population
 from itclab.errors import InputError, refuse
 from itclab.mlnmr.effects import component_effects, marginal_outcomes, marginal_screen
 from itclab.mlnmr.fit import Fit
-from itclab.mlnmr.posterior.curves import restricted_means
+from itclab.mlnmr.posterior.curves import follow_up_end, published_log_ratios, restricted_means
 from itclab.mlnmr.posterior.summaries import PRIOR_ONLY, pairwise
 from itclab.mlnmr.predict import component_draws, linear_predictors
 
@@ -246,11 +246,10 @@ def _effects(
         draws, screen = linear_predictors(fit, target).T, fit.estimability.treatments(target)
     else:
         screen = marginal_screen(fit, target, baseline, "link")
-        if basis := fit.design.bases.get(baseline):
-            end = max(
-                arm.follow_up.time.max() for arm in fit.network.arms_of(baseline) if arm.follow_up
-            )
-            draws = -restricted_means(fit, target, baseline, min(end, basis.breaks[-1]))[:, 0]
+        if baseline in fit.design.bases:
+            draws = -restricted_means(fit, target, baseline, follow_up_end(fit, baseline))[:, 0]
+        elif fit.network.kind.timed:
+            draws = published_log_ratios(fit, target, baseline)
         else:
             draws = marginal_outcomes(fit, target, baseline, "link")
     pairs = pairwise(fit, np.asarray(draws), screen, False, None, 0.95).set_index(

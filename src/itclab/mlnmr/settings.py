@@ -29,6 +29,9 @@ class Priors(Settings):
     exchange, residual, smoothing : float
         For the SDs of exchangeable interactions about their class's mean, of a continuous
         outcome, and of the steps in a baseline hazard.
+    baseline_shift : float
+        For how far the baseline of a study that gives only contrasts lies from the one that it
+        borrows, on the link scale.
     pseudo_events : float
         Jeffreys's prior, as events added to each arm of a trial that has few. Trials that make the
         same comparison share them. It is used only with ``intercept_at="study"``.
@@ -56,6 +59,7 @@ class Priors(Settings):
     exchange: PositiveFloat = 0.5
     residual: PositiveFloat = 2.5
     smoothing: PositiveFloat = 1.0
+    baseline_shift: PositiveFloat = 0.75
     pseudo_events: NonNegativeFloat = 0.5
     interaction_df: PositiveFloat | None = None
     heterogeneity_df: PositiveFloat | None = None
@@ -89,8 +93,9 @@ class Hazard(Settings):
         At quantiles of each study's event times, or of all studies' times, censored or not.
     cuts : tuple of float
         The times at which a piecewise hazard steps.
-    per : {"study", "arm"}
-        ``arm`` drops proportional hazards, and with them the hazard ratio.
+    per : {"study", "arm", "linked"}
+        ``arm`` drops proportional hazards, and with them the hazard ratio. ``linked`` extends them
+        to unanchored comparisons, whose studies otherwise each have their own shape.
     shrink_to : {"constant", "equal_weights"}
         What the spline's prior is centred on. Equal weights make a bathtub-shaped hazard.
     """
@@ -99,7 +104,7 @@ class Hazard(Settings):
     functions: Annotated[int, Field(ge=4, le=50)] | None = None
     knots: Literal["study", "shared"] = "study"
     cuts: tuple[PositiveFloat, ...] = ()
-    per: Literal["study", "arm"] = "study"
+    per: Literal["study", "arm", "linked"] = "study"
     shrink_to: Literal["constant", "equal_weights"] = "constant"
 
     @model_validator(mode="after")
@@ -123,6 +128,12 @@ class Model(Settings):
         or draws them from its class's distribution.
     free : tuple of str
         Covariates whose interactions stay independent although the others are shared.
+    modifiers : tuple of str, optional
+        The covariates that interact with treatment; by default all. Every covariate is prognostic.
+        Here and in `free`, a categorical covariate's name covers all its levels.
+    prognostic_effects : {"shared", "separate"}, optional
+        With single-arm trials: whether all treatments have the same slopes, but for any named
+        `modifiers`, or each has its own. By default shared, unless `interactions` go by class.
     treatment_effects : {"fixed", "random"}, optional
         By default random if some comparison is informed twice, by two trials or by a loop.
     two_parameter : bool

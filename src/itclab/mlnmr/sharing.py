@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from itclab.data.arms import PatientArm
+from itclab.data.arms import ContrastArm, PatientArm
+from itclab.data.linking import single_arms
 from itclab.data.network import Network
 from itclab.errors import InputError, check_level
 from itclab.mlnmr.criteria import dic, residual_dic
 from itclab.mlnmr.fit import Fit, fit_mlnmr
 from itclab.mlnmr.model.evidence import Evidence
+from itclab.mlnmr.model.terms import modifier_columns
 from itclab.mlnmr.settings import Model, Sampler
 
 DIC_CUT = 5  # a larger fall in DIC raises an alarm
@@ -93,14 +95,18 @@ def check_sharing(
     classes = network.classes
     pairs = [(a, b) for b, a in combinations(network.treatments, 2) if classes[a] == classes[b]]
     exchanged = model.interactions == "exchangeable"
-    evidence, refits, rows = Evidence(network, Model()), _Refits(fit, sampler), []
-    for slot, name in enumerate(network.covariates, 1):
-        progress(f"Checking whether {name}'s interactions are shared")
+    evidence = Evidence(network, model.model_copy(update={"interactions": "independent"}))
+    refits, rows = _Refits(fit, sampler), []
+    # A categorical covariate's columns are freed together.
+    declared = [name for name, kind in network.kinds.items() for _ in kind.columns(name)]
+    for slot in (np.flatnonzero(modifier_columns(network, model)) + 1).tolist():
+        name, column = declared[slot - 1], network.covariates[slot - 1]
+        progress(f"Checking whether {column}'s interactions are shared")
         if not exchanged:
             evidence = Evidence(network, _freeing(model, name))
         routes, shrunk = evidence.slope_routes(slot), exchanged and name not in model.free
         for a, b in pairs:
-            row: dict[str, Any] = {"covariate": name, "class": classes[a], "treatment": a}
+            row: dict[str, Any] = {"covariate": column, "class": classes[a], "treatment": a}
             row |= {"comparator": b, "route": routes[network.index(a), network.index(b)]}
             row["margin"] = margin or np.nan
             if row["route"] != "not identified":
@@ -158,10 +164,12 @@ def _informative(network: Network) -> Network:
     Its treatment effect fits it whatever the interactions, so it says nothing of them; and a
     freed slope would leave a curved ridge that is very slow to sample.
     """
-    if network.components or network.kind.timed:
+    if network.components or network.kind.timed or single_arms(network):
         return network
     arms = Counter(arm.treatment for arm in network.arms)
     kept = [arm for arm in network.arms if isinstance(arm, PatientArm) or arms[arm.treatment] > 1]
+    if any(isinstance(arm, ContrastArm) for arm in network.arms):
+        return network  # an arm that is left out may be correlated with others, or lend a baseline
     if len(kept) == len(network.arms):
         return network
     studies = Counter(arm.study for arm in kept)

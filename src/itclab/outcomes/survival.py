@@ -7,6 +7,7 @@ import numpy as np
 
 from itclab.data.arms import EVENT, RIGHT_CENSORED, Arm, FollowUp
 from itclab.data.kaplan_meier import kaplan_meier
+from itclab.data.linking import linked_studies, single_arms
 from itclab.data.tables import (
     ANYTHING,
     NOT_NEGATIVE,
@@ -79,9 +80,8 @@ class Survival(Outcome):
     def extras(self, network: "Network", model: "Model", unit: float) -> Extras:
         """Return each study's basis, and the random walks that give its functions' weights."""
         found, sharers = bases(network, model.baseline), dict[str, list[int]]()
-        for i, arm in enumerate(network.arms):
-            if arm.study in found:
-                name = ":".join(arm.label) if model.baseline.per == "arm" else arm.study
+        for i, name in enumerate(_shape_names(network, model.baseline.per)):
+            if network.arms[i].study in found:
                 sharers.setdefault(name, []).append(i)
         walks = {name: found[network.arms[arms[0]].study].walk for name, arms in sharers.items()}
         labels = [f"{name}:{j}" for name, walk in walks.items() for j in range(1, len(walk))]
@@ -133,6 +133,18 @@ class Survival(Outcome):
             "event", follow_up.status != RIGHT_CENSORED, 1.0 * (events <= censoring), True
         )
         yield Replicates("time", follow_up.time, np.minimum(events, censoring))
+
+
+def _shape_names(network: "Network", per: str) -> Iterator[str]:
+    """Name each arm's baseline hazard. Single arms of one treatment have the same one."""
+    single, linked = single_arms(network), linked_studies(network)
+    for arm in network.arms:
+        if per == "linked" and arm.study in linked:
+            yield " & ".join(linked)
+        elif len(network.arms_of(arm.study)) == 1:
+            yield " & ".join(other.study for other in single if other.treatment == arm.treatment)
+        else:
+            yield ":".join(arm.label) if per == "arm" else arm.study
 
 
 def _parts(model: ArmModel) -> tuple[FollowUp, Basis]:

@@ -7,9 +7,18 @@ import numpy as np
 
 from itclab.data.arms import Arm, ContrastArm, PatientArm
 from itclab.data.integration import Points, Rule, integration_rule
+from itclab.data.linking import baseline_groups, linking_problems, single_arms
 from itclab.data.network import Network
 from itclab.errors import InputError, refuse
 from itclab.mlnmr.model.correlated import decorrelated
+from itclab.mlnmr.model.marginal import (
+    MarginalContrasts,
+    Observation,
+    contrast_problems,
+    contrast_studies,
+    lender_of,
+    with_pooled_covariates,
+)
 from itclab.mlnmr.model.priors import prior_root
 from itclab.mlnmr.model.terms import TERMS, crude_outcome, effect_map, intercept_arms
 from itclab.mlnmr.settings import Model
@@ -49,12 +58,16 @@ class Design:
         Each arm's integration rule, or None if it has individual data.
     dispersions, residual_sds, bases : dict
         As in the outcome's `Extras`.
+    group_of : array
+        For each arm, the position of its intercept.
+    lender : str or None
+        The study whose baseline those that give only contrasts borrow, if they need one.
     """
 
     def __init__(self, network: Network, model: Model) -> None:
         refuse(list(model_problems(network, model)))
         self.symmetric = model.priors.intercept_at == "study"
-        network, self._mixing = decorrelated(trials_used(network, model))
+        network, self._mixing = decorrelated(with_pooled_covariates(trials_used(network, model)))
         self.network, self.model = network, (model := filled(network, model))
         self.family, self.link = network.kind.family, network.kind.link(model.link)
         self.rules = [self._rule(arm) for arm in network.arms]
@@ -65,6 +78,10 @@ class Design:
         self.centre = sizes @ self.means / sizes.sum() * (model.priors.intercept_at != "zero")
         self.study_of = np.searchsorted(network.studies, [arm.study for arm in network.arms])
         self.first_arms = np.searchsorted(self.study_of, np.arange(len(network.studies)))
+        groups = enumerate(baseline_groups(network).values())
+        position = {arm.label: i for i, arms in groups for arm in arms}
+        self.group_of = np.array([position[arm.label] for arm in network.arms])
+        self.lender = lender_of(network, model)
 
         unit = network.kind.unit(network) if model.priors.autoscale else 1.0
         own, self.residual_sds, self.dispersions, self.bases = network.kind.extras(
@@ -103,7 +120,42 @@ class Design:
 
     @cached_property
     def intercepts(self) -> np.ndarray:
-        """For each study, the map to what it adds to `treatments`, as its control arm shows it."""
+        """For each study, the map to what it adds to `treatments`, as its control arm shows it.
+
+        A study that gives only contrasts has the baseline that it borrows, if it needs one.
+        """
+        intercepts, studies = self._origins.copy(), self.network.studies
+        for study in contrast_studies(self.network) if self.lender else []:
+            shift = np.array(self.names) == f"baseline_shift[{study}]"
+            intercepts[studies.index(study)] = self._origins[studies.index(self.lender)] + shift
+        return intercepts
+
+    @cached_property
+    def contrasts(self) -> dict[str, MarginalContrasts]:
+        """By study, the contrasts that are averages over covariates."""
+        found = {}
+        for study in contrast_studies(self.network):
+            arms = np.flatnonzero(self.study_of == (i := self.network.studies.index(study)))
+            sizes = np.array([self.network.arms[arm].n for arm in arms])
+            mixing = self._mixing.get(study, np.eye(len(arms)))
+            offset = self.intercepts[i] - self._origins[i]
+            found[study] = MarginalContrasts(arms, sizes, offset, mixing)
+        return found
+
+    @cached_property
+    def lent_follow_up(self) -> Observation | None:
+        """The follow-up over which a published hazard ratio is taken to be an average."""
+        if self.lender is None or self.lender not in self.bases:
+            return None
+        return Observation.of(self.network.arms_of(self.lender), self.bases[self.lender])
+
+    @property
+    def lending_arm(self) -> int:
+        """The position of the arm whose shapes go with that follow-up."""
+        return int(self.first_arms[self.network.studies.index(self.lender)]) if self.lender else 0
+
+    @cached_property
+    def _origins(self) -> np.ndarray:
         network = self.network
         added = (
             self.arms[:, 0]
@@ -126,12 +178,12 @@ class Design:
             elif term.slot != SHAPES:
                 arms[:, term.slot, own] = term.arms
         at_own_means = np.vecmat(self.row(self.means), arms)
-        for study, first in zip(network.studies, self.first_arms, strict=True):
-            rows = slice(first, first + len(network.arms_of(study)))
-            if described := len(intercept_arms(network.arms_of(study), self.model)):
+        for group, (study, sharing) in enumerate(baseline_groups(network).items()):
+            rows = self.group_of == group
+            if described := len(intercept_arms(sharing, self.model)):
                 arms[rows, 0] -= at_own_means[rows][:described].mean(axis=0)
             arms[rows, 0] += baselines[rows]
-            if study in self._mixing:
+            if study in self._mixing and not network.covariates:  # else after they are averaged
                 arms[rows, 0] = self._mixing[study] @ arms[rows, 0]
         return arms
 
@@ -170,9 +222,23 @@ class Design:
     def arm_draws(self, draws: np.ndarray) -> Iterator[tuple[ArmModel, ArmDraws]]:
         """Yield each arm's model, and what rows of coefficients and scales make of it."""
         coefficients, scales = np.split(np.ascontiguousarray(draws.T), [len(self.names)])
-        for model, terms, shapes in zip(self.arm_models, self.arms, self.shapes, strict=True):
+        marginal = dict(self._fitted_contrasts(coefficients))
+        for i, model in enumerate(self.arm_models):
             sd = 1.0 if model.scale is None else scales[model.scale]
-            yield model, ArmDraws(terms @ coefficients, shapes @ coefficients, sd)
+            terms = self.arms[i] @ coefficients
+            if i in marginal:  # it is already an average, so has no slopes left
+                terms[0], terms[1:] = marginal[i], 0
+            yield model, ArmDraws(terms, self.shapes[i] @ coefficients, sd)
+
+    def _fitted_contrasts(self, coefficients: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        seen = self.lent_follow_up
+        hazard = (seen, self.shapes[self.lending_arm] @ coefficients) if seen else None
+        for study in self.contrasts.values():
+            rule, terms = self.rules[study.arms[0]], self.arms[study.arms] @ coefficients
+            assert rule
+            levels, slopes = self.row(rule.mean) @ terms, terms[:, 1:].mT
+            fitted = study.fitted(levels, slopes, rule, self.link, hazard, coefficients)
+            yield from zip(study.arms.tolist(), fitted, strict=True)
 
     def log_likelihoods(self, draws: np.ndarray) -> Iterator[np.ndarray]:
         """Yield the log-likelihood of every row of data, as a few rows at a time by draws."""
@@ -215,6 +281,11 @@ def filled(network: Network, model: Model) -> Model:
         priors = priors.model_copy(
             update={"heterogeneity": priors.sd("heterogeneity") * float(narrowing)}
         )
+    if single_arms(network):
+        usual = "shared" if model.interactions == "independent" else "separate"
+        slopes = model.prognostic_effects or usual
+        modifiers = (model.modifiers or ()) if slopes == "shared" else model.modifiers
+        model = model.model_copy(update={"prognostic_effects": slopes, "modifiers": modifiers})
     return model.model_copy(update={"treatment_effects": effects, "priors": priors})
 
 
@@ -235,19 +306,27 @@ def trials_used(network: Network, model: Model) -> Network:
 
 def model_problems(network: Network, model: Model) -> Iterator[str]:
     """Say why this model cannot be fitted to this network."""
-    for study in network.studies:
-        arms = network.arms_of(study)
-        if len(arms) == 1:
-            yield f"study {study} has only one arm, and a network model needs a comparison"
-        elif isinstance(arms[0], ContrastArm) and network.covariates:
-            yield f"study {study} gives only contrasts, so its covariates are unknown"
+    yield from linking_problems(network)
+    yield from contrast_problems(network, model)
     yield from option_problems(network, model)
+    if not network.covariates:
+        return
+    if unknown := [name for name in model.modifiers or () if name not in network.kinds]:
+        yield f"modifiers names {unknown}, but the covariates are {list(network.kinds)}"
+    if model.modifiers is not None and (idle := sorted(set(model.free) - set(model.modifiers))):
+        yield f"free names {idle}, which have no interactions as they are not among the modifiers"
+    if not single_arms(network):
+        if model.prognostic_effects:
+            yield "prognostic_effects is for single-arm trials, and there are none; use modifiers"
+    elif model.prognostic_effects == "shared":
+        if model.interactions != "independent" and model.modifiers is None:
+            yield f"shared prognostic effects leave no {model.interactions} interactions; name some modifiers"
 
 
 def option_problems(network: Network, model: Model) -> Iterator[str]:
     """Say which of the model's options do not suit this network."""
-    if unknown := [name for name in model.free if name not in network.covariates]:
-        yield f"free names {unknown}, but the covariates are {list(network.covariates)}"
+    if unknown := [name for name in model.free if name not in network.kinds]:
+        yield f"free names {unknown}, but the covariates are {list(network.kinds)}"
     classless = [name for name in network.treatments if name not in network.classes]
     if model.interactions != "independent" and network.covariates and classless:
         yield (

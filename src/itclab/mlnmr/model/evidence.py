@@ -5,7 +5,8 @@ from itertools import combinations
 
 import numpy as np
 
-from itclab.data.arms import PatientArm, pooled_moments
+from itclab.data.arms import Arm, PatientArm, pooled_moments
+from itclab.data.linking import linked_studies
 from itclab.data.network import Network
 from itclab.mlnmr.model.design import filled
 from itclab.mlnmr.model.terms import EFFECT_TERMS, effect_map
@@ -41,7 +42,38 @@ class Evidence:
                 individual.append(intersection(spans[i], spans[j]) @ (own[i] - own[j]))
             if not spans:
                 self.aggregate[study] = own[1:] - own[0]
-        self.individual = np.vstack(individual)
+        self.randomised = np.vstack(individual)
+        self.linked = linked_studies(network)
+        # Without a common comparator, each arm's own slopes carry it to the others' patients.
+        slopes = [self._slopes(arm) for arm in network.patient_arms if self.linked]
+        self.individual = np.vstack([self.randomised, *slopes, self._links([])])
+
+    def surfaces(self, x: np.ndarray) -> list[int]:
+        """Return the treatments whose outcome the linked studies' patients show at each row of x."""
+        found = []
+        for arm in (arm for arm in self.network.patient_arms if arm.study in self.linked):
+            moves = (self.row(x) - self.row(arm.mean)) @ self._terms(arm)
+            if differences_in_span(self.individual, np.array([moves, 0 * moves]))[0, 1]:
+                found.append(self.network.index(arm.treatment))
+        return found
+
+    def _terms(self, arm: Arm) -> np.ndarray:
+        return self.members[self.network.index(arm.treatment)]
+
+    def _slopes(self, arm: PatientArm) -> np.ndarray:
+        """Return what an arm's patients show of its slopes."""
+        return split_space(self.row(arm.x) - self.row(arm.mean))[0] @ self._terms(arm)
+
+    def _links(self, published: list[np.ndarray]) -> np.ndarray:
+        """Return the differences among these levels and those of the linked patients' arms."""
+        arms = [arm for arm in self.network.patient_arms if arm.study in self.linked]
+        levels = [*(self.row(arm.mean) @ self._terms(arm) for arm in arms), *published]
+        return np.array(levels) - levels[0] if levels else self.members[-1, :0]
+
+    def _published_level(self, study: str, mean: np.ndarray | None = None) -> np.ndarray:
+        """Return the level of a study's first arm: at this mean if it is the study's own."""
+        at = mean if mean is not None and self.describes(study, mean) else self._means[study][0]
+        return self.row(at) @ self._terms(self.network.arms_of(study)[0])
 
     def row(self, x: np.ndarray) -> np.ndarray:
         """Return what multiplies a level and slopes at these covariate values."""
@@ -68,6 +100,10 @@ class Evidence:
                 own.append(self.row(x[0]) @ contrasts)
             else:
                 others.append(self.row(self._means[study][0]) @ contrasts)
+        published = [study for study in self.linked if study in self.aggregate]
+        here = [study for study in published if self.describes(study, x[0])]
+        for rows, studies in (own, here), (others, published):
+            rows.append(self._links([self._published_level(study, x[0]) for study in studies]))
         wanted = self.row(x) @ self.members
         everything = differences_in_span(np.vstack([*own, *others]), wanted)
         sound = differences_in_span(np.vstack(own), wanted) | (
@@ -88,13 +124,12 @@ class Evidence:
         if self.link.linear or not network.covariates:
             return np.ones((len(self.members),) * 2, bool)
         coefficients, rows = rng.standard_normal(self.members.shape[2:]), [self.individual]
+        published = []
         for study in network.studies:
             arms = network.arms_of(study)
             own = self.members[[network.index(arm.treatment) for arm in arms]]
             if study not in self.aggregate:
-                patients = [arm for arm in arms if isinstance(arm, PatientArm)]
-                spans = [split_space(self.row(a.x) - self.row(a.mean))[0] for a in patients]
-                rows += [span @ terms for span, terms in zip(spans, own, strict=True)]
+                rows += [self._slopes(arm) for arm in arms if isinstance(arm, PatientArm)]
                 continue
             mean, sd = pooled_moments(arms)
             sd, terms = sd / network.covariate_units, own @ coefficients
@@ -104,13 +139,17 @@ class Evidence:
             at_means = self.row(x[0] if self.describes(study, x[0]) else mean)
             gradients = np.vecmat(at_means + np.pad(tilts, ((0, 0), (1, 0))), own)
             rows.append(gradients[1:] - gradients[0])
+            published += [gradients[0]] * (study in self.linked)
+        rows.append(self._links(published))
         return differences_in_span(np.vstack(rows), self.row(x) @ self.members)
 
     def slope_routes(self, slot: int) -> np.ndarray:
         """Say for each pair of members what identifies the difference in one of their slopes."""
         slopes = self.members[:, slot]
         across = [self.row(self._means[study][0]) @ rows for study, rows in self.aggregate.items()]
-        routes = {"assumed zero": self.individual[:0], "within trials": self.individual}
+        published = [study for study in self.linked if study in self.aggregate]
+        across.append(self._links(list(map(self._published_level, published))))
+        routes = {"assumed zero": self.individual[:0], "within trials": self.randomised}
         routes["across trials"] = np.vstack([self.individual, *across])
         found = [differences_in_span(rows, slopes) for rows in routes.values()]
         return np.select(found, list(routes), "not identified")

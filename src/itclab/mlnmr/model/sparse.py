@@ -32,9 +32,9 @@ class PseudoEvents(NamedTuple):
         counted = np.array([not isinstance(arm, ContrastArm) for arm in network.arms]) & (
             not link.linear
         )
-        sparse = np.isin(design.study_of, design.study_of[counted & (information < FEW_EVENTS)])
+        sparse = np.isin(design.group_of, design.group_of[counted & (information < FEW_EVENTS)])
         arms = np.flatnonzero(sparse & design.symmetric & (design.model.priors.pseudo_events > 0))
-        shares = _shares(design, information)[design.study_of[arms]] if len(arms) else np.empty(0)
+        shares = _shares(design, information)[design.group_of[arms]] if len(arms) else np.empty(0)
         odds = link.log_odds
         return cls(
             arms, design.model.priors.pseudo_events * shares, design.row(design.means[arms]), odds
@@ -60,9 +60,11 @@ class PseudoEvents(NamedTuple):
 
 def _shares(design: Design, information: np.ndarray) -> np.ndarray:
     """Return each trial's mean leverage on the effects, which is 1 if no other bears on it."""
-    network, trial = design.network, design.study_of
+    network, trial = design.network, design.group_of
     rows = network.composition.to_numpy()[[network.index(arm.treatment) for arm in network.arms]]
     arms = np.bincount(trial)
-    rows -= (np.add.reduceat(rows, design.first_arms) / arms[:, None])[trial]
+    totals = np.zeros((len(arms), rows.shape[1]))
+    np.add.at(totals, trial, rows)
+    rows -= (totals / arms[:, None])[trial]
     rows *= np.sqrt(np.bincount(trial, information) / arms)[trial, None]
-    return np.bincount(trial, np.sum(split_space(rows.T)[0] ** 2, axis=0)) / (arms - 1)
+    return np.bincount(trial, np.sum(split_space(rows.T)[0] ** 2, axis=0)) / np.maximum(arms - 1, 1)

@@ -7,9 +7,12 @@ from scipy.linalg import block_diag
 from scipy.sparse import csr_array
 
 from itclab.mlnmr.model.design import NORMAL_DF, Design
+from itclab.mlnmr.model.marginal import contrast_data
 from itclab.mlnmr.model.sparse import PseudoEvents
 from itclab.numerics.links import normal_nodes
+from itclab.outcomes.arm_model import ArmModel, Block
 
+CONTRAST = 5  # as in stan/include/codes.stan
 NO_RIDGES: dict[str, Any] = {"n_ridges": 0, "ridge_link": 0} | {
     f"ridge_{name}": [] for name in ("block", "risk", "risk_on_link", "slope_map", "response")
 }
@@ -32,6 +35,11 @@ def stan_data(design: Design) -> dict[str, Any]:
     node, node_weight = normal_nodes(design.model.integration.nodes)
     mixture = None if design.model.two_parameter else design.link.mixture
     weights, variances = mixture() if mixture else (np.empty(0), np.empty(0))
+    observations = _observations(design)
+    first_blocks = (
+        np.searchsorted([block[0] for block in observations["blocks"]], range(1, n_arms + 1)) + 1
+    )
+    contrasts = list(design.contrasts.values())
     return {
         "link": design.link.code or 1,
         "two_parameter": int(design.model.two_parameter),
@@ -59,7 +67,10 @@ def stan_data(design: Design) -> dict[str, Any]:
         "n_mixture": len(weights),
         "mixture_weight": weights,
         "mixture_variance": variances,
-        **_observations(design),
+        **observations,
+        "contrast_outcome": design.network.kind.code,
+        "lender": design.lending_arm + 1,
+        **contrast_data(contrasts, first_blocks, design.lent_follow_up, design.shapes.shape[1]),
         **PseudoEvents.of(design).stan_data(),
         **NOT_WHITENED,
         "prior_power": 1,
@@ -68,14 +79,23 @@ def stan_data(design: Design) -> dict[str, Any]:
     }
 
 
+def _contrast_block(model: ArmModel) -> Block:
+    arm = model.arm
+    return Block(
+        model.covariates, arm.response, arm.size, constant=np.log(arm.size[0] / (2 * np.pi)) / 2
+    )
+
+
 def _observations(design: Design) -> dict[str, Any]:
     index, blocks, dispersions = [], [], []
     n_rows = n_x = 0
     for number, model in enumerate(design.arm_models, 1):
-        for block in model.outcome.blocks(model):
+        marginal = model.arm.study in design.contrasts
+        for block in [_contrast_block(model)] if marginal else model.outcome.blocks(model):
             rows = n_rows + 1, n_rows + len(block.size)
             x = n_x + 1, n_x + len(block.covariates.x)
-            codes = model.outcome.code, block.covariates.integration, block.detail
+            code = CONTRAST if marginal else model.outcome.code
+            codes = code, block.covariates.integration, block.detail
             index.append([number, *codes, *rows, *x])
             blocks.append(block)
             dispersions.append(model.dispersion)

@@ -2,14 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from itclab.data.arms import Arm, ContrastArm
+from itclab.data.linking import baseline_groups
 from itclab.data.network import Network
 from itclab.methods.effect import with_halves
+from itclab.mlnmr.model.marginal import borrows, contrast_studies
 from itclab.mlnmr.model.priors import half_correlated
 from itclab.mlnmr.settings import Model
 from itclab.terms import Scale, Term
@@ -18,14 +21,24 @@ VAGUE = 1000  # times the usual prior SD, for the arbitrary origin of a study gi
 
 
 def intercepts(network: Network, model: Model, unit: float) -> Iterator[Term]:
-    """Yield each study's level."""
-    studies = [network.arms_of(study) for study in network.studies]
+    """Yield each study's level. Those that link single arms have one between them."""
+    groups = baseline_groups(network)
+    studies = list(groups.values())
     widths = np.array([VAGUE if isinstance(arms[0], ContrastArm) else 1 for arms in studies])
     described = [intercept_arms(arms, model) for arms in studies]
     location = np.array([crude_outcome(network, model, arms) if arms else 0 for arms in described])
-    columns = np.repeat(np.eye(len(studies)), [len(arms) for arms in studies], axis=0)
+    position = {arm.label: i for i, arms in enumerate(studies) for arm in arms}
+    columns = np.eye(len(studies))[[position[arm.label] for arm in network.arms]]
     prior = model.priors.sd("intercept") * unit * widths
-    yield Term("intercept", network.studies, prior, columns, location=location, baseline=True)
+    yield Term("intercept", list(groups), prior, columns, location=location, baseline=True)
+
+
+def baseline_shifts(network: Network, model: Model, unit: float) -> Iterator[Term]:
+    """Yield how far each study of contrasts is from its borrowed baseline. No predictor has it."""
+    if borrows(network, model):
+        studies = contrast_studies(network)
+        nowhere = np.zeros((len(network.arms), len(studies)))
+        yield Term("baseline_shift", studies, model.priors.baseline_shift, nowhere)
 
 
 def treatment_effects(network: Network, model: Model, unit: float) -> Iterator[Term]:
@@ -45,9 +58,9 @@ def prognostic_effects(network: Network, model: Model, unit: float) -> Iterator[
 
 def interactions(network: Network, model: Model, unit: float) -> Iterator[Term]:
     """Yield what each treatment, component or class adds to each slope."""
-    for slot, name, per_unit in _covariates(network, model, unit):
+    for slot, name, per_unit in _modifiers(network, model, unit):
         groups, members = list(network.composition.columns), _own(network)
-        if shared := model.interactions != "independent" and name not in model.free:
+        if shared := bool(shared_columns(network, model)[slot - 1]):
             classes = {network.classes[treatment] for treatment in network.treatments}
             groups = sorted(classes - {network.classes[network.anchor]})
             members = _members(network, network.classes, groups)
@@ -65,8 +78,8 @@ def interactions(network: Network, model: Model, unit: float) -> Iterator[Term]:
 
 def deviations(network: Network, model: Model, unit: float) -> Iterator[Term]:
     """Yield each treatment's departure from its class's interactions, if they are exchangeable."""
-    for slot, name, per_unit in _covariates(network, model, unit):
-        if model.interactions == "exchangeable" and name not in model.free:
+    for slot, name, per_unit in _modifiers(network, model, unit):
+        if model.interactions == "exchangeable" and shared_columns(network, model)[slot - 1]:
             # A treatment alone in its class has nothing to be exchanged with.
             sizes = Counter(network.classes.values())
             varying = [t for t in network.treatments if sizes[network.classes[t]] > 1]
@@ -81,8 +94,13 @@ def random_effects(network: Network, model: Model, unit: float) -> Iterator[Term
     """Yield each trial's departures from the mean effects. All its contrasts have SD tau."""
     if model.treatment_effects != "random":
         return
-    later = [network.arms_of(study)[1:] for study in network.studies]
-    roots = [np.pad(half_correlated(len(arms)), ((1, 0), (0, 0))) for arms in later]
+    studies = list(map(network.arms_of, network.studies))
+    later = [arms[1:] or arms for arms in studies]
+    # A single arm has half the variance of a contrast.
+    roots = [
+        np.pad(half_correlated(len(arms) - 1), ((1, 0), (0, 0))) if arms[1:] else [[0.5**0.5]]
+        for arms in studies
+    ]
     prior, df = model.priors.sd("heterogeneity") * unit, model.priors.heterogeneity_df
     tau = Scale("tau", "heterogeneity", prior, min(prior, unit) / 4, df)
     labels = [":".join(arm.label) for arms in later for arm in arms]
@@ -92,7 +110,25 @@ def random_effects(network: Network, model: Model, unit: float) -> Iterator[Term
 # Each takes a model whose priors are filled in, and the unit of the outcome.
 TermsOf = Callable[[Network, Model, float], Iterator[Term]]
 EFFECT_TERMS: tuple[TermsOf, ...] = (treatment_effects, prognostic_effects, interactions)
-TERMS: tuple[TermsOf, ...] = (intercepts, *EFFECT_TERMS, deviations, random_effects)
+TERMS: tuple[TermsOf, ...] = (
+    intercepts,
+    *EFFECT_TERMS,
+    baseline_shifts,
+    deviations,
+    random_effects,
+)
+
+
+def modifier_columns(network: Network, model: Model) -> np.ndarray:
+    """Mark the covariates' columns that interact with treatment, in a `filled` model."""
+    named = network.kinds if model.modifiers is None else model.modifiers
+    return network.columns_of(name for name in network.kinds if name in named)
+
+
+def shared_columns(network: Network, model: Model) -> np.ndarray:
+    """Mark those of them whose interactions go by class."""
+    by_class = modifier_columns(network, model) & (model.interactions != "independent")
+    return by_class & ~network.columns_of(model.free)
 
 
 def intercept_arms(arms: Sequence[Arm], model: Model) -> Sequence[Arm]:
@@ -139,6 +175,11 @@ def _covariates(network: Network, model: Model, unit: float) -> Iterator[tuple[i
         zip(network.covariates, network.covariate_units, strict=True), 1
     ):
         yield slot, name, unit / sd if model.priors.autoscale else unit
+
+
+def _modifiers(network: Network, model: Model, unit: float) -> Iterator[tuple[int, str, float]]:
+    """Yield the same for the covariates that interact with treatment."""
+    return compress(_covariates(network, model, unit), modifier_columns(network, model))
 
 
 def _own(network: Network) -> np.ndarray:

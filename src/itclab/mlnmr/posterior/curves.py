@@ -10,6 +10,7 @@ from scipy.special import roots_legendre
 from itclab.data.arms import FollowUp, PatientArm
 from itclab.data.integration import Points, Rule, thinned
 from itclab.data.kaplan_meier import under_observation
+from itclab.data.linking import arms_with_baseline, subnetwork_of
 from itclab.data.population import Population
 from itclab.errors import InputError
 from itclab.mlnmr.fit import Fit
@@ -38,8 +39,14 @@ def survival_curves(fit: Fit, target: Population | None, baseline: str, times: A
     """
     network, checked = fit.network, _checked(fit, baseline, times)
     rule, levels, slopes = predictors(fit, target, baseline)
-    own = {arm.treatment: i for i, arm in enumerate(network.arms) if arm.study == baseline}
-    arms = [own.get(treatment, min(own.values())) for treatment in network.treatments]
+    studies, part = (
+        {arm.study for arm in arms_with_baseline(network, baseline)},
+        subnetwork_of(network),
+    )
+    own = {arm.treatment: i for i, arm in enumerate(network.arms) if arm.study in studies}
+    # A treatment without an arm here has the shape of one to which trials connect it.
+    near = {part[treatment]: i for treatment, i in reversed(own.items())}
+    arms = [own.get(t, near.get(part[t], min(own.values()))) for t in network.treatments]
     terms = zip(arms, levels, slopes, strict=True)
     curves = [_averaged(fit, arm, rule, level, slope, checked) for arm, level, slope in terms]
     return Curves(*np.swapaxes(curves, 0, 1))
@@ -47,7 +54,9 @@ def survival_curves(fit: Fit, target: Population | None, baseline: str, times: A
 
 def fitted_curves(fit: Fit, study: str, times: ArrayLike) -> Curves:
     """Return the curves of a study's own arms, in the order of `network.arms_of`."""
-    return Curves(*np.swapaxes(list(_fitted(fit, study, _checked(fit, study, times))), 0, 1))
+    return Curves(
+        *np.swapaxes(list(_fitted(fit, study, _checked(fit, study, times, alone=True))), 0, 1)
+    )
 
 
 def restricted_means(
@@ -69,11 +78,19 @@ def average_hazard_ratios(fit: Fit, target: Population | None, baseline: str) ->
 
     Each is for a trial of two treatments, with the baseline study's follow-up and allocation.
     """
-    arms = {arm.treatment: arm.follow_up for arm in fit.network.arms_of(baseline) if arm.follow_up}
+    if baseline in fit.design.contrasts:
+        ratios = published_log_ratios(fit, target, baseline)
+        return lambda t, others: ratios[t] - ratios[others]
     _checked(fit, baseline, 0)
+    followed: dict[str, list[FollowUp]] = {}
+    for arm in arms_with_baseline(fit.network, baseline):
+        assert arm.follow_up
+        followed.setdefault(arm.treatment, []).append(arm.follow_up)
+    arms = {treatment: FollowUp(*np.hstack(own)) for treatment, own in followed.items()}
     everyone = FollowUp(*np.hstack(list(arms.values())))
     shares = np.sin(np.linspace(0, np.pi / 2, INTERVALS)) ** 2  # closest where few are at risk
-    grid = np.unique([0, *np.quantile(everyone.time, shares)])
+    times = np.minimum(everyone.time, follow_up_end(fit, baseline))
+    grid = np.unique([0, *np.quantile(times, shares)])
     survival = np.exp(survival_curves(fit, target, baseline, grid).log_survival).mT
     own = [arms.get(treatment, everyone) for treatment in fit.network.treatments]
     sizes = [len(arm.time) / (len(arms) if arm is everyone else 1) for arm in own]
@@ -81,6 +98,42 @@ def average_hazard_ratios(fit: Fit, target: Population | None, baseline: str) ->
     return lambda t, others: np.array(
         [average_log_ratio(survival[t], survival[c], observed[t], observed[c]) for c in others]
     )
+
+
+def follow_up_end(fit: Fit, study: str, alone: bool = False) -> float:
+    """Return the last time at which a study's baseline is seen.
+
+    Unless it is wanted `alone`, so must be that of each sub-network to which it is linked.
+    """
+    network, ends = fit.network, dict[int, float]()
+    part = subnetwork_of(network)
+    for arm in network.arms_of(study) if alone else arms_with_baseline(network, study):
+        if arm.follow_up:
+            own = part[arm.treatment]
+            ends[own] = max(ends.get(own, 0), arm.follow_up.time.max())
+    if not ends:
+        raise InputError(f"study {study} has no survival times")
+    return float(min(*ends.values(), fit.design.bases[study].breaks[-1]))
+
+
+def published_log_ratios(fit: Fit, target: Population | None, study: str) -> np.ndarray:
+    """Return draws of each treatment's log hazard ratio against a contrast study's first arm.
+
+    They are averaged as in the likelihood. Other pairs are compared through that arm: a published
+    ratio does not show the shape of its treatment's curve, on which a direct average would depend.
+    """
+    design, network, seen = fit.design, fit.network, fit.design.lent_follow_up
+    assert seen
+    rule, levels, slopes = predictors(fit, target, study)
+    shapes = design.shapes[design.lending_arm] @ fit.coefficients.T
+    curves = [seen.survival(rule, *terms, shapes) for terms in zip(levels, slopes, strict=True)]
+    arms = network.arms_of(study)
+    control, allocation = (
+        network.index(arms[0].treatment),
+        {a.treatment: a.n / arms[0].n for a in arms},
+    )
+    each = zip(curves, network.treatments, strict=True)
+    return np.array([seen.log_ratio(own, curves[control], allocation.get(t, 1)) for own, t in each])
 
 
 def _fitted(fit: Fit, study: str, times: np.ndarray) -> Iterator[np.ndarray]:
@@ -103,14 +156,10 @@ def _averaged(
     return basis.averaged(times, rule, level, slopes, fit.design.shapes[arm] @ fit.coefficients.T)
 
 
-def _checked(fit: Fit, study: str, times: ArrayLike) -> np.ndarray:
-    if not fit.network.arms_of(study)[0].follow_up:
-        raise InputError(f"study {study} has no survival times")
-    checked, end = np.atleast_1d(np.asarray(times, float)), fit.design.bases[study].breaks[-1]
-    end = min(
-        end, max(arm.follow_up.time.max() for arm in fit.network.arms_of(study) if arm.follow_up)
-    )
+def _checked(fit: Fit, study: str, times: ArrayLike, alone: bool = False) -> np.ndarray:
+    checked, end = np.atleast_1d(np.asarray(times, float)), follow_up_end(fit, study, alone)
     if not (checked.size and ((checked >= 0) & (checked <= end)).all()):
         span = f"from 0 to {floored(end):g}"  # the end itself is a patient's time
-        raise InputError(f"times must lie within study {study}'s follow-up, {span}")
+        shorter = " and that of the studies linked to it" * (end < follow_up_end(fit, study, True))
+        raise InputError(f"times must lie within study {study}'s follow-up{shorter}, {span}")
     return checked

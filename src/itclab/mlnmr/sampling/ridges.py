@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from itclab.data.arms import Arm
 from itclab.data.integration import Rule
@@ -53,6 +53,8 @@ class Ridges:
             if rule:
                 slopes = design.arms[i, 1:] @ root
                 bends[i] = np.sum(rule.covariance @ slopes * slopes) * np.sqrt(weights[i]) / 2
+        # The first arm of a study of contrasts sets only their origin.
+        bends[[study.arms[0] for study in design.contrasts.values()]] = 0
         if design.link.linear or not (bent := np.flatnonzero(bends > NOTICEABLE)).size:
             return None
         linear = design.columns("intercept", "treatment")
@@ -60,7 +62,7 @@ class Ridges:
         precision = levels.T * weights @ levels + design.prior_precision[np.ix_(linear, linear)]
         response = np.zeros((len(linear), len(bent)))
         response[linear] = np.linalg.solve(precision, (levels.T * weights)[:, bent])
-        return cls(design, bent, np.array([_risk(arms[i]) for i in bent]), response)
+        return cls(design, bent, np.array([_kept_risk(design, i) for i in bent]), response)
 
     def shifts(self, coefficients: np.ndarray) -> np.ndarray:
         """Return what to add to each row of coefficients, which depends on its slopes alone."""
@@ -93,6 +95,15 @@ class Ridges:
             at_mean = _matching_level(self._link, rule, slopes, risk)
             columns.append(at_mean - slopes @ (rule.mean - design.centre))
         return np.transpose(columns)
+
+
+def _kept_risk(design: Design, i: int) -> float:
+    """Return an arm's risk. That of a study of contrasts is its lender's, moved by its contrast."""
+    arms = design.network.arms
+    if not (study := design.contrasts.get(arms[i].study)):
+        return _risk(arms[i])
+    contrast = (arms[i].response - arms[study.arms[0]].response).item()
+    return float(expit(logit(_risk(arms[design.lending_arm])) + contrast)) if design.lender else 0.5
 
 
 def _risk(arm: Arm) -> float:

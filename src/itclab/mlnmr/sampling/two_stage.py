@@ -29,7 +29,9 @@ def proposer(
     design: Design, engine: Engine, peak: Laplace, weak: np.ndarray, rng: np.random.Generator
 ) -> Callable[[int], Proposal]:
     """Return a function that proposes n candidates. `weak` is from `peaks.weak_slopes`."""
-    held = weak @ design.standardiser
+    # How far those slopes bend a published contrast depends on its borrowed baseline.
+    shifts = design.standardiser[design.columns("baseline_shift")]
+    held = np.vstack([weak @ design.standardiser, shifts])
     whitening = whitening_given(design, peak, held)
     sampling, hard = whitening.of(engine), np.zeros(whitening.size, bool)
     hard[len(whitening.skew) - len(held) : len(whitening.skew)] = True

@@ -10,6 +10,7 @@ from scipy.interpolate import BSpline
 
 from itclab.data.arms import EVENT, INTERVAL_CENSORED, LEFT_CENSORED, RIGHT_CENSORED, FollowUp
 from itclab.data.integration import Rule
+from itclab.data.linking import arms_with_baseline
 from itclab.errors import InputError
 from itclab.outcomes.hazards.compression import compressed
 from itclab.outcomes.hazards.excess_events import largest_excess
@@ -130,15 +131,15 @@ class Basis(SurvivalModel):
 
 
 def bases(network: "Network", hazard: "Hazard") -> dict[str, Basis]:
-    """Return the basis of each study that has survival times."""
+    """Return the basis of each study that has survival times. Linked studies have the same one."""
     followed = {
         study: FollowUp(*np.hstack([arm.follow_up for arm in arms if arm.follow_up]))
         for study in network.studies
-        if (arms := network.arms_of(study))[0].follow_up
+        if (arms := arms_with_baseline(network, study))[0].follow_up
     }
     if not followed:
         return {}
-    everyone = FollowUp(*np.hstack(list(followed.values())))
+    everyone = FollowUp(*np.hstack([arm.follow_up for arm in network.arms if arm.follow_up]))
     if hazard.shape != "mspline":
         end = everyone.time.max()
         if hazard.cuts and hazard.cuts[-1] >= end:

@@ -13,8 +13,8 @@ ASSUMPTIONS = {
     "the trials do not differ in effect modifiers, and that any components add.",
     "nma": "Bayesian network meta-analysis, without covariates. Assumes that the trials do not "
     "differ in effect modifiers.",
-    "maic": "Matching-adjusted indirect comparison. Weights patients to a population's means "
-    "and SDs. Assumes that every effect modifier is matched.",
+    "maic": "Matching-adjusted indirect comparison. Weights patients to a population's reported "
+    "summaries. Assumes that every effect modifier is matched.",
     "stc": "Simulated treatment comparison. Predicts from a regression on the individual data. "
     "Assumes that it is right, and has every effect modifier.",
     "mlnmr": "Multilevel network meta-regression. Fits one patient-level model to all trials. "
@@ -33,7 +33,7 @@ def add(page: Document, results: Results) -> None:
         own = found[found.method == method]
         places = listed(own.target.replace("", "the trials as they are")) or "did not apply"
         about = ASSUMPTIONS[method]
-        if not results.problem.network.anchored and method in ("maic", "stc"):
+        if not results.problem.network.anchored and method in ("maic", "stc", "mlnmr"):
             about = about.replace("effect modifier", "prognostic factor and effect modifier")
         rows.append((METHODS[method], places, listed(own.estimand), about))
     columns = ["Method", "Refers to", "Estimand", "What it does"]
@@ -45,8 +45,25 @@ def add(page: Document, results: Results) -> None:
         "An unadjusted estimate refers to no one population, but to the trials that inform it."
         * found.target.eq("").any().item(),
     )
+    _model(page, results)
     _populations(page, results, found)
     _remarks(page, results)
+
+
+def _model(page: Document, results: Results) -> None:
+    """Say which covariates modify effects in ML-NMR, and how it reads a published contrast."""
+    if not (fit := results.fits.get("mlnmr")):
+        return
+    if (modifiers := fit.design.model.modifiers) is not None:
+        which = f"only {listed(modifiers, 30)}" if modifiers else "none"
+        page.text(f"In ML-NMR every covariate is prognostic, and {which} may modify an effect.")
+    if studies := listed(fit.design.contrasts):
+        lent = "hazard and follow-up" if fit.network.kind.timed else "risk"
+        page.text(
+            f"ML-NMR models what {studies} published as marginal effects, averaged over the baseline table.",
+            f"Such a ratio depends a little on the trial's baseline {lent}, which it does not show. {fit.design.lender} lends that, and the intervals allow for a shift with SD {fit.design.model.priors.baseline_shift:g} on the link scale."
+            * bool(fit.design.lender),
+        )
 
 
 def _populations(page: Document, results: Results, found: pd.DataFrame) -> None:

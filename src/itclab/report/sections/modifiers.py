@@ -1,15 +1,18 @@
 """What the data say about effect modification, and whether it is shared within a class."""
 
+from itertools import compress
+
 import pandas as pd
 
 from itclab.analysis.results import Results
+from itclab.mlnmr.model.terms import modifier_columns
 from itclab.mlnmr.sharing import DIC_CUT
 from itclab.report.document import Document
 from itclab.report.wording import counted, intervals, listed
 
 ROUTES = {
     "within trials": "identified within trials, by patients who were randomised together",
-    "across trials": "identified only across aggregate trials, where any other difference "
+    "across trials": "identified only across trials, where any other difference "
     "between those trials can confound an interaction",
     "not identified": "not identified, so that only the prior speaks",
     "assumed zero": "assumed to be zero",
@@ -48,7 +51,11 @@ def _interactions(page: Document, results: Results, table: pd.DataFrame) -> None
         "A class shares its interactions by assumption, so a treatment may owe its route to "
         "another of its class." * shared,
     )
-    findings = []
+    fit = results.fits["mlnmr"]
+    modifying = modifier_columns(fit.network, fit.design.model)
+    if others := list(compress(fit.network.covariates, ~modifying)):
+        page.text(f"By assumption, no effect changes with {listed(others, 30)}.")
+    rows, findings = rows[~rows.covariate.isin(others)], []
     for route, own in rows.groupby("route", sort=False):
         findings.append(
             f"{len(own)} of {counted(len(rows), 'interaction')}, for {listed(own.treatment)}: "

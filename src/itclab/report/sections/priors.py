@@ -13,6 +13,7 @@ PRIORS = {
     "heterogeneity": "the heterogeneity between trials",
     "exchange": "the spread of a class's interactions",
     "residual": "the outcome's SD",
+    "baseline_shift": "the baseline that a published contrast borrows",
     "pseudo_events": "arms with few events",
     "smoothing": "the hazard's smoothness",
 }

@@ -1,6 +1,10 @@
 """What an unanchored comparison assumes, and how much bias would overturn it."""
 
+from collections.abc import Iterator
+
 from itclab.analysis.results import Results
+from itclab.data.linking import linked_studies, single_arms
+from itclab.mlnmr.fit import Fit
 from itclab.plots.tipping import plot_tipping
 from itclab.report.comparisons import arranged
 from itclab.report.document import Document
@@ -15,7 +19,7 @@ def add(page: Document, results: Results) -> None:
     if network.anchored:
         return
     assumption = (
-        "Without a common comparator, randomisation protects nothing. MAIC and STC then assume "
+        "Without a common comparator, randomisation protects nothing. The adjusted methods then assume "
         "that every prognostic factor and every effect modifier is among the covariates"
         + (f" ({listed(network.covariates, 30)})" if network.covariates else "")
         + ", and that the studies measure the outcome alike. The data cannot test this, and the "
@@ -24,18 +28,22 @@ def add(page: Document, results: Results) -> None:
     page.warn(f"This analysis is unanchored. {assumption}", grave=True)
     page.heading("Unanchored comparisons")
     page.text(assumption, lead="The assumption.")
+    if (fit := results.fits.get("mlnmr")) and (linked := linked_studies(fit.network)):
+        page.text(*_model(fit, linked), lead="ML-NMR.")
     if "tipping" not in results.tables:
         return
     rows = arranged(results, results.tables["tipping"].assign(measure="link"))
     if (rows := rows.dropna(subset="estimate")).empty:
         return
+    conditional = rows.estimand == "conditional"
+    rows = rows.assign(method=rows.method.mask(conditional, rows.method + " (conditional)"))
     page.bullets(
         f"{row.comparison}, {row.method} in {row.population}: "
         + (
             f"a bias of {abs(row.bias_to_include_zero):.2f} on the link scale would leave an "
-            "interval that allows no difference"
+            "interval that includes no effect"
             if row.bias_to_include_zero
-            else "the interval already allows no difference"
+            else "the interval already includes no effect"
         )
         + f"; a bias of {abs(row.bias_to_change_sign):.2f} would reverse the effect."
         for row in rows.itertuples()
@@ -54,3 +62,20 @@ def add(page: Document, results: Results) -> None:
     )
     cut = f" Only {MOST_PANELS} of {len(rows)} are drawn." * (len(rows) > MOST_PANELS)
     page.figure(plot_tipping(rows.head(MOST_PANELS)), f"Each effect as a bias is taken out.{cut}")
+
+
+def _model(fit: Fit, linked: list[str]) -> Iterator[str]:
+    """Say what ML-NMR assumes in place of a common comparator."""
+    network, model = fit.network, fit.design.model
+    yield f"{listed(linked, 30)} share one intercept, so their patients are taken to differ only in the covariates and the treatment."
+    if len(single_arms(network)) < len(network.studies):
+        yield "This links only treatments that no randomised trials connect."
+    if model.prognostic_effects == "shared":
+        but = f", apart from {listed(model.modifiers)}" if model.modifiers else ""
+        yield f"The covariates are taken to act alike under every treatment{but}."
+    else:
+        yield "Each treatment has its own slopes, which a published arm does not show, so its effect may be known only in its own trial's population."
+    if network.kind.timed and model.baseline.per == "linked":
+        yield "Their hazards are taken to be proportional, given the covariates."
+    elif network.kind.timed:
+        yield "Their hazards need not be proportional, so a hazard ratio is an average over the follow-up that they have in common."

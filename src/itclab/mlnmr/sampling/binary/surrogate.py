@@ -59,7 +59,7 @@ class Surrogate:
         posterior = Posterior(design)
         mode = posterior.mode()
         self.design, self.mode, self.attenuation = design, mode.coefficients, posterior.attenuation
-        n_studies = len(design.network.studies)
+        n_studies = int(np.sum(design.roles == "intercept"))
         self.n_linear = n = n_studies + int(np.sum(design.roles == "treatment"))
         self.laplace = self.mode[n:], np.linalg.inv(posterior.precision(mode))[n:, n:]
 

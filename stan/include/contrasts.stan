@@ -8,6 +8,7 @@ for (s in 1:n_contrasted) {
   int start = (blocks[first, 1] - 1) * n_terms + 1;
   int row1 = blocks[first, 5];
   real shift = contrast_offset[s] * coef;
+  row_vector[n_covariates] means = integration == NORMAL() ? x[x1] : x_weight[x1:x2]' * x[x1:x2];
   vector[arms] outcomes;
   vector[n_intervals] control;
 
@@ -20,7 +21,7 @@ for (s in 1:n_contrasted) {
                                     integration == NORMAL() ? node_weight : x_weight[x1:x2], link,
                                     mixture_weight, mixture_variance);
     } else if (contrast_outcome == CONTINUOUS) {
-      outcomes[a] = intercept + x[x1] * slopes;
+      outcomes[a] = intercept + means * slopes;
     } else if (contrast_outcome == COUNT) {
       outcomes[a] = log_sum_exp(predictors(integration, intercept, slopes, x[x1:x2], node)
                                 + log(integration == NORMAL() ? node_weight : x_weight[x1:x2]));
@@ -40,9 +41,7 @@ for (s in 1:n_contrasted) {
   }
 
   // The origin is the first arm's predictor at the study's means.
-  real origin = arm_coef[start]
-                + (integration == NORMAL() ? x[x1] : x_weight[x1:x2]' * x[x1:x2])
-                  * arm_coef[start + 1:start + n_covariates];
+  real origin = arm_coef[start] + means * arm_coef[start + 1:start + n_covariates];
   vector[arms] fitted = contrast_mixing[contrast_start[s]:contrast_start[s] + arms - 1, 1:arms]
                         * (origin + outcomes - outcomes[1]);
   log_lik[first] = -0.5 * dot_product(row_size[row1:row1 + arms - 1],

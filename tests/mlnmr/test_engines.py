@@ -22,6 +22,7 @@ from tests.simulate import MARGINS, cohort, split
 CONTRASTS = pd.DataFrame(
     {"study": "S9", "treatment": ["A"], "comparator": "PBO", "estimate": 0.5, "se": 0.3}
 )
+BASELINE = pd.DataFrame({"study": ["S9"], "age_mean": 62, "age_sd": 7, "male_mean": 0.4})
 MODELS = {
     "default": Model(),
     "fixed, shared": Model(treatment_effects="fixed", interactions="class"),
@@ -41,8 +42,10 @@ CASES = [
 
 def network(outcome, margins=MARGINS):
     rows = cohort(outcome, n=25, censoring="mixed", late=True)
-    given = {} if margins else {"contrasts": CONTRASTS}
-    return Network(outcome, covariates=margins, **split(outcome, rows, ["S1"]), **given)
+    data = split(outcome, rows, ["S1"]) | {"contrasts": CONTRASTS}
+    if margins:
+        data["agd_covariates"] = pd.concat([data.get("agd_covariates"), BASELINE])
+    return Network(outcome, covariates=margins, **data)
 
 
 @pytest.mark.parametrize(

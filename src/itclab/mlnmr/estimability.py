@@ -124,7 +124,7 @@ class Estimability:
         )
         shaped, sd = in_baseline.copy(), np.sqrt(covariance.diagonal())
         if self._is_linked(in_baseline):
-            # Each linked arm lends its shape to the treatments whose hazards are proportional to it.
+            # A linked arm lends its shape to the treatments with hazards proportional to its own.
             arms = [arm for study in self.evidence.linked for arm in network.arms_of(study)]
             shaped[[network.index(arm.treatment) for arm in arms]] = True
             shaped |= self._proportional[shaped].any(axis=0)

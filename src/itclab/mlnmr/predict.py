@@ -75,7 +75,7 @@ def require_baseline(fit: Fit, study: str) -> None:
 
 
 def averaged_outcomes(fit: Fit, target: Population | None, baseline: Baseline) -> pd.DataFrame:
-    """Return `mean_outcomes`, also on a borrowed baseline, which serves only for their contrasts."""
+    """Return `mean_outcomes`, also on a borrowed baseline, which serves only for contrasts."""
     network, link = fit.network, fit.design.link
     rule, levels, slopes = predictors(fit, target, baseline if isinstance(baseline, str) else None)
     if not isinstance(baseline, str):

@@ -315,12 +315,11 @@ def model_problems(network: Network, model: Model) -> Iterator[str]:
         yield f"modifiers names {unknown}, but the covariates are {list(network.kinds)}"
     if model.modifiers is not None and (idle := sorted(set(model.free) - set(model.modifiers))):
         yield f"free names {idle}, which have no interactions as they are not among the modifiers"
-    if not single_arms(network):
-        if model.prognostic_effects:
-            yield "prognostic_effects is for single-arm trials, and there are none; use modifiers"
-    elif model.prognostic_effects == "shared":
-        if model.interactions != "independent" and model.modifiers is None:
-            yield f"shared prognostic effects leave no {model.interactions} interactions; name some modifiers"
+    by_class = model.interactions != "independent" and model.modifiers is None
+    if model.prognostic_effects and not single_arms(network):
+        yield "prognostic_effects is for single-arm trials, and there are none; use modifiers"
+    elif model.prognostic_effects == "shared" and by_class:
+        yield f"shared prognostic effects leave no {model.interactions} interactions; add modifiers"
 
 
 def option_problems(network: Network, model: Model) -> Iterator[str]:

@@ -49,7 +49,7 @@ class Evidence:
         self.individual = np.vstack([self.randomised, *slopes, self._links([])])
 
     def surfaces(self, x: np.ndarray) -> list[int]:
-        """Return the treatments whose outcome the linked studies' patients show at each row of x."""
+        """Return the treatments whose outcome at each row of x the linked patients show."""
         found = []
         for arm in (arm for arm in self.network.patient_arms if arm.study in self.linked):
             moves = (self.row(x) - self.row(arm.mean)) @ self._terms(arm)

@@ -1,8 +1,8 @@
 """Published contrasts, as the marginal effects that they are.
 
 A trial's odds or hazard ratio compares outcomes that are averaged over its patients. It depends a
-little on the trial's baseline, which a contrast does not show, so that is borrowed from a trial that
-does and shifted by an unknown amount. stan/include/contrasts.stan is the same calculation.
+little on the trial's baseline, which a contrast does not show, so that is borrowed from another
+trial and shifted by an unknown amount. stan/include/contrasts.stan is the same calculation.
 """
 
 from collections.abc import Iterator

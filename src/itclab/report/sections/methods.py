@@ -60,8 +60,11 @@ def _model(page: Document, results: Results) -> None:
     if studies := listed(fit.design.contrasts):
         lent = "hazard and follow-up" if fit.network.kind.timed else "risk"
         page.text(
-            f"ML-NMR models what {studies} published as marginal effects, averaged over the baseline table.",
-            f"Such a ratio depends a little on the trial's baseline {lent}, which it does not show. {fit.design.lender} lends that, and the intervals allow for a shift with SD {fit.design.model.priors.baseline_shift:g} on the link scale."
+            f"ML-NMR models what {studies} published as marginal effects, averaged "
+            "over the baseline table.",
+            f"Such a ratio depends a little on the trial's baseline {lent}, which it does "
+            f"not show. {fit.design.lender} lends that, and the intervals allow for a "
+            f"shift with SD {fit.design.model.priors.baseline_shift:g} on the link scale."
             * bool(fit.design.lender),
         )
 

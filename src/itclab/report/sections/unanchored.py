@@ -19,8 +19,8 @@ def add(page: Document, results: Results) -> None:
     if network.anchored:
         return
     assumption = (
-        "Without a common comparator, randomisation protects nothing. The adjusted methods then assume "
-        "that every prognostic factor and every effect modifier is among the covariates"
+        "Without a common comparator, randomisation protects nothing. The adjusted methods then "
+        "assume that every prognostic factor and every effect modifier is among the covariates"
         + (f" ({listed(network.covariates, 30)})" if network.covariates else "")
         + ", and that the studies measure the outcome alike. The data cannot test this, and the "
         "intervals do not allow for its failure."
@@ -67,15 +67,24 @@ def add(page: Document, results: Results) -> None:
 def _model(fit: Fit, linked: list[str]) -> Iterator[str]:
     """Say what ML-NMR assumes in place of a common comparator."""
     network, model = fit.network, fit.design.model
-    yield f"{listed(linked, 30)} share one intercept, so their patients are taken to differ only in the covariates and the treatment."
+    yield (
+        f"{listed(linked, 30)} share one intercept, so their patients are taken to differ only in "
+        "the covariates and the treatment."
+    )
     if len(single_arms(network)) < len(network.studies):
         yield "This links only treatments that no randomised trials connect."
     if model.prognostic_effects == "shared":
         but = f", apart from {listed(model.modifiers)}" if model.modifiers else ""
         yield f"The covariates are taken to act alike under every treatment{but}."
     else:
-        yield "Each treatment has its own slopes, which a published arm does not show, so its effect may be known only in its own trial's population."
+        yield (
+            "Treatments may differ in their slopes. A published arm does not show its own, so "
+            "unless a class lends them, its effect is known only in its own trial's population."
+        )
     if network.kind.timed and model.baseline.per == "linked":
         yield "Their hazards are taken to be proportional, given the covariates."
     elif network.kind.timed:
-        yield "Their hazards need not be proportional, so a hazard ratio is an average over the follow-up that they have in common."
+        yield (
+            "Their hazards need not be proportional, so a hazard ratio is an average over the "
+            "follow-up that they have in common."
+        )

@@ -12,7 +12,8 @@ from itclab.data.linking import linked_studies
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError
-from itclab.methods.unanchored import ASSUMPTION, unanchored_stc
+from itclab.methods.adjustment.adjusted_arms import ASSUMPTION
+from itclab.methods.unanchored import unanchored_stc
 from itclab.mlnmr.effects import conditional_effects, marginal_effects
 from itclab.mlnmr.estimability import OWN_HAZARDS, OWN_SLOPES, Estimability
 from itclab.mlnmr.fit import fit_mlnmr

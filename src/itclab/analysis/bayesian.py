@@ -8,7 +8,8 @@ from itclab.analysis.problem import Target
 from itclab.analysis.results import NUMBERS, OTHER_MODEL, PRIOR_MATTERS, Progress, Results
 from itclab.data.linking import arms_with_baseline, single_arms, unanchored_pairs
 from itclab.errors import FitError, InputError
-from itclab.methods.unanchored import RARE, tipping_points
+from itclab.methods.adjustment.adjusted_arms import RARE
+from itclab.methods.unanchored import tipping_points
 from itclab.mlnmr.bands import target_restricted_means, target_survival
 from itclab.mlnmr.effects import (
     component_effects,

@@ -9,7 +9,7 @@ from itclab.data.linking import unanchored_pairs
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError, refuse
-from itclab.methods.unanchored import ASSUMPTION
+from itclab.methods.adjustment.adjusted_arms import ASSUMPTION
 from itclab.mlnmr.model.design import filled, model_problems, trials_used
 from itclab.mlnmr.model.evidence import Evidence
 from itclab.mlnmr.model.marginal import lender_of

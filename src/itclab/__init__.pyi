@@ -9,6 +9,7 @@ from .data.population import Population as Population
 from .errors import FitError as FitError
 from .errors import InputError as InputError
 from .errors import ToolError as ToolError
+from .methods.absolute.comparison import AdjustedComparison as AdjustedComparison
 from .methods.anchored import bucher as bucher
 from .methods.anchored import maic as maic
 from .methods.anchored import stc as stc

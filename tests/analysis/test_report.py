@@ -142,7 +142,7 @@ def test_a_failed_sampler_is_the_first_warning(binary):
         (60, "lower", "shows a difference in favour of P"),
         (10, "lower", "shows a difference in favour of A"),
         (10, None, "shows a difference with A lower"),
-        (33, "higher", "allows no difference"),
+        (33, "higher", "no difference is shown"),
     ],
 )
 def test_the_finding_follows_the_result(events, better, finding):

@@ -1,5 +1,6 @@
-"""Survival curves, from the tables of `itclab.mlnmr.bands`."""
+"""Survival curves, from the tables of `itclab.mlnmr.bands` and of MAIC and STC."""
 
+from itertools import count
 from typing import Any
 
 import pandas as pd
@@ -7,9 +8,22 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from itclab.plots.style import DASHES, GREY, PALETTE, colour, key, legend, panels, plain
+from itclab.plots.style import (
+    DASHES,
+    DOUBLE_COLUMN,
+    GREY,
+    PALETTE,
+    ROW,
+    colour,
+    key,
+    legend,
+    panels,
+    plain,
+)
 
 MOST_TOGETHER = 4  # bands in one panel
+MOST_COUNTS = 9  # columns of numbers at risk
+SOURCES = {"unadjusted": ":", "adjusted": "-", "published": "--"}
 
 
 def plot_kaplan_meier(observed: pd.DataFrame, time_label: str = "Time") -> Figure:
@@ -115,6 +129,70 @@ def plot_target_survival(curves: pd.DataFrame, time_label: str = "Time") -> Figu
             else:
                 ax.text(0.05, 0.07, "not estimable", transform=ax.transAxes, style="italic", size=8)
     return _finished(figure, axes, time_label)
+
+
+def plot_adjusted_survival(
+    curves: pd.DataFrame, time_label: str = "Time", adjusted: str = "adjusted"
+) -> Figure:
+    """Draw our arms' curves before and after adjustment, the published ones, and numbers at risk.
+
+    Parameters
+    ----------
+    curves : DataFrame
+        From `itclab.AdjustedComparison.curves`.
+    time_label : str, default "Time"
+        The label of the time axis.
+    adjusted : str, default "adjusted"
+        The word for an adjusted curve, such as "weighted".
+
+    Returns
+    -------
+    Figure
+        Save it with ``savefig``.
+
+    Examples
+    --------
+    >>> curves = AdjustedComparison(survival_fit.network, "HAZEL").curves()
+    >>> len(plot_adjusted_survival(curves, "Months", "weighted").legends[0].texts)
+    6
+    """
+    groups = curves.groupby(["study", "treatment", "source", "adjusted_with"], sort=False)
+    arms = list(dict.fromkeys(label[:2] for label, _ in groups))
+    lines = sorted(groups, key=lambda group: arms.index(group[0][:2]))
+    heights = 3.0, ROW * (len(lines) + 0.5)
+    figure = Figure((DOUBLE_COLUMN, sum(heights) + 0.8), layout="constrained")
+    ax, table = figure.subplots(2, height_ratios=heights, sharex=True)
+    grid = sorted(curves.time[curves.at_risk.notna()].unique())
+    ticks = grid[
+        :: next(k for k in count(1) if len(grid) <= k * MOST_COUNTS and k not in (3, 7, 9))
+    ]
+    keys: dict[str, Artist] = {}
+    for i, ((study, treatment, source, other), rows) in enumerate(lines):
+        name = f"{treatment} ({study}), {adjusted if source == 'adjusted' else source}"
+        if sum(label[:3] == (study, treatment, source) for label, _ in lines) > 1:
+            name += f" with {other}"
+        shade, known = colour(arms.index((study, treatment))), rows.dropna(subset="at_risk")
+        look: dict[str, Any] = {"linestyle": SOURCES[source], "linewidth": 1.3}
+        # Between a grid's times the curve is not known, and steps would lie above it.
+        style = "steps-post" if len(known) < len(rows) else "default"
+        ax.plot(rows.time, rows.estimate, color=shade, drawstyle=style, **look)
+        if source == "adjusted":
+            band = known.time, known.lower, known.upper, known.at_risk >= 1
+            ax.fill_between(*band, color=shade, alpha=0.12, linewidth=0)
+        keys[name] = key(shade, **look)
+        for time, n in known.set_index("time").at_risk.reindex(ticks, fill_value=0).items():
+            table.text(time, i, f"{n:,.0f}", ha="center", va="center", size=8, color=shade)
+    end = max(curves.time.max(), 1e-9)
+    ax.set(xlim=(-0.04 * end, 1.03 * end), ylim=(0, 1.02), xticks=ticks, ylabel="Survival")
+    ax.set_xlabel(plain(time_label))
+    ax.tick_params(labelbottom=True)
+    table.set_yticks(range(len(keys)), map(plain, keys))
+    table.set(ylim=(len(keys) - 0.5, -0.5), frame_on=False)
+    table.set_title("Number at risk", loc="left", fontsize=8)
+    table.tick_params(length=0, labelbottom=False)
+    table.grid(False)
+    legend(figure, keys)
+    return figure
 
 
 def _by_study(

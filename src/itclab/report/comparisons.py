@@ -32,11 +32,16 @@ def arranged(results: Results, effects: pd.DataFrame) -> pd.DataFrame:
     )
     rows = named(rows[rows["first"] < rows.second])
     times = rows.get("time", pd.Series(index=rows.index, dtype=float))
-    at = f" at {{:g}} {unit}" if (unit := results.problem.time_unit) else " at time {:g}"
-    rows["estimand"] += times.map(lambda time: "" if pd.isna(time) else at.format(time))
+    rows["estimand"] += at_time(results, times)
     rows["comparison"] = rows.treatment + " vs " + rows.comparator
     rows = rows[rows.groupby([*SERIES, "measure"]).estimate.transform("count") > 0]
     return rows.sort_values(["indirect", "first", "second", "position"], kind="stable")
+
+
+def at_time(results: Results, times: pd.Series) -> pd.Series:
+    """Return an ending such as " at 12 months" for each row that has a time."""
+    at = f" at {{:g}} {unit}" if (unit := results.problem.time_unit) else " at time {:g}"
+    return times.map(lambda time: "" if pd.isna(time) else at.format(time))
 
 
 def side_by_side(

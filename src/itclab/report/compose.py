@@ -20,6 +20,7 @@ from itclab.report.sections import (
     modifiers,
     priors,
     provenance,
+    quoted,
     reading,
     survival,
     unanchored,
@@ -29,6 +30,7 @@ from itclab.report.sections import (
 SECTIONS = (
     methods,
     effects,
+    quoted,
     heterogeneity,
     priors,
     unanchored,

@@ -20,7 +20,7 @@ def add_quoted(results: Results, method: str, place: Destination) -> None:
         return
     problem, labels = results.problem, {"method": method, "target": place.name}
     network, exact = problem.network, problem.settings.export.patients
-    with results.attempting(method, place.name, "legs and arms"):
+    with results.attempting(method, place.name, "legs and arms' outcomes"):
         options = _options(problem, method, place)
         comparison = AdjustedComparison(network, place.study or place.population, method, **options)
         estimand = options.get("estimand", "marginal")
@@ -28,8 +28,8 @@ def add_quoted(results: Results, method: str, place: Destination) -> None:
         if not (network.components and network.anchored):
             results.add("legs", comparison.legs(), **labels, estimand=estimand)
             results.add("effects", comparison.effects(), **labels, estimand=estimand)
-            for remark in comparison.remarks:
-                results.remark(method, place.name, "legs and arms", remark)
+            for topic, remark in comparison.remarks:
+                results.remark(method, place.name, topic, remark)
         if estimand != "marginal":
             return
         outcomes = comparison.outcomes()

@@ -30,6 +30,7 @@ from itclab.numerics.rounding import regular_grid
 FOLLOWED = 0.1  # the share of every arm that is still followed at the default time
 INTERVALS = 25  # the least number in a curve's default grid
 EXACT = "with no events, or nothing but events, the interval is an exact one for the effective size"
+WITHIN = "the legs give this measure within our trials"
 CONDITIONAL = "a conditional effect is not a comparison of the population's outcomes"
 
 
@@ -60,8 +61,8 @@ class AdjustedComparison:
 
     Attributes
     ----------
-    remarks : list of str
-        What cannot be given, and why.
+    remarks : list of (str, str)
+        What is left out, and why.
 
     References
     ----------
@@ -73,6 +74,12 @@ class AdjustedComparison:
     >>> comparison = AdjustedComparison(network, "CEDAR", "maic", treatment_effects="fixed")
     >>> legs = comparison.legs().query("comparison == 'Drug A vs Drug C' and measure == 'link'")
     >>> legs[["leg", "adjusted", "estimate", "se"]].round(2)
+              leg  adjusted  estimate    se
+    0        ours     False      1.52  0.19
+    3        ours      True      1.26  0.36
+    6   published     False      0.85  0.17
+    9    indirect     False      0.66  0.26
+    12   indirect      True      0.40  0.40
     """
 
     def __init__(
@@ -200,7 +207,7 @@ class AdjustedComparison:
         Returns
         -------
         DataFrame
-            The labels of `outcomes`, ``time``, ``survival``, ``lower``, ``upper`` and ``at_risk``.
+            The labels of `outcomes`, ``time``, ``estimate``, ``lower``, ``upper`` and ``at_risk``.
             MAIC's weights are scaled so that an arm starts with its effective sample size.
         """
         if not self._network.kind.timed:
@@ -216,21 +223,19 @@ class AdjustedComparison:
         return table[list(dict.fromkeys([*curves[0][0], *table]))]
 
     @property
-    def remarks(self) -> list[str]:
-        """What cannot be given, and why."""
+    def remarks(self) -> list[tuple[str, str]]:
+        """What is left out, and why."""
         if not self._marginal:
-            return [f"there are no arms' outcomes or other measures: {CONDITIONAL}"]
-        remarks = [f"there is no adjusted outcome in {reason}" for reason in self._adjusted[1]]
-        if not self._measures:
-            return remarks
+            return [("arms' outcomes and other measures", CONDITIONAL)]
+        remarks = [("adjusted outcomes", reason) for reason in self._adjusted[1]]
         if self._published and isinstance(self._published[0], ContrastArm):
             reason = f"study {self._baseline} gives only contrasts, and no arm's own outcome"
         elif not self._published and not self._lines[1]:
-            reason = "no trial of ours is named as the target's baseline"
+            reason = "the target's baseline is not one of our trials"
         else:
             return remarks
-        names = " and ".join(dict.fromkeys(name for _, name, _ in self._measures))
-        return [*remarks, f"{names} can be given only within our trials, among the legs: {reason}"]
+        names = dict.fromkeys(name for _, name, _ in self._measures)
+        return remarks + [(f"marginal {name}", f"{reason}; {WITHIN}") for name in names]
 
     @cached_property
     def _groups(self) -> list[Sequence[Arm]]:

@@ -129,8 +129,9 @@ def predicted(
         design, lines = design_matrix(x - rule.mean, treated, terms)
         columns, fit = design[0, :, 1:], (np.empty(0), np.empty((0, 0)))
         if columns.size:
-            *fit, converged = fit_cox(columns, *times[:3])
-            gates.require(arms[0].study, gates.PASSED if converged else gates.NO_REGRESSION)
+            found = fit_cox(columns, *times[:3])
+            gates.require(arms[0].study, gates.PASSED if found.converged else gates.NO_REGRESSION)
+            fit = found.coefficients, found.covariance
         cox, events = CoxSteps(columns, *times[:3], *fit), times.time[times.status == EVENT]
         curves = [
             Standardised(cox, fit[0], np.unique(events), line[:, 1:], rule, times.take(rows))

@@ -153,7 +153,7 @@ class Quantity:
         return Level(value, Effect(eta, np.asarray(se(influence)))), influence
 
     def limiting(self, value: float, size: float) -> Level:
-        """Describe an arm with no events, or nothing but events, as if each cell had a half more."""
+        """Describe an arm with no events, or nothing but events. Each cell gains a half."""
         family, value = self.link.family, float(round(value))
         total = size + (not family.has_exposure)
         mean = np.asarray((value * size + 0.5) / total)

@@ -67,7 +67,7 @@ class Readings:
         table = pd.DataFrame({"lower": bands[:, 2], "upper": bands[:, 3], "at_risk": at_risk}, grid)
         if steps:
             table = table.reindex(np.union1d(grid, np.minimum([*curve.times, np.inf], curve.end)))
-        table.insert(0, "survival", curve.at(table.index.to_numpy()))
+        table.insert(0, "estimate", curve.at(table.index.to_numpy()))
         return table.reset_index(names="time")
 
     def _size(self, time: float) -> float:

@@ -78,7 +78,7 @@ def _verdict(results: Results, rows: pd.DataFrame) -> str:
     clear = {above: (rows.lower > 0).sum(), below: (rows.upper < 0).sum()}
     every = "every interval" if len(rows) > 1 else "its interval"
     if not any(clear.values()):
-        return f"{every} allows no difference"
+        return "no interval shows a difference" if len(rows) > 1 else "no difference is shown"
     return listed(
         f"{every} shows a difference {side}"
         if n == len(rows)

@@ -48,7 +48,7 @@ def _legs(page: Document, results: Results, legs: pd.DataFrame) -> None:
     if not anchored:
         page.text(
             "The naive comparison takes the two studies' patients to be alike. The adjusted ones",
-            "assume that they differ in no prognostic factor or effect modifier but the covariates.",
+            "assume that every prognostic factor and effect modifier is among the covariates.",
         )
     elif ((legs.leg == "indirect") & (legs.measure != "link")).any():
         page.text(

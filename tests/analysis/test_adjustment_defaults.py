@@ -29,6 +29,7 @@ def test_stc_allows_for_overdispersed_counts(tmp_path):
     settings = yaml.safe_load((folder / "analysis.yaml").read_text()) | {"methods": ["stc"]}
     effects = pd.read_csv(analysed(folder, settings, tmp_path) / "effects.csv")
     found = effects.query("treatment == 'A' and comparator == 'P' and estimand == 'marginal'")
+    found = found[found.measure == "link"]
     ipd = pd.read_csv(folder / "ipd.csv").assign(age=lambda rows: rows.age - 64)
     model = sm.GLM.from_formula("outcome ~ treatment * age", ipd, family=sm.families.Poisson())
     robust, poisson = (model.fit(cov_type=kind).bse.iloc[1] for kind in ("HC0", "nonrobust"))

@@ -44,7 +44,7 @@ def test_a_network_and_a_target_give_rows_of_effects(problem, name):
 def test_the_registered_maic_is_the_one_that_an_analyst_calls(problem):
     rows = METHODS["maic"].effects(problem.network, problem.targets["cedar"], level=0.8)
     expected = maic(problem.network, "CEDAR", level=0.8)
-    pd.testing.assert_frame_equal(rows[NUMBERS], expected[NUMBERS])
+    pd.testing.assert_frame_equal(rows[rows.measure == "link"][NUMBERS], expected[NUMBERS])
 
 
 def test_an_adjusted_method_needs_a_target(problem):

@@ -83,7 +83,7 @@ def test_a_target_without_sds_or_baseline_has_what_needs_neither():
     results = run(targets={"clinic": MEANS})
     link = pair(results).estimate
     assert link[[("mlnmr", "clinic", "conditional"), ("maic", "clinic", "marginal")]].notna().all()
-    risks = pair(results, measure="risk_difference")
+    risks = pair(results, measure="risk_difference").xs("clinic", level="target")
     assert risks.estimate.isna().all()
     assert "baseline" in risks.note.item()
     # B can be compared by MAIC only in its own trial, which is named as such.
@@ -96,7 +96,7 @@ def test_a_target_without_sds_or_baseline_has_what_needs_neither():
 def test_a_target_without_sds_gives_no_marginal_risks(outcome):
     results = run(outcome, targets={"clinic": MEANS | {"baseline": "S1"}}, methods=["stc", "mlnmr"])
     assert answered(pair(results).xs("conditional", level="estimand")) == {"stc", "mlnmr"}
-    assert results.effects.query("measure != 'link'").estimate.isna().all()
+    assert results.effects.query("measure != 'link' and target == 'clinic'").estimate.isna().all()
 
 
 def test_weighting_a_trial_to_itself_changes_nothing():
@@ -118,7 +118,7 @@ def test_nothing_is_estimated_across_a_gap():
     results = run(rows=rows)
     assert answered(pair(results)) == set(METHODS)
     assert not answered(pair(results, "A", "B"))
-    remarks = results.tables["remarks"].set_index(["method", "target"]).remark.to_dict()
+    remarks = results.tables["remarks"].groupby(["method", "target"]).remark.sum()
     assert "not compared" in remarks["bucher", ""]
     assert "anchored" in remarks["maic", "trial"]
 

@@ -1,19 +1,21 @@
 """From settings and tables to a checked problem, or to a list of all that is wrong."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from itclab.analysis import inputs, refusals
+from itclab.analysis.gaps.patients import Patients, chosen_patients
 from itclab.analysis.plan import maic_problems
 from itclab.analysis.problem import Problem, Target
 from itclab.analysis.reading import reading_table
 from itclab.analysis.settings import TABLES, Analysis
 from itclab.data.arms import ContrastArm
-from itclab.data.eligibility import EXCLUDED, included
 from itclab.data.limits import excess
+from itclab.data.margins import Covariate
 from itclab.data.network import Network
 from itclab.data.notes import Note
 from itclab.data.population import Population
@@ -133,22 +135,17 @@ def _problem(
     elif not {"agd", "agd_covariates"} & sources.keys() <= tables.keys():
         tables = {key: table for key, table in tables.items() if not key.startswith("agd")}
 
-    dropped = pd.DataFrame(columns=inputs.DROPPED)
-    gaps = inputs.incomplete_patients(settings, tables.get("ipd"))
-    if len(gaps) and settings.missing == "drop":
-        tables["ipd"], dropped = inputs.drop_patients(tables["ipd"], gaps, data_faults)
-    elif len(gaps):
-        setting_faults.append(
-            f"missing: patients lack a covariate in {len(gaps):,} of the rows; fill them in, or "
-            "leave them out with missing: drop"
-        )
-    excluded = pd.DataFrame(columns=EXCLUDED)
-    if settings.include and {"study", "treatment"} <= set(tables.get("ipd", ())):
-        try:
-            tables["ipd"], excluded = included(tables["ipd"], settings.include)
-        except InputError as error:
-            data_faults += error.problems
-    network = _network(settings, tables, all_read, data_faults) if tables or all_read else None
+    try:
+        patients = chosen_patients(settings, tables.get("ipd"), setting_faults, data_faults)
+    except InputError as error:
+        data_faults += error.problems
+        patients, all_read = Patients(settings.covariates), False
+        del tables["ipd"]
+    if patients.tables:
+        tables["ipd"] = patients.tables[0]
+    network = None
+    if tables or all_read:
+        network = _network(settings, tables, patients.kinds, all_read, data_faults)
     targets = {}
     if network and all_read:
         targets = _targets(settings, network, setting_faults)
@@ -162,19 +159,40 @@ def _problem(
         _reference(settings, network),
         reading_table(settings, tables, network, notes),
     )
-    problem = Problem(settings, network, targets, reference, dropped, files, reading, excluded)
+    problem = Problem(settings, network, targets, reference, patients.dropped, files, reading)
+    problem = replace(problem, excluded=patients.excluded[0])
+    if len(patients.tables) > 1:
+        problem = _with_imputations(problem, tables, patients)
     if "maic" in settings.methods:
         refuse([f"{source}: {each}" for each in maic_problems(problem)])
     return problem
 
 
+def _with_imputations(
+    problem: Problem, tables: Mapping[str, pd.DataFrame], patients: Patients
+) -> Problem:
+    """Give the problem a network for each imputation, all with the first one's levels."""
+    each, kinds = [problem], problem.network.kinds
+    for ipd, excluded in zip(patients.tables[1:], patients.excluded[1:], strict=True):
+        faults: list[str] = []
+        network = _network(problem.settings, {**tables, "ipd": ipd}, kinds, True, faults)
+        if network is None:
+            raise InputError(*(f"imputation {len(each) + 1}: {fault}" for fault in faults))
+        each.append(replace(problem.on(network), excluded=excluded))
+    return replace(problem, imputations=tuple(each), imputed=patients.imputed)
+
+
 def _network(
-    settings: Analysis, tables: Mapping[str, pd.DataFrame], all_read: bool, problems: list[str]
+    settings: Analysis,
+    tables: Mapping[str, pd.DataFrame],
+    kinds: Mapping[str, str | Covariate],
+    all_read: bool,
+    problems: list[str],
 ) -> Network | None:
     try:
         return Network(
             settings.outcome,
-            covariates=settings.covariates,
+            covariates=kinds,
             correlation=settings.correlation,
             # The inactive component may be in a table that could not be read.
             components=settings.components if all_read else None,

@@ -1,6 +1,6 @@
 """An analysis that has passed its checks."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -54,6 +54,11 @@ class Problem:
         the data, and whether it is a ``warning``.
     excluded : DataFrame
         The patients whom each criterion of ``include`` left out, as `included` counts them.
+    imputations : tuple of Problem
+        Under ``missing: impute``, the problem with each imputation's patients. `network` is then
+        the first one's.
+    imputed : DataFrame
+        By ``study``, ``treatment`` and ``covariate``, the ``patients`` and the number ``imputed``.
     """
 
     settings: Analysis
@@ -66,6 +71,8 @@ class Problem:
         default_factory=lambda: pd.DataFrame(columns=["file", *Note._fields])
     )
     excluded: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=EXCLUDED))
+    imputations: tuple["Problem", ...] = ()
+    imputed: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __repr__(self) -> str:
         return as_text(self.settings.title, self.facts)
@@ -83,10 +90,28 @@ class Problem:
             "Treatments": ", ".join(network.treatments),
             "Reference": self.reference,
             "Covariates": ", ".join(network.covariates),
+            "Imputations": str(len(self.imputations) or ""),
             "Targets": ", ".join(self.targets),
             "Methods": ", ".join(self.settings.methods),
             "Warnings": "; ".join(self.warnings),
         }
+
+    @property
+    def patients_vary(self) -> bool:
+        """Whether imputed values decide whom ``include`` keeps, and so bear on every method."""
+        return bool(self.imputations) and not self.settings.include.keys().isdisjoint(
+            self.imputed.covariate
+        )
+
+    def on(self, network: Network) -> "Problem":
+        """Return the problem with other data. A target that is a study follows that study."""
+        targets = {
+            name: replace(target, population=network.population(target.study))
+            if target.study
+            else target
+            for name, target in self.targets.items()
+        }
+        return replace(self, network=network, targets=targets, imputations=())
 
     @property
     def time_unit(self) -> str | None:

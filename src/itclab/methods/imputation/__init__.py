@@ -1,0 +1,1 @@
+"""Multiple imputation of patients' covariates, and the rules that pool its results."""

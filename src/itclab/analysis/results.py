@@ -106,6 +106,16 @@ class Results:
             labelled = rows.assign(**labels)
             self._parts.setdefault(name, []).append(labelled[list(dict.fromkeys([*labels, *rows]))])
 
+    @property
+    def recorded(self) -> dict[str, list[pd.DataFrame]]:
+        """Every table as it was added, in parts and with all its columns, ``effects`` too."""
+        return self._parts
+
+    def adopt(self, name: str, rows: pd.DataFrame) -> None:
+        """Append rows that other results have already labelled and coarsened."""
+        if len(rows):
+            self._parts.setdefault(name, []).append(rows)
+
     def remark(self, method: str, target: str, topic: str, text: str) -> None:
         """Record something that the reader must know."""
         self.add("remarks", pd.DataFrame([(method, target, topic, text)], columns=REMARKS))
@@ -141,3 +151,10 @@ class Results:
 
     def _joined(self, name: str) -> pd.DataFrame:
         return pd.concat(self._parts.get(name, [pd.DataFrame()]), ignore_index=True)
+
+
+def with_note(rows: pd.DataFrame, note: str | pd.Series) -> pd.DataFrame:
+    """Add to the note of each row that has an estimate."""
+    old = rows.get("note", pd.Series("", rows.index)).fillna("")
+    new = pd.Series(note, rows.index).where(rows.reindex(columns=["estimate"]).estimate.notna(), "")
+    return rows.assign(note=["; ".join(filter(None, both)) for both in zip(old, new, strict=True)])

@@ -2,6 +2,8 @@
 
 from itclab.analysis.checks import check_adjustment, check_fits, check_hazards
 from itclab.analysis.describe import describe
+from itclab.analysis.gaps import imputed
+from itclab.analysis.gaps.borrowed import add_borrowed
 from itclab.analysis.methods import METHODS
 from itclab.analysis.problem import Problem
 from itclab.analysis.results import Progress, Results
@@ -30,17 +32,39 @@ def analyse(problem: Problem, progress: Progress = lambda step: None) -> Results
     >>> results.effects[["method", "treatment", "comparator"]].to_numpy().tolist()
     [['bucher', 'Drug C', 'Placebo'], ['bucher', 'Placebo', 'Drug C']]
     """
+    results = estimate(problem, progress)
+    checked = imputed.first_imputation(results) if problem.imputations else results
+    if problem.network.kind.timed:
+        check_hazards(checked, progress)
+    check_fits(checked, progress)
+    check_adjustment(checked, progress)
+    if problem.imputations:
+        imputed.add_checks(results, checked)
+    add_borrowed(results, progress)
+    return results
+
+
+def estimate(problem: Problem, progress: Progress = lambda step: None) -> Results:
+    """Describe the data and run the methods, as `analyse` does, but make none of its checks."""
     results = Results(problem)
+    if problem.imputations:
+        imputed.run_pooled(results, _describe)
+    else:
+        _describe(results)
+    results.add("imputed", problem.imputed)
+    for method in map(METHODS.__getitem__, problem.settings.methods):
+        if problem.imputations and (method.adjusted or problem.patients_vary):
+            imputed.run_method(results, method, progress)
+        else:
+            method.run(results, progress)
+    return results
+
+
+def _describe(results: Results) -> None:
+    problem = results.problem
     for name, table in (
         describe(problem) | {"dropped": problem.dropped, "excluded": problem.excluded}
     ).items():
         results.add(name, table)
     if problem.network.contrasts is not None:
         results.add("contrasts", problem.network.contrasts)
-    for name in problem.settings.methods:
-        METHODS[name].run(results, progress)
-    if problem.network.kind.timed:
-        check_hazards(results, progress)
-    check_fits(results, progress)
-    check_adjustment(results, progress)
-    return results

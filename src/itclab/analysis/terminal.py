@@ -35,6 +35,9 @@ def overview(problem: Problem) -> str:
             lines.append(f"  {key or 'all tables'}" + (f" ({file})" if file != key else ""))
             lines += [f"    - {reading}" for reading in rows.reading]
         parts.append("\n".join(lines))
+    if problem.imputations:
+        title = f"Covariates that are imputed, {len(problem.imputations)} times"
+        parts.append(f"{title}; the means above are the first's\n{_text(problem.imputed)}")
     warnings = list(cautions(problem))
     if reasons := obstacles(problem):
         warnings.append("\n  - ".join(["WARNING: no method will give an estimate.", *reasons]))

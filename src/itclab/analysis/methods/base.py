@@ -42,7 +42,7 @@ class Method(ABC):
 
         By default the method is tried. A slow one should check the data instead.
         """
-        self.run(results, _silent)
+        self.run(results, silent)
         return has_estimate(results)
 
     def effects(
@@ -85,7 +85,7 @@ class Method(ABC):
         )
         targets = {"target": target} if target else {}
         results = Results(Problem(analysis, network, targets, network.anchor, pd.DataFrame(), {}))
-        self.run(results, _silent)
+        self.run(results, silent)
         return results.effects
 
 
@@ -94,5 +94,5 @@ def has_estimate(results: Results) -> bool:
     return bool(np.isfinite(results.effects.estimate.astype(float)).any())
 
 
-def _silent(step: str) -> None:
+def silent(step: str) -> None:
     """Report no progress."""

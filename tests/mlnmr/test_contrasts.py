@@ -153,6 +153,18 @@ def test_an_analysis_needs_no_further_setting(outcome):
     assert results.tables["ranks"].ranked.all()
 
 
+@pytest.mark.parametrize("outcome", ["binary", "survival"])
+def test_importance_sampling_and_nuts_give_the_same_conditional_effect(outcome):
+    network = paper(outcome, n=150)
+    samplers = Sampler(draws=4000), Sampler(draws=2000, method="nuts")
+    fits = [fit_mlnmr(network, None, sampler, seed=1) for sampler in samplers]
+    assert fits[0].diagnostics.sampler == "importance"
+    for name in "treatment[B]", "interaction[B:age]", "baseline_shift[P]":
+        ours, nuts = (fit.draws[name] for fit in fits)
+        assert ours.mean() == pytest.approx(nuts.mean(), abs=0.15 * nuts.std())
+        assert ours.std() == pytest.approx(nuts.std(), rel=0.12)
+
+
 def test_a_contrast_that_cannot_be_marginal_is_refused():
     covariates = {"age": "normal"}
     bare = Network("binary", ipd=ours("binary"), contrasts=TWO_ARMS, covariates=covariates)

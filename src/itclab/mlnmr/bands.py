@@ -12,9 +12,11 @@ from scipy.special import kolmogorov
 
 from itclab.data.arms import EVENT
 from itclab.data.kaplan_meier import kaplan_meier
+from itclab.data.linking import unanchored_pairs
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError, check_level
+from itclab.methods.adjustment.adjusted_arms import ASSUMPTION
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.posterior.curves import (
     fitted_curves,
@@ -210,6 +212,9 @@ def _screened(
     linked = fit.estimability.marginal(target, own).estimable.unstack()[own].any(axis=1)
     table["estimable"] = table.treatment.map(linked)
     table.loc[~table.estimable, ["estimate", "lower", "upper"]] = np.nan
+    if (unanchored := unanchored_pairs(network := fit.network)).any():
+        apart = dict(zip(network.treatments, unanchored[network.index(own[0])], strict=True))
+        table["note"] = np.where(table.treatment.map(apart) & table.estimable, ASSUMPTION, "")
     return table
 
 

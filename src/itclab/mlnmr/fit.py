@@ -21,7 +21,7 @@ from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.model.stan_data import stan_data
 from itclab.mlnmr.model.terms import modifier_columns
 from itclab.mlnmr.posterior.prior_influence import prior_scores
-from itclab.mlnmr.sampling import two_stage, variational
+from itclab.mlnmr.sampling import contrasts, two_stage, variational
 from itclab.mlnmr.sampling.approximation import whitening_at
 from itclab.mlnmr.sampling.binary import proposal
 from itclab.mlnmr.sampling.binary.surrogate import Surrogate
@@ -240,6 +240,12 @@ def _samplers(
                 ImportanceSampler(
                     design, engine, proposal.proposer(Surrogate(design), rng), 1, rng
                 ),
+            )
+    if auto and contrasts.suits(design):
+        with suppress(FitError, np.linalg.LinAlgError):
+            yield (
+                1,
+                ImportanceSampler(design, engine, contrasts.proposer(design, engine, rng), 8, rng),
             )
     peaks, weak = find_peaks(design, engine, rng), weak_slopes(design)
     # The two-stage proposal cannot hold a slope still while its prior SD changes.

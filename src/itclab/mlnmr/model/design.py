@@ -222,7 +222,10 @@ class Design:
     def arm_draws(self, draws: np.ndarray) -> Iterator[tuple[ArmModel, ArmDraws]]:
         """Yield each arm's model, and what rows of coefficients and scales make of it."""
         coefficients, scales = np.split(np.ascontiguousarray(draws.T), [len(self.names)])
-        marginal = dict(self._fitted_contrasts(coefficients))
+        marginal = dict(self.marginal_levels(coefficients))
+        for study in self.contrasts.values():
+            mixed = study.mixing @ [marginal[i] for i in study.arms]
+            marginal.update(zip(study.arms.tolist(), mixed, strict=True))
         for i, model in enumerate(self.arm_models):
             sd = 1.0 if model.scale is None else scales[model.scale]
             terms = self.arms[i] @ coefficients
@@ -230,7 +233,8 @@ class Design:
                 terms[0], terms[1:] = marginal[i], 0
             yield model, ArmDraws(terms, self.shapes[i] @ coefficients, sd)
 
-    def _fitted_contrasts(self, coefficients: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    def marginal_levels(self, coefficients: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield each arm of the `contrasts`, and its marginal level at each column."""
         seen = self.lent_follow_up
         hazard = (seen, self.shapes[self.lending_arm] @ coefficients) if seen else None
         for study in self.contrasts.values():

@@ -129,7 +129,7 @@ class MarginalContrasts:
         hazard: tuple[Observation, np.ndarray] | None,
         coefficients: np.ndarray,
     ) -> np.ndarray:
-        """Return each arm's expected response, as arms by draws.
+        """Return each arm's expected response before `mixing`, as arms by draws.
 
         `levels` are at the study's means, and `slopes` are arms by draws by covariates. For
         survival, `hazard` has the lender's follow-up and draws of its shapes.
@@ -143,7 +143,7 @@ class MarginalContrasts:
             outcomes = np.array([0 * levels[0], *ratios])
         else:
             outcomes = np.array([link.forward(rule.mean_outcome(link, *terms)) for terms in each])
-        return self.mixing @ (levels[0] + outcomes - outcomes[0])
+        return levels[0] + outcomes - outcomes[0]
 
 
 def contrast_data(

@@ -65,7 +65,9 @@ def _targets(page: Document, results: Results, method: str) -> None:
         page.figure(plot_target_survival(rows, timed(results)), caption)
     page.table(
         means.assign(shown=intervals(means)),
-        "Restricted mean survival time (RMST): the area under each curve up to that time.",
+        "Restricted mean survival time (RMST): the area under each curve up to that time."
+        + " Curves carried from one study to another rest on the unanchored assumption."
+        * ("note" in means),
         "tables/rmst.csv",
         columns={"population": "Population", "treatment": "Treatment", "time": "Up to time"}
         | {"shown": with_interval(results, timed(results, "RMST"))},

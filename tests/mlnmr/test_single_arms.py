@@ -105,6 +105,17 @@ def test_single_arms_of_treatments_that_trials_compare_are_refused():
         Design(trials, Model())
 
 
+def test_a_single_arm_cannot_be_compared_with_a_contrast():
+    paper = {"study": ["P"], "treatment": "B", "comparator": "PBO", "estimate": 0.5, "se": 0.2}
+    table = pd.DataFrame({"study": ["P"], "male_mean": 0.5})
+    tables = {"contrasts": pd.DataFrame(paper), "agd_covariates": table}
+    ours, covariates = cohort("binary", trials={"S1": ("A",)}), {"male": "bernoulli"}
+    with pytest.raises(InputError, match="B, PBO give only contrasts"):
+        Design(
+            Network("binary", ipd=ours, **tables, covariates=covariates, anchored=False), Model()
+        )
+
+
 def test_published_arms_alone_do_not_show_the_slopes():
     screen = Estimability(network("binary", individual=()))
     assert not screen.treatments(ELSEWHERE).estimable["A", "B"]

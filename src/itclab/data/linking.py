@@ -78,7 +78,13 @@ def linking_problems(network: "Network") -> Iterator[str]:
         return
     if single and network.components:
         yield "single-arm trials cannot enter a model of components; leave out one or the other"
-    for names in network.subnetworks:
+    linked = {arm.treatment for study in linked_studies(network) for arm in network.arms_of(study)}
+    for names in network.subnetworks if single else []:
+        if linked.isdisjoint(names):
+            yield (
+                f"the trials of {', '.join(names)} give only contrasts, and so no outcome with "
+                "which a single arm could be compared; give one's arms in agd"
+            )
         own = [arm for arm in single if arm.treatment in names]
         if len({arm.treatment for arm in own}) > 1:
             listed = ", ".join(f"{arm.study} ({arm.treatment})" for arm in own)

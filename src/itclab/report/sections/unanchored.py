@@ -21,7 +21,7 @@ def add(page: Document, results: Results) -> None:
     assumption = (
         "Without a common comparator, randomisation protects nothing. The adjusted methods then "
         "assume that every prognostic factor and every effect modifier is among the covariates"
-        + (f" ({listed(network.covariates, 30)})" if network.covariates else "")
+        + (f" ({listed(network.kinds, 30)})" if network.covariates else "")
         + ", and that the studies measure the outcome alike. The data cannot test this, and the "
         "intervals do not allow for its failure."
     )
@@ -41,9 +41,9 @@ def add(page: Document, results: Results) -> None:
         f"{row.comparison}, {row.method} in {row.population}: "
         + (
             f"a bias of {abs(row.bias_to_include_zero):.2f} on the link scale would leave an "
-            "interval that includes no effect"
+            "interval that includes zero"
             if row.bias_to_include_zero
-            else "the interval already includes no effect"
+            else "the interval already includes zero"
         )
         + f"; a bias of {abs(row.bias_to_change_sign):.2f} would reverse the effect."
         for row in rows.itertuples()
@@ -57,7 +57,7 @@ def add(page: Document, results: Results) -> None:
         "tables/tipping.csv",
         columns={"comparison": "Comparison", "method": "Method", "population": "Population"}
         | {"shown": with_interval(results, scale.name)}
-        | {"bias_to_include_zero": "Bias to include no effect", "e_value_interval": "E-value"}
+        | {"bias_to_include_zero": "Bias to include zero", "e_value_interval": "E-value"}
         | {"bias_to_change_sign": "Bias to reverse", "e_value": "Its E-value"},
     )
     cut = f" Only {MOST_PANELS} of {len(rows)} are drawn." * (len(rows) > MOST_PANELS)

@@ -116,3 +116,9 @@ def test_a_contrast_cannot_be_compared_without_an_anchor():
             method(data, "BC")
     notes = run(published=published, anchored=False).effects.note
     assert notes.str.contains("study BC gives only contrasts").all()
+
+
+def test_a_ladder_shows_where_the_overlap_ends():
+    rungs = maic_ladder(with_paper(ipd=patients().assign(male=0)), "BC").query("not direct")
+    assert rungs.estimate.isna().tolist() == [False, False, False, True]
+    assert "no weights were found" in rungs.note.iloc[-1]

@@ -213,3 +213,13 @@ def test_a_trait_that_nobody_has_does_not_sink_stc(outcome, method, anchored):
     some = effect(method(with_paper(outcome, ipd, anchored), "BC"))
     assert np.isfinite(none.se) and np.isnan(some.se)
     assert "no patient has level 1 of male" in some.note
+
+
+@pytest.mark.parametrize(
+    ("method", "reason"),
+    [(maic, "rule out every patient on A"), (stc, "no patient on A is like the target in male")],
+)
+def test_an_arm_that_is_wholly_unlike_the_target_is_named(method, reason):
+    ipd = patients().assign(male=lambda rows: 1 * (rows.treatment == "A"))
+    found = effect(method(with_paper(ipd=ipd, **PAPER | {"male_mean": 0}), "BC"))
+    assert np.isnan(found.estimate) and reason in found.note

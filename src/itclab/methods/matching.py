@@ -62,11 +62,14 @@ class Matching:
         In the order of `match`, or else of the network's covariates.
     remarks : tuple of str
         What is left unmatched although the analyst did not choose that, and why.
+    whole : bool
+        False for a step of a ladder, where the slow search for what bars any weights is spared.
     """
 
     target: Population
     summaries: tuple[Summary, ...]
     remarks: tuple[str, ...] = ()
+    whole: bool = True
 
     @classmethod
     def of(cls, network: Network, target: Population, match: Match | None = None) -> Self:
@@ -116,7 +119,7 @@ class Matching:
     def only(self, covariates: Collection[str]) -> Self:
         """Return the matching of these covariates alone."""
         kept = tuple(each for each in self.summaries if each.covariate in covariates)
-        return replace(self, summaries=kept)
+        return replace(self, summaries=kept, whole=False)
 
     def imbalances(self, x: np.ndarray) -> np.ndarray:
         """Turn covariates (..., patients, columns) into excesses (..., patients, summaries)."""

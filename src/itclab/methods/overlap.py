@@ -10,6 +10,7 @@ from itclab.data.arms import Arm
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import OverlapError
+from itclab.methods.adjustment.gates import NO_WEIGHTS
 from itclab.methods.matching import Match, Matching, Summary, summaries_of
 from itclab.methods.trials import Pair, covariates_of
 from itclab.numerics.rounding import inner_range
@@ -59,6 +60,8 @@ def unmatched(arms: Sequence[Arm], matching: Matching) -> list[str]:
     x = covariates_of(arms)
     if matching.weights(x)[1]:
         return []
+    if not matching.whole:
+        return [NO_WEIGHTS]
     return [f"no MAIC weights exist, because {obstacle}" for obstacle in _obstacles(x, matching)]
 
 

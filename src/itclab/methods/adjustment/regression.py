@@ -84,6 +84,9 @@ class Regression:
             levels = self._levels(name, x)
             idle = (groups @ levels == 0).any(axis=0) & ~wanted[name]
             kept &= ~levels[:, idle].any(axis=1)
+            for arm in np.flatnonzero(groups @ kept == 0):
+                reason = f"no patient on {arms[arm].treatment} is like the target in {name}"
+                gates.require(arms[0].study, reason)
         columns = network.columns_of(self.covariates)
         for name in discrete:
             counts = groups * kept @ self._levels(name, x)

@@ -2,7 +2,8 @@
 
 Run ``python -m benchmarks.coverage_imputation [replicates] [outcome] [imputations] [methods]``.
 About a quarter of our patients lack a covariate, at random given their outcome, their treatment and
-whether they smoke. The paper's trial is large, so that its variance hides no fault.
+whether they smoke. Our own trial's effect is scored in the target, without a published trial's
+variance to dilute any fault.
 """
 
 import sys
@@ -12,15 +13,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from benchmarks.coverage_papers import COVARIATES, EVERYONE, OURS, THEIRS, Design, printed, trial
-from itclab.analysis.load import prepare
-from itclab.analysis.run import estimate
+from benchmarks.coverage_papers import COVARIATES, EVERYONE, OURS, STAGES, THEIRS, trial
+from itclab.analysis.results import NUMBERS
 from itclab.data.network import Network
-from itclab.methods.anchored import bucher
+from itclab.data.population import Population
+from itclab.methods.anchored import bucher, maic, stc
+from itclab.methods.imputation.patients import impute
+from itclab.methods.imputation.rubin import rubin
+from itclab.mlnmr.effects import marginal_effects
+from itclab.mlnmr.fit import fit_mlnmr
+from itclab.mlnmr.mixing import mixed
+from itclab.mlnmr.settings import Hazard, Model, Sampler
 
 OUTCOMES = ("binary", "survival", "continuous", "count")
-PATIENTS, PUBLISHED = 250, 1000  # in an arm
-WANTED = "treatment == 'A' & comparator == 'C' & estimand == 'marginal' & measure == 'link'"
+PATIENTS = 250  # in an arm
 
 
 def with_gaps(ipd: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
@@ -32,25 +38,37 @@ def with_gaps(ipd: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     return ipd.assign(**holed)
 
 
-def performance(
-    outcome: str, methods: list[str], replicates: int, imputations: int
+def effect(
+    method: str, networks: list[Network], target: Population, rng: np.random.Generator
 ) -> pd.DataFrame:
-    """Return the coverage, bias and width of A against C in the paper's population."""
-    rng = np.random.default_rng(crc32(outcome.encode()))
+    """Return A against C in the target, from one network or pooled over several."""
+    if method == "mlnmr":
+        # The hazards are constant, and that model is far quicker to fit.
+        model, sampler = Model(baseline=Hazard(shape="exponential")), Sampler(draws=300)
+        fits = [fit_mlnmr(own, model, sampler, seed=int(rng.integers(2**32))) for own in networks]
+        fit = mixed(fits) if len(fits) > 1 else fits[0]
+        return marginal_effects(fit, target, "OURS", "link", "C")[NUMBERS]
+    each = pd.concat([{"maic": maic, "stc": stc}[method](own, target).head(1) for own in networks])
+    return rubin(**{c: each[[c]] for c in NUMBERS})[NUMBERS] if len(each) > 1 else each[NUMBERS]
+
+
+def performance(outcome: str, methods: list[str], replicates: int, m: int) -> pd.DataFrame:
+    """Return each method's coverage, bias, SD and mean SE, with m imputations and with none."""
+    rng, found = np.random.default_rng(crc32(outcome.encode())), []
     everyone = trial("THEIRS", "AC", THEIRS, EVERYONE, outcome, rng)
     truth = bucher(Network(outcome, ipd=everyone)).estimate[0]
-    settings = {"outcome": outcome, "covariates": COVARIATES, "methods": methods}
-    settings |= {"targets": {"theirs": {"study": "THEIRS"}}, "sampler": {"draws": 500}}
-    if "time" in everyone:
-        settings["baseline"] = "exponential"  # as the data are, and far quicker to fit
-    found = []
+    summaries = {"size_mean": THEIRS[0], "size_sd": THEIRS[0] / np.sqrt(6), "smoker_mean": 0.3}
+    target = Population(summaries | dict(zip("stage_" + STAGES, THEIRS[1], strict=True)))
     for seed in range(replicates):
         ours = with_gaps(trial("OURS", "AC", OURS, PATIENTS, outcome, rng), rng)
-        paper = printed(trial("THEIRS", "BC", THEIRS, PUBLISHED, outcome, rng), Design(outcome))
-        for own in {"missing": "impute", "imputations": imputations}, {"missing": "drop"}:
-            problem = prepare(settings | own | {"seed": seed}, ipd=ours, **paper)
-            rows = estimate(problem).effects.query(WANTED).dropna(subset="estimate")
-            found.append(rows.assign(missing=own["missing"], share=ours.isna().any(axis=1).mean()))
+        ways = {"impute": impute(ours, outcome, COVARIATES, m, seed=seed), "drop": [ours.dropna()]}
+        for way, tables in ways.items():
+            kinds = Network(outcome, ipd=tables[-1], covariates=COVARIATES).kinds
+            networks = [Network(outcome, ipd=table, covariates=kinds) for table in tables]
+            for method in methods:
+                rows = effect(method, networks, target, np.random.default_rng(seed)).dropna()
+                share = ours.isna().any(axis=1).mean()
+                found.append(rows.assign(missing=way, method=method, share=share))
     rows = pd.concat(found).assign(truth=truth)
     rows = rows.eval("covered = lower < truth < upper").eval("error = estimate - truth")
     return rows.groupby(["missing", "method"], sort=False).agg(

@@ -10,7 +10,6 @@ import pandas as pd
 from itclab.analysis import bayesian, checks
 from itclab.analysis.gaps.pooling import (
     INFORMATION,
-    add_tipping,
     labelled_as_first,
     pool_results,
     pooled_table,
@@ -109,19 +108,20 @@ def _add_mixed(results: Results, method: str, first: Results, fit: MixedFit) -> 
     for name, target in first.problem.targets.items():
         with carried.estimating(method, name, "conditional") as found:
             found.append(bayesian._conditional(carried, method, name, target, fit))
+            bayesian._add_tipping(carried, fit, found[0], name, "conditional")
         bayesian.add_marginal(carried, fit, method, name, "effects")
         bayesian.add_curves(carried, method, name)
     note = f"draws mixed over {len(fit.parts)} imputations"
     for name, parts in (carried.recorded | first.recorded).items():
-        if name == "tipping":
-            add_tipping(results, parts)
-        elif name == "remarks":
+        if name == "remarks":
             results.adopt(
                 name, pd.concat([*parts, *carried.recorded.get(name, [])]).drop_duplicates()
             )
         else:
             for rows in carried.recorded.get(name) or map(labelled_as_first, parts):
-                results.adopt(name, with_note(rows, note) if name == "effects" else rows)
+                results.adopt(
+                    name, with_note(rows, note) if name in ("effects", "tipping") else rows
+                )
     results.fits[method] = fit
     results.adopt("missing_information", _information(results, method, fit.parts))
 

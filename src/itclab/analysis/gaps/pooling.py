@@ -15,16 +15,20 @@ from itclab.methods.imputation.rubin import rubin
 from itclab.methods.unanchored import tipping_points
 
 # Columns that say which row is which, even if they hold numbers or differ between imputations.
-KEYS = [*LABELS, "study", "covariate", "summary", "leg", "step", "percentile", "rank"]
+KEYS = [*LABELS, "study", "covariate", "summary", "level", "step", "percentile", "rank"]
+KEYS += ["comparison", "leg", "adjusted", "direct", "source", "adjusted_with", "quantity"]
 INFORMATION = ["imputations", "missing_information", "df", "monte_carlo_error"]
 MOST_FAILED = 0.1  # of the imputations, beyond which those that are left are no fair sample
+# Tables of arms' outcomes, whose limits have a range.
+ABSOLUTE = ("arm_outcomes", "adjusted_survival", "target_survival")
 ONE_ONLY = "from the first imputation only"
 
 
 def pool_results(results: Results, each: Sequence[Results]) -> None:
     """Add the pooled tables of one step, which was run on each imputation."""
     level = results.problem.settings.level
-    for name in dict.fromkeys(name for own in each for name in own.recorded):
+    names = dict.fromkeys(name for own in each for name in own.recorded)
+    for name in sorted(names, key=lambda name: name == "tipping"):  # which needs the effects
         parts = [own.recorded.get(name, []) for own in each]
         tables = [pd.concat([pd.DataFrame(), *own], ignore_index=True) for own in parts]
         columns = {column for table in tables for column in table}
@@ -35,19 +39,21 @@ def pool_results(results: Results, each: Sequence[Results]) -> None:
             number = next(i for i, table in enumerate(tables) if len(table))
             results.adopt(name, tables[number].assign(imputation=number + 1))
         elif name == "tipping":
-            add_tipping(results, [part for own in parts for part in own])
+            _add_tipping(results, [part for own in parts for part in own])
         else:
             table = pooled_table(tables, level)
             if name == "effects":
                 _add_information(results, table)
+            elif name in ABSOLUTE:
+                table = _within_range(table)
             results.adopt(name, table.drop(columns=INFORMATION[1:], errors="ignore"))
 
 
-def add_tipping(results: Results, single: Sequence[pd.DataFrame]) -> None:
+def _add_tipping(results: Results, single: Sequence[pd.DataFrame]) -> None:
     """Work out tipping points again from the pooled effects, for the rows of single imputations."""
     effects, done = pd.concat(results.recorded["effects"], ignore_index=True), set()
     for part in single:
-        if (whose := (part.method.iloc[0], part.target.iloc[0])) not in done:
+        if (whose := tuple(part[["method", "target", "estimand"]].iloc[0])) not in done:
             done.add(whose)
             keys = part.assign(measure=part.get("measure", "link")).filter(LABELS)
             rows = keys.merge(effects[[*keys, *NUMBERS, "note"]])
@@ -87,6 +93,14 @@ def pooled_table(tables: Sequence[pd.DataFrame], level: float) -> pd.DataFrame:
         table["note"] = _notes(rows, m)
     # A method that fails outright leaves a row for every pair, even those that it never compares.
     return table[(failed < m) | (groups.size() == len(present))].reset_index(drop=True)
+
+
+def _within_range(table: pd.DataFrame) -> pd.DataFrame:
+    """Keep the limits of a probability from 0 to 1, and those of a time or a rate above 0."""
+    quantity = table.get("quantity", pd.Series("survival", table.index))
+    lower = table.lower.mask((quantity != "mean") & (table.lower < 0), 0)
+    upper = table.upper.mask(quantity.isin(["risk", "survival"]) & (table.upper > 1), 1)
+    return table.assign(lower=lower, upper=upper)
 
 
 def _keys(rows: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> list[str]:

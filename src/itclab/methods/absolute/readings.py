@@ -1,5 +1,6 @@
 """What is read from a survival curve: its height, its area and its median, with their errors."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -16,7 +17,7 @@ from itclab.methods.absolute.quantities import (
 )
 from itclab.numerics.resampling import effective_size
 
-PROBES = 12  # steps at which a band is tried, in each round of the search for a median's limit
+PROBES = 12  # steps at which a band is first tried, since it need not fall steadily
 
 
 @dataclass(frozen=True)
@@ -82,10 +83,10 @@ def _patients(weights: np.ndarray) -> float:
 
 
 def _first(times: np.ndarray, reached: Callable[[float], bool]) -> float:
-    """Find the first time that meets a condition, by trying a few and then those in between."""
+    """Find the first time that meets a condition, by trying a few and bisecting between them."""
     start = 0
     for probe in np.unique(np.linspace(0, len(times) - 1, min(PROBES, len(times))).astype(int)):
         if reached(times[probe]):
-            return float(np.fmin(_first(times[start:probe], reached), times[probe]))
+            return float(times[bisect_left(times, True, start, probe, key=reached)])
         start = probe + 1
     return np.nan

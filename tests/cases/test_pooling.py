@@ -37,6 +37,7 @@ def run(outcome, given, **settings):
 
 def rows(effects, treatment="A", comparator="B", estimand="marginal"):
     wanted = (effects.treatment == treatment) & (effects.comparator == comparator)
+    wanted &= effects.measure == "link"
     return effects[wanted & (effects.estimand == estimand)].set_index("method")
 
 

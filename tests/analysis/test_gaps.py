@@ -158,3 +158,19 @@ def test_a_borrowed_sd_that_moves_nothing_is_no_warning():
     results = analyse(prepare(PLAIN | {"methods": "stc"}, ipd=WHOLE, agd=AGD.assign(age_sd=np.nan)))
     assert set(results.tables["borrowed"].moved) == {"sd"}
     assert not section(results).warnings
+
+
+def test_draws_that_cannot_be_mixed_are_pooled_by_rubins_rules_and_say_so():
+    rng = np.random.default_rng(1)
+    ours = IPD.assign(time=rng.exponential(size=len(IPD)), status=1).head(240)
+    settings = IMPUTING | {"outcome": "survival", "methods": "mlnmr", "sampler": {"draws": 500}}
+    # Other patients give the spline other knots.
+    settings |= {"include": {"age": {"max": 55}}, "targets": {"ours": {"study": "ASPEN"}}}
+    results = estimate(
+        prepare(
+            settings | {"imputations": 2},
+            ipd=ours.assign(treatment=rng.choice(["Drug A", "Placebo"], 240)),
+        )
+    )
+    assert "pooled over 2 imputations" in row(results.effects, "mlnmr", "Placebo").note
+    assert results.tables["remarks"].remark.str.contains("Rubin's rules").any()

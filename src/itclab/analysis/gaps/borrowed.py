@@ -14,6 +14,7 @@ from itclab.errors import InputError
 
 MODELS = ("stc", "mlnmr")
 MOST_MOVED = 4  # covariates that are moved one at a time, the last of which takes the rest along
+MOST_NAMED = 4
 DRAWS = 2000
 MOVED = [f"{number}_{way}" for way in ("down", "up") for number in ("estimate", "lower", "upper")]
 BORROWED = [*LABELS, "covariate", "moved", *NUMBERS, *MOVED, "largest_move", "conclusion_changes"]
@@ -98,9 +99,13 @@ def add_borrowed(results: Results, progress: Progress) -> None:
 
 
 def unreported(gaps: Sequence[Borrowed]) -> str:
-    """Name the first few gaps, and count the rest."""
-    more = [f"{len(gaps) - 3} more summaries are not reported"] * (len(gaps) > 4)
-    return " and ".join([*map(str, gaps[:3] if more else gaps), *more])
+    """Name the first few gaps, study by study, and count the rest."""
+    studies: dict[str, list[str]] = {}
+    for gap in gaps[:MOST_NAMED]:
+        what = "the SD of " * (gap.summaries == ("sd",)) + gap.covariate
+        studies.setdefault(gap.study, []).append(what)
+    named = [f"study {name} does not report {' or '.join(own)}" for name, own in studies.items()]
+    return ", and ".join(named) + f" (and {len(gaps) - MOST_NAMED} more)" * (len(gaps) > MOST_NAMED)
 
 
 def _groups(gaps: Sequence[Borrowed]) -> Iterator[tuple[list[str], str]]:

@@ -92,7 +92,10 @@ def pooled_table(tables: Sequence[pd.DataFrame], level: float) -> pd.DataFrame:
     if "note" in table or failed.between(1, m - 1).any():
         table["note"] = _notes(rows, m)
     # A method that fails outright leaves a row for every pair, even those that it never compares.
-    return table[(failed < m) | (groups.size() == len(present))].reset_index(drop=True)
+    kept = (failed < m) | (groups.size() == len(present))
+    if "note" not in rows:  # a curve's times follow its patients, and need not be every one's
+        kept &= m - groups.size() <= MOST_FAILED * m
+    return table[kept].reset_index(drop=True)
 
 
 def _within_range(table: pd.DataFrame) -> pd.DataFrame:
@@ -122,7 +125,7 @@ def _keys(rows: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> list[str]:
 def _notes(rows: pd.DataFrame, m: int) -> pd.Series:
     """Gather each row's notes, with how many imputations it pools and why any gave no estimate."""
     found: dict[int, tuple[list, list]] = {}
-    notes = rows.reindex(columns=["note"]).note.fillna("")
+    notes = rows.get("note", pd.Series("", rows.index)).fillna("")
     failed = ~np.isfinite(rows.estimate.astype(float))
     for row, note, fails in zip(rows._row, notes, failed, strict=True):
         found.setdefault(row, ([], []))[fails].append(note.split("; "))

@@ -131,6 +131,7 @@ def _borrowed(page: Document, results: Results, table: pd.DataFrame) -> None:
     page.table(
         rows.assign(
             **shown,
+            whose=rows.method + " in " + rows.population + ", " + rows.estimand,
             shown=intervals(rows, scale.ratio),
             covariate=rows.covariate.mask(rows.moved == "sd", "SD of " + rows.covariate),
             mark=rows.conclusion_changes.map({True: "changes", False: "holds"}),
@@ -139,7 +140,6 @@ def _borrowed(page: Document, results: Results, table: pd.DataFrame) -> None:
         + " A borrowed SD is divided and multiplied by 1.5." * bool((rows.moved == "sd").any())
         + " A conclusion is whether the interval shows a difference, and in which direction.",
         "tables/borrowed.csv",
-        columns=WHOSE
-        | {"covariate": "Moved", "down": "Down", "shown": "As borrowed", "up": "Up"}
-        | {"mark": "Conclusion"},
+        columns={"comparison": "Comparison", "whose": "Estimate", "covariate": "Moved"}
+        | {"mark": "Conclusion", "down": "Down", "shown": "As borrowed", "up": "Up"},
     )

@@ -10,8 +10,15 @@ from scipy.special import expit, logit
 
 import itclab
 from itclab import AdjustedComparison, InputError, Network, Population
-from itclab.methods.absolute.quantities import CONSTANT_HAZARD
+from itclab.methods import adjust
+from itclab.methods.absolute.outcomes import weighted
+from itclab.methods.absolute.quantities import CONSTANT_HAZARD, Quantity
+from itclab.methods.adjustment.routes import routes
+from itclab.methods.anchored import by_weighting
 from itclab.methods.maic import maic_weights
+from itclab.methods.matching import Matching
+from itclab.report.document import Document, Figure, Table
+from itclab.report.sections import quoted
 from tests.simulate import MARGINS, cohort, split
 
 NUMBERS = ["estimate", "se", "lower", "upper"]
@@ -268,3 +275,43 @@ def test_a_hazard_ratio_alone_gives_legs_and_says_why_there_is_no_more():
     assert set(results.effects.measure) == {"link"}
     remarks = results.tables["remarks"].set_index("topic").remark
     assert "only contrasts" in remarks["marginal rmst_difference"]
+
+
+@pytest.mark.parametrize("outcome", OUTCOMES[:3])
+def test_pooled_arms_have_the_contrast_that_maic_finds_within_trials(outcome):
+    _, network = data(outcome, THREE)
+    (pair,) = routes(network, "S2", pooled=True)[0].own["PBO"]
+    matching, mean = (
+        Matching.of(network, network.population("S2")),
+        Quantity.mean(network.kind.link().name),
+    )
+    link = pick(
+        itclab.maic(network, "S2", own_trials="pooled", treatment_effects="fixed"),
+        treatment="A",
+        comparator="PBO",
+    )
+    found = weighted(pair.arms, matching, [mean]).contrasts[mean]
+    assert found.estimate == pytest.approx(link.estimate)
+    assert found.se == pytest.approx(link.se, rel=0.03)  # their leverages differ
+
+
+def test_reused_trials_repeat_no_bootstrap(monkeypatch):
+    _, network = data("binary")
+    trials = by_weighting(network, "S2", None, None, resamples=50, seed=1)
+    expected = pick(trials.effects(), treatment="A", comparator="B")
+    monkeypatch.delattr(adjust, "bootstrap")
+    (comparison := AdjustedComparison(network, "S2", resamples=50, seed=1)).reuse(trials)
+    assert_allclose(
+        pick(comparison.legs(), leg="indirect", adjusted=True, measure="link"), expected
+    )
+
+
+def test_the_report_shows_the_legs_the_arms_and_the_curves():
+    results = analysed(data("survival", effect={"PBO": -0.5, "A": -2.5, "B": -1})[0])
+    quoted.add(page := Document("Report"), results)
+    legs, arms = (table.frame for table in page.every(Table))
+    ratio = legs.query("Leg == 'Indirect' and Adjustment == 'MAIC'")["Hazard ratio"].item()
+    link = pick(results.effects, treatment="A", comparator="B", measure="link")
+    assert_allclose(ratio.values, np.exp(link[["estimate", "lower", "upper"]]))
+    assert str(arms.Median[0]) == "not reached"
+    assert len(page.every(Figure)) == 1

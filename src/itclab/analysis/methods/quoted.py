@@ -10,12 +10,18 @@ from itclab.analysis.plan import Destination
 from itclab.analysis.problem import Problem
 from itclab.analysis.results import Results
 from itclab.methods.absolute.comparison import AdjustedComparison
+from itclab.methods.adjustment.adjusted_trials import AdjustedTrials
 from itclab.mlnmr.bands import INTERVALS, PATIENTS_AN_INTERVAL
 from itclab.numerics.rounding import floored, regular_grid, significant
 
 
-def add_quoted(results: Results, method: str, place: Destination) -> None:
-    """Add one method's legs, arms' outcomes, curves and other measures in one population."""
+def add_quoted(
+    results: Results, method: str, place: Destination, trials: AdjustedTrials | None = None
+) -> None:
+    """Add one method's legs, arms' outcomes, curves and other measures in one population.
+
+    `trials` are those that gave its anchored effects, which then need not be fitted again.
+    """
     if not place.weighted:
         return
     problem, labels = results.problem, {"method": method, "target": place.name}
@@ -23,6 +29,8 @@ def add_quoted(results: Results, method: str, place: Destination) -> None:
     with results.attempting(method, place.name, "legs and arms' outcomes"):
         options = _options(problem, method, place)
         comparison = AdjustedComparison(network, place.study or place.population, method, **options)
+        if trials:
+            comparison.reuse(trials)
         estimand = options.get("estimand", "marginal")
         # Components are pooled over the whole network, so a comparison has no two legs.
         if not (network.components and network.anchored):

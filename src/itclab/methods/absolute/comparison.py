@@ -136,6 +136,10 @@ class AdjustedComparison:
             times = sorted(set(times)) if times is not None and len(times) else [self._round_time()]
             self._quantities = [of(t) for of in (Quantity.survival, Quantity.rmst) for t in times]
 
+    def reuse(self, trials: AdjustedTrials) -> None:
+        """Take over the fits of the same anchored comparison, so that no bootstrap is repeated."""
+        self._fit = trials
+
     def legs(self) -> pd.DataFrame:
         """Return each comparison's parts, before and after adjustment, on every measure.
 

@@ -150,9 +150,9 @@ def test_two_stage_stc_carries_tau_on_both_trials():
 def test_the_other_model_repeats_no_bootstrap(monkeypatch):
     calls, bootstrap = [], adjust.bootstrap
 
-    def counted(pair, *arguments):
-        calls.append(pair.study)
-        return bootstrap(pair, *arguments)
+    def counted(arms, *arguments):
+        calls.append(arms[0].study)
+        return bootstrap(arms, *arguments)
 
     monkeypatch.setattr(adjust, "bootstrap", counted)
     results = run("survival", with_trial("survival", 0.2), methods=["maic"])
@@ -176,7 +176,7 @@ def psoriasis(reference_data):
 def test_every_method_goes_through_one_anchor(psoriasis, anchor, used):
     effects = psoriasis(anchor=anchor)
     found = rows(effects, "IXE_Q2W", "SEC_300")
-    assert found.note.str.endswith(f"through {used}").all()
+    assert found.note.str.split(";").str[0].str.endswith(f"through {used}").all()
     legs = (
         rows(effects, "IXE_Q2W", used).estimate - rows(effects, "SEC_300", used).estimate["bucher"]
     )

@@ -58,9 +58,9 @@ class Adjustment(Method):
 
     def adjust(self, results: Results, place: Destination) -> None:
         """Add the effects in one population, and the tables that go with them."""
-        self._add_effects(results, place)
+        trials = self._add_effects(results, place)
         self._add_ladder(results, place)
-        add_quoted(results, self.name, place)
+        add_quoted(results, self.name, place, trials)
 
     @abstractmethod
     def estimand(self, problem: Problem) -> Estimand:
@@ -82,15 +82,16 @@ class Adjustment(Method):
     def ladder(self, problem: Problem, place: Destination, **options: Any) -> pd.DataFrame:
         """Return the effects as the covariates enter one at a time."""
 
-    def _add_effects(self, results: Results, place: Destination) -> None:
-        """Add the effects by the form that the network calls for."""
+    def _add_effects(self, results: Results, place: Destination) -> AdjustedTrials | None:
+        """Add the effects by the form that the network calls for. Return any anchored fits."""
         network = results.problem.network
         if not network.anchored:
             self._add_unanchored(results, place)
         elif network.components:
             self._add_pooled(results, place)
         else:
-            self._add_anchored(results, place)
+            return self._add_anchored(results, place)
+        return None
 
     def _add_ladder(self, results: Results, place: Destination) -> None:
         problem, settings, effects = results.problem, results.problem.settings, results.effects
@@ -119,18 +120,20 @@ class Adjustment(Method):
                 table.loc[last, column] = final[column].tolist()
             results.add(f"{self.name}_ladder", table, target=place.name, estimand=estimand)
 
-    def _add_anchored(self, results: Results, place: Destination) -> None:
+    def _add_anchored(self, results: Results, place: Destination) -> AdjustedTrials | None:
         problem, network = results.problem, results.problem.network
         if place.weighted and not place.study and len(network.patient_arms) < len(network.arms):
             study = problem.targets[place.name].study
             remark = NO_ANCHOR if study and not network.has_patients(study) else ELSEWHERE
             results.remark(self.name, place.name, "population", remark)
-        estimand, settings = self.estimand(problem), problem.settings
+        estimand, settings, trials = self.estimand(problem), problem.settings, None
         with results.estimating(self.name, place.name, estimand) as found:
-            under = partial(self.trials(problem, place, estimand).effects, level=settings.level)
+            trials = self.trials(problem, place, estimand)
+            under = partial(trials.effects, level=settings.level)
             found.append(both_models(results, under, self.name, place.name, estimand))
             if settings.anchor and (place.study or not any(d.study for d in destinations(problem))):
                 check_anchor(results, found[0], self.name, place.name)
+        return trials
 
     def _add_pooled(self, results: Results, place: Destination) -> None:
         estimand = self.estimand(results.problem)
@@ -270,10 +273,10 @@ class Stc(Adjustment):
             network, target, estimand, modifiers=problem.settings.modifiers, **options
         )
 
-    def _add_anchored(self, results: Results, place: Destination) -> None:
-        super()._add_anchored(results, place)
+    def _add_anchored(self, results: Results, place: Destination) -> AdjustedTrials | None:
+        chosen = super()._add_anchored(results, place)
         if self.estimand(results.problem) != "marginal" or not place.weighted:
-            return
+            return chosen
         with results.attempting(self.name, place.name, "conditional link"):
             trials = self.trials(results.problem, place, "conditional")
 
@@ -282,6 +285,7 @@ class Stc(Adjustment):
                 return effects[~effects.note.str.contains(anchored.MIXED_ESTIMANDS, regex=False)]
 
             self._add_conditional(results, under, place.name)
+        return chosen
 
     def _add_pooled(self, results: Results, place: Destination) -> None:
         super()._add_pooled(results, place)

@@ -13,7 +13,10 @@ LIBRARY = REPOSITORY / "src/itclab"
 OWN_FILES = {name: {f"outcomes/{name}.py"} for name in OUTCOMES} | {
     name: {"numerics/links.py", "numerics/families.py"} for name in LINKS
 }
-OWN_FILES |= {name: {"data/margins.py"} for name in MARGINS}
+OWN_FILES |= {
+    name: {f"{type(kind).__module__.removeprefix('itclab.').replace('.', '/')}.py"}
+    for name, kind in MARGINS.items()
+}
 # A normal confidence interval is no margin.
 OWN_FILES["normal"].add("methods/bridge.py")
 

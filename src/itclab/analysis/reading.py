@@ -7,9 +7,9 @@ import pandas as pd
 
 from itclab.analysis.settings import TABLES, Analysis
 from itclab.data.arms import PatientArm
-from itclab.data.baseline.quantiles import QUANTILES
 from itclab.data.cells import folded
 from itclab.data.collinear import aliased
+from itclab.data.covariates.quantiles import QUANTILES
 from itclab.data.network import Network
 from itclab.data.notes import Note
 
@@ -91,14 +91,22 @@ def _of_papers(settings: Analysis, network: Network) -> Iterator[Note]:
     for study, summaries in network.papers.summaries.items():
         population = network.population(study)
         for name, given in summaries.items():
-            if not (quantiles := [key for key in given if key in QUANTILES]):
+            kind = network.kinds[name]
+            unnamed = [level for level in kind.summaries if kind.labelled and level not in given]
+            if unnamed and sum(given.values()) > 0.99:
+                reading = (
+                    f"study {study} is taken to have no patient with {name} {_named(unnamed)}, "
+                    "since its other shares add up to 100%"
+                )
+                yield Note("", "levels", reading, warning=True)
+            if kind.labelled or not (quantiles := [key for key in given if key in QUANTILES]):
                 continue
             columns = [f"{name}_{key}" for key in quantiles]
             if modelled and not {"mean", "sd"} <= given.keys():
                 (mean,), (sd,) = population.means([name]), population.sds([name])
                 reading = (
-                    f"study {study}: a {network.margins[name]} margin that fits {_named(columns)} has "
-                    f"mean {mean:.4g} and SD {sd:.3g}"
+                    f"study {study}: a {network.margins[name]} margin that fits {_named(columns)} "
+                    f"has mean {mean:.4g} and SD {sd:.3g}"
                 )
                 yield Note("", "quantiles", reading)
             elif "maic" not in settings.methods:

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations_with_replacement, islice
 from typing import Annotated, Literal
 
@@ -14,7 +14,8 @@ from scipy.optimize import nnls
 from scipy.special import ndtr, ndtri
 from scipy.stats import qmc
 
-from itclab.data.margins import Covariate, Margin, are_binary, kind_of, places
+from itclab.data.covariates.base import Covariate
+from itclab.data.margins import Margin, are_binary, kind_of, places
 from itclab.errors import InputError
 from itclab.numerics.balance import balancing_weights
 from itclab.numerics.links import Link, normal_nodes
@@ -123,19 +124,27 @@ def integration_rule(
 
     The copula has a row for each covariate, and the summaries an entry for each of their columns.
     """
-    if not (kinds := list(map(kind_of, margins))):
+    if not margins:
         return Points(np.empty((1, 0)), np.ones(1))
-    root = np.linalg.cholesky(correlation)
+    numbers = (np.asarray(each, float).tobytes() for each in (mean, sd, correlation))
+    return _rule(tuple(map(kind_of, margins)), settings, *numbers)
+
+
+# One analysis asks for the same population's rule for each arm, method and measure.
+@lru_cache(maxsize=64)
+def _rule(kinds: tuple[Covariate, ...], settings: Integration, *numbers: bytes) -> Rule:
+    mean, sd, correlation = (np.frombuffer(each).copy() for each in numbers)
+    root = np.linalg.cholesky(correlation.reshape(len(kinds), -1))
     if settings.rule == "sobol":
         n = settings.points or SOBOL_POINTS
-        probabilities = ndtr(_sobol_scores(len(margins), n) @ root.T)
+        probabilities = ndtr(_sobol_scores(len(kinds), n) @ root.T)
         return Points(_through_margins(kinds, probabilities, mean, sd), np.full(n, 1 / n))
     if _all_normal(kinds):
         return Normal(mean, sd[:, None] * root, settings.nodes)
     binary = are_binary(kinds)
     monomials = _monomials(tuple(binary), settings.points)
     n = FINE_POINTS if monomials else max(settings.points or 0, UNCOMPRESSED_POINTS)
-    fine = _calibrated_points(kinds, mean, sd, _balanced_scores(len(margins), n) @ root.T)
+    fine = _calibrated_points(kinds, mean, sd, _balanced_scores(len(kinds), n) @ root.T)
     return _compress(fine, monomials) if monomials else fine
 
 

@@ -22,10 +22,11 @@ from itclab.data.arms import (
 from itclab.data.baseline.populations import Papers
 from itclab.data.components import Components
 from itclab.data.copula import checked_correlation, pooled_correlation
+from itclab.data.covariates.base import Covariate
 from itclab.data.declared import Declared
 from itclab.data.integration import Integration, Points, Rule, integration_rule, thinned
 from itclab.data.labels import look_alikes
-from itclab.data.margins import Covariate, are_binary, places, widths
+from itclab.data.margins import are_binary, places, widths
 from itclab.data.notes import Note
 from itclab.data.population import Population
 from itclab.data.sources import Sources

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from itclab.data.margins import Covariate, Margin, Moments, kind_of
+from itclab.data.covariates.base import Covariate, Moments
+from itclab.data.margins import Margin, kind_of
 from itclab.errors import InputError, refuse
 
 

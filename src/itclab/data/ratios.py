@@ -21,7 +21,9 @@ def from_intervals(
     if "ratio" not in table and not {"lower", "upper"} <= set(table):
         return table
     cells = table.reindex(columns=["estimate", "se", *PRINTED]).astype(object)
-    ratios = (cells.ratio.notna() & cells.estimate.isna()).to_numpy()
+    ratios = (
+        cells.ratio.notna() | ("estimate" not in table)
+    ).to_numpy() & cells.estimate.isna().to_numpy()
     # An interval beside both an estimate and a ratio could be that of either.
     plain = (cells.ratio.isna() & cells.estimate.notna() & cells.se.isna()).to_numpy()
     estimate, se = cells.estimate, cells.se

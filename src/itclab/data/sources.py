@@ -14,13 +14,15 @@ from itclab.data.baseline.levels import with_levels
 from itclab.data.baseline.table import WHOLE, Reported, gathered, summaries_in, summary_columns
 from itclab.data.codes import blanked, code_problems
 from itclab.data.contrasts import StudyContrasts, arm_sizes, contrast_table
+from itclab.data.covariates.base import Covariate
 from itclab.data.declared import Declared
-from itclab.data.margins import MARGINS, Covariate, Margin, kind_of
+from itclab.data.margins import MARGINS, Margin, kind_of
 from itclab.data.notes import Note
 from itclab.data.status import with_status
 from itclab.data.times import converted
 from itclab.errors import refuse
 from itclab.outcomes.base import Outcome
+from itclab.validation import unknown
 
 LABELS = ["study", "treatment"]
 SUMMARIES = tables.Layout({}, whole_studies=True)
@@ -132,9 +134,13 @@ class Sources(NamedTuple):
         published = [arm.label for arm in arms if not isinstance(arm, PatientArm)]
         rows = set(zip(table.study, table.treatment, strict=True))
         known = {*published, *((study, WHOLE) for study, _ in published)}
+        studies = sorted(dict(published))
         for study, treatment in sorted(rows - known):
             whose = f"study {study}" + f", treatment {treatment}" * (treatment != WHOLE)
-            yield f"{whose} is in agd_covariates, but not in agd or contrasts"
+            own = [name for other, name in published if other == study]
+            kind, name, valid = ("treatment", treatment, own) if own else ("study", study, studies)
+            advice = unknown(kind, name, valid)
+            yield f"{whose} is in agd_covariates, but not in agd or contrasts: {advice}"
         described = {study for study, _ in rows}
         if self.agd is not None and kinds and not _has_summaries(self.agd, kinds):
             for study in sorted(set(self.agd.study) - described):
@@ -150,8 +156,8 @@ class Sources(NamedTuple):
             arms += individual_arms(self.ipd, outcome, columns)
         if self.agd is not None:
             published = (reconstructed_arms if outcome.timed else aggregate_arms)(self.agd, outcome)
-            unknown = np.full(len(columns), np.nan)
-            arms += [replace(arm, mean=unknown, sd=unknown) for arm in published]
+            gaps = np.full(len(columns), np.nan)
+            arms += [replace(arm, mean=gaps, sd=gaps) for arm in published]
         sizes = {} if self.contrasts is None else arm_sizes(self.contrasts)
         observed: dict[str, set[str]] = {}
         for arm in arms:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from itclab.data.cells import ROWS_LISTED, YES_OR_NO, from_percentage, place
-from itclab.data.margins import Covariate
+from itclab.data.covariates.base import Covariate
 
 if TYPE_CHECKING:
     from itclab.outcomes.base import Outcome

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 import pandas as pd
 
 from itclab.data.cells import folded
+from itclab.data.covariates.base import Covariate
 from itclab.data.labels import look_alikes
 from itclab.data.limits import excess
-from itclab.data.margins import Covariate
 from itclab.data.tables import as_labels, as_shares
 
 LEFT_OUT = "other"  # the level that papers leave unnamed, where no patients name it

@@ -11,7 +11,8 @@ from scipy.special import ndtr, ndtri
 from itclab.data.arms import Arm, ContrastArm, PatientArm, pooled_moments
 from itclab.data.baseline.levels import known_level, no_such_level, share_headers
 from itclab.data.baseline.table import WHOLE, Reported
-from itclab.data.margins import Covariate, Given, Moments, places
+from itclab.data.covariates.base import Covariate, Given, Moments
+from itclab.data.margins import places
 from itclab.data.population import Population
 from itclab.data.tables import as_labels
 from itclab.errors import InputError, refuse

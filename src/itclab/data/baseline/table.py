@@ -8,7 +8,7 @@ import pandas as pd
 
 from itclab.data.baseline.levels import known_level, no_such_level, share_headers
 from itclab.data.cells import MISSING, place
-from itclab.data.margins import Covariate
+from itclab.data.covariates.base import Covariate
 from itclab.data.tables import as_labels, as_numbers, as_shares, described
 
 WHOLE = ""  # the treatment of a row that describes all of a study's arms

@@ -1,0 +1,1 @@
+"""The kinds of covariate. `itclab.data.margins` lists them by name."""

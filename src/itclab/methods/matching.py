@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from itclab.data.baseline.levels import known_level
-from itclab.data.baseline.quantiles import QUANTILES
-from itclab.data.margins import Covariate, Given
+from itclab.data.covariates.base import Covariate, Given
+from itclab.data.covariates.quantiles import QUANTILES
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import refuse

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from itclab.data.arms import Arm
-from itclab.data.baseline.quantiles import QUANTILES
+from itclab.data.covariates.quantiles import QUANTILES
 from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.errors import InputError

@@ -1,12 +1,11 @@
 """Coverage when the comparator is known only as its paper gives it.
 
 Run ``python -m benchmarks.coverage_papers [replicates] [part of a design's name] [methods]``.
-Each replicate goes through `prepare` and `analyse`'s methods, as an analyst's tables would.
 """
 
 import sys
-from dataclasses import dataclass, field
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass
 from zlib import crc32
 
 import numpy as np
@@ -14,11 +13,13 @@ import pandas as pd
 from scipy.special import expit, ndtr
 from scipy.stats import gamma
 
-from itclab.analysis.load import prepare
-from itclab.analysis.methods import METHODS
-from itclab.analysis.results import Results
 from itclab.data.network import Network
-from itclab.methods.anchored import bucher
+from itclab.errors import InputError
+from itclab.methods.anchored import bucher, maic, stc
+from itclab.methods.unanchored import unanchored_maic, unanchored_stc
+from itclab.mlnmr.effects import marginal_effects
+from itclab.mlnmr.fit import fit_mlnmr
+from itclab.mlnmr.settings import Sampler
 
 COVARIATES = {"size": "gamma", "stage": "categorical", "smoker": "bernoulli"}
 STAGES = np.array(["early", "local", "distant"])
@@ -36,7 +37,7 @@ class Design:
     size: tuple[str, ...] = ("mean", "sd")
     smoker: bool = True
     contrast: bool = False
-    settings: dict[str, Any] = field(default_factory=dict)
+    anchored: bool = True
 
 
 def trial(
@@ -83,24 +84,34 @@ def printed(rows: pd.DataFrame, design: Design) -> dict[str, pd.DataFrame]:
     return tables | {"agd": agd}
 
 
+def estimated(method: str, network: Network, seed: int) -> pd.DataFrame:
+    """Return a method's marginal effects in the paper's population, under its defaults."""
+    if method == "mlnmr":
+        # More draws would steady each interval, but not change their average coverage.
+        fit = fit_mlnmr(network, sampler=Sampler(draws=1000), seed=seed)
+        return marginal_effects(fit, network.population("THEIRS"), "THEIRS", "link", "B")
+    forms = {"maic": (unanchored_maic, maic), "stc": (unanchored_stc, stc)}
+    return forms[method][network.anchored](network, "THEIRS")
+
+
 def performance(design: Design, methods: list[str], replicates: int, seed: int) -> pd.DataFrame:
     """Return each method's coverage of A against B in the paper's population, bias and width."""
-    rng, anchored = np.random.default_rng(seed), design.settings.get("anchored", True)
+    rng, anchored = np.random.default_rng(seed), design.anchored
     everyone = trial("THEIRS", "AB", THEIRS, EVERYONE, design.outcome, rng)
-    truth = bucher(Network(design.outcome, ipd=everyone)).estimate[0]
-    settings = {"outcome": design.outcome, "covariates": COVARIATES, "methods": methods}
-    settings |= {"targets": {"theirs": {"study": "THEIRS"}}, "sampler": {"draws": 1000}}
-    found = []
+    truth, found = bucher(Network(design.outcome, ipd=everyone)).estimate[0], []
     for replicate in range(replicates):
         ours = trial("OURS", "AC"[: 1 + anchored], OURS, PATIENTS, design.outcome, rng)
         theirs = trial("THEIRS", "BC"[: 1 + anchored], THEIRS, PATIENTS, design.outcome, rng)
-        own = settings | design.settings | {"seed": replicate}
-        results = Results(prepare(own, ipd=ours, **printed(theirs, design)))
+        tables = printed(theirs, design) | {"ipd": ours}
+        network = Network(design.outcome, **tables, covariates=COVARIATES, anchored=anchored)
         for method in methods:
-            METHODS[method].run(results, lambda step: None)
-        wanted = "treatment == 'A' & comparator == 'B' & estimand == 'marginal' & measure == 'link'"
-        found.append(results.effects.query(wanted).dropna(subset="estimate"))
-    rows = pd.concat(found).eval("covered = lower < @truth < upper").eval("width = upper - lower")
+            with suppress(InputError):  # that no weights exist
+                rows = estimated(method, network, replicate).assign(method=method)
+                found.append(rows[(rows.treatment == "A") & (rows.comparator == "B")])
+    rows = pd.concat(found).dropna(subset="estimate")
+    rows = rows.assign(
+        covered=(rows.lower < truth) & (truth < rows.upper), width=rows.upper - rows.lower
+    )
     return (
         rows.assign(error=rows.estimate - truth)
         .groupby("method", sort=False)
@@ -113,7 +124,7 @@ def performance(design: Design, methods: list[str], replicates: int, seed: int) 
     )
 
 
-QUARTILES, UNANCHORED = ("q1", "median", "q3"), {"anchored": False}
+QUARTILES = "q1", "median", "q3"
 DESIGNS = {
     "categories, binary": Design("binary"),
     "quartiles, binary": Design("binary", QUARTILES),
@@ -124,8 +135,8 @@ DESIGNS = {
     "contrast, continuous": Design("continuous", contrast=True),
     "contrast, count": Design("count", contrast=True),
     "contrast, quartiles, unreported, survival": Design("survival", QUARTILES, False, True),
-    "unanchored, quartiles, binary": Design("binary", QUARTILES, settings=UNANCHORED),
-    "unanchored, survival": Design("survival", settings=UNANCHORED),
+    "unanchored, quartiles, binary": Design("binary", QUARTILES, anchored=False),
+    "unanchored, survival": Design("survival", anchored=False),
 }
 
 

@@ -14,8 +14,8 @@ from itclab.analysis.problem import Problem, Target
 from itclab.analysis.reading import reading_table
 from itclab.analysis.settings import TABLES, Analysis
 from itclab.data.arms import ContrastArm
+from itclab.data.covariates.base import Covariate
 from itclab.data.limits import excess
-from itclab.data.margins import Covariate
 from itclab.data.network import Network
 from itclab.data.notes import Note
 from itclab.data.population import Population

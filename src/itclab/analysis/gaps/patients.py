@@ -8,8 +8,9 @@ import pandas as pd
 from itclab.analysis import inputs
 from itclab.analysis.settings import Analysis
 from itclab.data.baseline.levels import with_levels
+from itclab.data.covariates.base import Covariate
 from itclab.data.eligibility import EXCLUDED, included
-from itclab.data.margins import MARGINS, Covariate
+from itclab.data.margins import MARGINS
 from itclab.errors import InputError
 from itclab.methods.imputation.patients import gap_counts, gaps_in, impute
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from itclab.data.arms import EVENT, INTERVAL_CENSORED, RIGHT_CENSORED, FollowUp
+from itclab.data.covariates.base import Covariate
 from itclab.data.declared import Declared
 from itclab.data.kaplan_meier import kaplan_meier
-from itclab.data.margins import Covariate
 from itclab.data.sources import LABELS, Sources
 from itclab.data.tables import as_labels, as_numbers
 from itclab.errors import InputError, refuse

@@ -1,8 +1,10 @@
+from .analysis.gaps.borrowed import borrowed_sensitivity as borrowed_sensitivity
 from .analysis.load import load as load
 from .analysis.load import prepare as prepare
 from .analysis.output import write as write
 from .analysis.run import analyse as analyse
 from .data.components import Components as Components
+from .data.eligibility import included as included
 from .data.integration import Integration as Integration
 from .data.network import Network as Network
 from .data.population import Population as Population
@@ -14,6 +16,9 @@ from .methods.anchored import bucher as bucher
 from .methods.anchored import maic as maic
 from .methods.anchored import stc as stc
 from .methods.bridge import fit_bridge as fit_bridge
+from .methods.imputation.patients import impute as impute
+from .methods.ladder import maic_ladder as maic_ladder
+from .methods.ladder import stc_ladder as stc_ladder
 from .methods.unanchored import unanchored_maic as unanchored_maic
 from .methods.unanchored import unanchored_stc as unanchored_stc
 from .mlnmr.effects import component_effects as component_effects

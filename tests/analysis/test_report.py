@@ -66,7 +66,7 @@ def binary_text(binary):
 def test_the_examples_are_what_their_script_makes(tmp_path):
     examples.write(tmp_path)
     made = sorted(tmp_path.rglob("*.csv"))
-    assert len(made) == 5
+    assert len(made) == 8
     for file in made:
         assert file.read_text() == (EXAMPLES / file.relative_to(tmp_path)).read_text()
 

@@ -61,14 +61,16 @@ def _unused(settings: Analysis) -> Iterator[str]:
         yield "anchor: this key is for bucher, and for anchored maic and stc without components"
     if settings.stc.estimand == "conditional" and not ("stc" in methods and settings.anchored):
         yield "stc.estimand: a conditional effect needs the method stc, and an anchored analysis"
+    interacting = "mlnmr" in methods or ("stc" in methods and settings.anchored)
+    one_by_one = settings.components and settings.anchored
     users = {
         "match": ("maic", "maic" in methods),
-        "modifiers": ("stc and mlnmr", methods & {"stc", "mlnmr"}),
-        "own_trials": ("maic and stc", methods & {"maic", "stc"} and not settings.components),
-        "prognostic_effects": (
-            "mlnmr with anchored: false",
-            "mlnmr" in methods and not settings.anchored,
+        "modifiers": ("mlnmr and anchored stc", interacting),
+        "own_trials": (
+            "maic and stc without components",
+            methods & {"maic", "stc"} and not one_by_one,
         ),
+        "prognostic_effects": ("unanchored mlnmr", "mlnmr" in methods and not settings.anchored),
         "imputations": ("missing: impute", settings.missing == "impute"),
     }
     for key, (user, used) in users.items():

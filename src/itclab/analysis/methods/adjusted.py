@@ -33,7 +33,6 @@ ELSEWHERE = (
 NO_ANCHOR = (
     "this study's treatments are left out, as no trial with individual data is anchored to it"
 )
-NOT_POOLED = "with components each of our trials is adjusted apart, whatever own_trials says"
 MOST_RUNGS = 60  # of one method's ladders, over all the populations
 
 
@@ -137,8 +136,6 @@ class Adjustment(Method):
 
     def _add_pooled(self, results: Results, place: Destination) -> None:
         estimand = self.estimand(results.problem)
-        if results.problem.settings.own_trials == "pooled":
-            results.remark(self.name, place.name, "warning", NOT_POOLED)
         with results.estimating(self.name, place.name, estimand) as found:
             bridge = self.pool(results, place, estimand)
             found.append(bridge_effects(results, bridge, self.name, place.name, estimand))

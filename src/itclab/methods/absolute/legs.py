@@ -186,11 +186,11 @@ class Legs:
         return Trial(pair.study, trials.evidence.pool([pair], 0.0), outcomes)
 
     def _adjusted(self, trials: AdjustedTrials, pair: Pair, published: Pair | None) -> Trial:
-        effect, remark = trials._fitted(pair, published)
+        effect, remark = trials.fitted(pair, published)
         if not np.isfinite(effect.se):
             return Trial(pair.study, Leg(remarks=(remark,)), None)
         leg, outcomes = Leg(effect, remarks=(remark,)), self.adjusted.get(key(pair.arms))
-        return Trial(pair.study, leg, outcomes, trials._concentration(pair))
+        return Trial(pair.study, leg, outcomes, trials.concentration(pair))
 
     def _numbers(self, leg: Leg, spread: Heterogeneity = NONE) -> Estimate:
         return Estimate(*leg.effect, *spread.interval(leg.effect, leg.between, self.level))

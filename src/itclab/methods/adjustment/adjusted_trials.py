@@ -82,7 +82,7 @@ class AdjustedTrials:
             found[route.treatment, route.comparator] = [
                 pair.arms
                 for pair in route.own.get(via, [])
-                if np.isfinite(self._fitted(pair, route.published.get(via))[0].se)
+                if np.isfinite(self.fitted(pair, route.published.get(via))[0].se)
             ]
         return found
 
@@ -90,7 +90,7 @@ class AdjustedTrials:
     def _heterogeneity(self) -> Heterogeneity:
         network, adjusted = self.evidence.network, {}
         for arms in map(network.arms_of, filter(network.has_patients, network.replicated)):
-            effects = [self._fitted(Pair(arm, arms[0]), None)[0] for arm in arms[1:]]
+            effects = [self.fitted(Pair(arm, arms[0]), None)[0] for arm in arms[1:]]
             # A trial that cannot be adjusted still shows, unadjusted, how much trials differ.
             if all(np.isfinite(effect.se) for effect in effects):
                 adjusted[arms[0].study] = adjusted_edges(arms, effects)
@@ -101,7 +101,7 @@ class AdjustedTrials:
         if (via := self.via(route)) is None:
             return evidence.unanchored(a, b, list(route.published))
         published = route.published.get(via)
-        fits = {pair.study: self._fitted(pair, published) for pair in route.own[via]}
+        fits = {pair.study: self.fitted(pair, published) for pair in route.own[via]}
         used = {study: effect for study, (effect, _) in fits.items() if np.isfinite(effect.se)}
         remarks = [
             f"study {study}{' is left out' if used and study not in used else ''}: {text}"
@@ -114,7 +114,7 @@ class AdjustedTrials:
         )
         remarks += self._matching.remarks if self._matching else ()
         # A pooled estimate averages its trials' departures from the common effect.
-        spread = self._concentration(route.own[via][0]) if used else 1.0
+        spread = self.concentration(route.own[via][0]) if used else 1.0
         leg = Leg.of(list(used.values()), tau * np.sqrt(spread), remarks)
         leg, path = leg._replace(between=leg.between * spread), f"from {', '.join(used or fits)}"
         if published is None:
@@ -124,7 +124,7 @@ class AdjustedTrials:
             a, b, f"{path}, through {via}"
         )
 
-    def _concentration(self, pair: Pair) -> float:
+    def concentration(self, pair: Pair) -> float:
         """Return the sum of the squares of its trials' shares in a pair's weight."""
         if (strata := pair.strata) is None:
             return 1.0
@@ -132,7 +132,8 @@ class AdjustedTrials:
         totals = np.bincount(strata, weights)
         return float(totals @ totals / totals.sum() ** 2)
 
-    def _fitted(self, pair: Pair, published: Pair | None) -> tuple[Effect, str]:
+    def fitted(self, pair: Pair, published: Pair | None) -> tuple[Effect, str]:
+        """Return one of our trials' adjusted effect and any remark, fitting it only once."""
         published = published if self._per_published_pair else None
         whose = pair.study, published.treated.treatment if published else ""
         a, b = pair.treated.treatment, pair.control.treatment

@@ -242,3 +242,10 @@ def test_entry_criteria_are_applied_in_order_and_counted():
 )
 def test_a_faulty_criterion_is_refused(include, cause):
     assert cause in refusal(included, patients(), include)
+
+
+def test_an_unknown_target_is_refused_beside_a_table_without_treatments():
+    settings = {"outcome": "binary", "covariates": COVARIATES, "methods": ["stc"]}
+    settings["targets"] = {"theirs": {"study": "U"}}
+    tables = {"ipd": patients(), "contrasts": table(RATIO), "agd_covariates": table(BASELINE)}
+    assert "targets.theirs.study is U" in refusal(prepare, settings, **tables)

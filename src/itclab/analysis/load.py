@@ -130,9 +130,11 @@ def _problem(
     refuse(list(excess("the network", studies=len(studies), treatments=len(treatments))))
     if all_read := len(tables) == len(sources):
         setting_faults += inputs.column_problems(settings, tables)
-        if all({"study", "treatment"} <= set(table) for table in tables.values()) and tables:
+        armed = [table for key, table in tables.items() if key != "agd_covariates"]
+        if armed and all({"study", "treatment"} <= set(table) for table in armed):
             setting_faults += refusals.name_problems(settings, studies, treatments)
-    elif not {"agd", "agd_covariates"} & sources.keys() <= tables.keys():
+    elif "agd_covariates" in sources or settings.covariates:
+        # A paper's summaries are checked against the other tables, so must wait for them.
         tables = {key: table for key, table in tables.items() if not key.startswith("agd")}
 
     try:

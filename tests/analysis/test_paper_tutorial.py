@@ -21,6 +21,15 @@ def test_the_report_has_the_sections_that_are_named(followed):
     assert followed.absent_sections("results/paper/out/report.html") == []
 
 
+def test_what_the_paper_does_not_give_is_marked(followed):
+    tables = followed.top / "results/paper/out/tables"
+    sources = pd.read_csv(tables / "balance.csv").set_index(["population", "covariate"]).source
+    expected = {"age": "fitted", "severe": "given", "ecog_1": "given", "smoker": "borrowed"}
+    assert sources["MAPLE"].to_dict() == sources["maple"].to_dict() == expected
+    within = pd.read_csv(tables / "interactions.csv").query("route == 'within trials'")
+    assert len(within) == 2 and (within.target_ratio > 10).all()
+
+
 def test_the_results_are_as_described(followed):
     effects = pd.read_csv(followed.top / "results/paper/out/effects.csv").dropna(subset="estimate")
     pair = effects.query("treatment == 'Drug A' and comparator == 'Drug B' and measure == 'link'")

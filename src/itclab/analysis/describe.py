@@ -9,8 +9,18 @@ import pandas as pd
 from itclab.analysis.problem import Problem
 from itclab.data.arms import Arm, ContrastArm, PatientArm, pooled_moments
 from itclab.data.network import Network
+from itclab.data.population import Population
 
-BALANCE = ["population", "kind", "n", "covariate", "mean", "sd", "standardised_difference"]
+BALANCE = [
+    "population",
+    "kind",
+    "n",
+    "covariate",
+    "mean",
+    "sd",
+    "standardised_difference",
+    "source",
+]
 
 
 def describe(problem: Problem) -> dict[str, pd.DataFrame]:
@@ -25,7 +35,8 @@ def describe(problem: Problem) -> dict[str, pd.DataFrame]:
 
         ``balance`` has each covariate's ``mean`` and ``sd`` in each ``population``, whose ``kind``
         is study or target. ``standardised_difference`` is the distance from the mean over all
-        patients, in SDs over all patients.
+        patients, in SDs over all patients. ``source`` says whether the mean was ``given``,
+        ``fitted`` to quantiles, or ``borrowed`` from other trials.
 
         ``reading`` is the problem's: what was chosen, mapped, converted or defaulted.
     """
@@ -68,5 +79,22 @@ def _balance(problem: Problem) -> Iterator[tuple]:
     ]
     for name, kind, n, mean, sd in populations:
         differences = (mean - centre) / network.covariate_units
-        for row in zip(names, mean, sd, differences, strict=True):
+        target = problem.targets[name] if kind == "target" else None
+        sources = _sources(network, target.population if target else None, name)
+        for row in zip(names, mean, sd, differences, sources, strict=True):
             yield name, kind, n, *row
+
+
+def _sources(network: Network, target: Population | None, study: str) -> Iterator[str]:
+    """Say where each column's mean comes from, in a target or else in a study."""
+    if target is None and study in network.papers.summaries:
+        target = network.population(study)
+    for name, kind in network.kinds.items():
+        source = "given"
+        if target is not None:
+            given = kind.given(name, target.summaries)
+            if set(kind.lacking(given)) - {"sd"}:
+                source = "borrowed"
+            elif not kind.binary and "mean" not in given:
+                source = "fitted"
+        yield from [source] * len(kind.columns(name))

@@ -60,7 +60,9 @@ def diagnose_interactions(
     )
     precision = relative.T @ relative
     prior_sd = np.ones(len(precision))
-    information = precision - (1 - NOISE) * np.diag(prior_sd)
+    # A published contrast can curve the likelihood the wrong way, which is no information either.
+    values, vectors = np.linalg.eigh(precision)
+    information = vectors * (np.maximum(values - 1, 0) + NOISE) @ vectors.T
     if (model := design.model).interactions == "exchangeable":
         model = model.model_copy(update={"interactions": "independent"})
     evidence = Evidence(design.network, model)

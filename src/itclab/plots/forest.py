@@ -79,7 +79,7 @@ def plot_forest(
         ax.axhspan(stripe - 0.5, stripe + 0.5, color="#F6F6F6", linewidth=0, zorder=0)
     ax.axvline(float(ratio), color=GREY, linewidth=0.7, zorder=1)
     if ratio:
-        _ratio_axis(ax)
+        ratio_axis(ax)
     ax.set_xlabel(plain(f"{label or ('Ratio' if ratio else 'Effect')}{against}"))
     legend(figure, keys)
     return figure
@@ -149,7 +149,7 @@ def plot_methods(
     _numbers(ax, table, "#262626")
     ax.axvline(float(ratio), color=GREY, linewidth=0.7, zorder=1)
     if ratio:
-        _ratio_axis(ax)
+        ratio_axis(ax)
     return figure
 
 
@@ -187,7 +187,8 @@ def _numbers(ax: Axes, rows: pd.DataFrame, shade: str) -> None:
         )
 
 
-def _ratio_axis(ax: Axes) -> None:
+def ratio_axis(ax: Axes) -> None:
+    """Make the horizontal axis logarithmic, with round ticks however narrow it is."""
     ax.set_xscale("log")
     low, high = ax.get_xlim()
     if high < 3 * low:

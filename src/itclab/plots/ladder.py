@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from itclab.errors import InputError
+from itclab.plots.forest import ratio_axis
 from itclab.plots.style import GREY, PALETTE, ROW, panels, plain
 
 WHOSE = ["method", "target", "treatment", "comparator"]
@@ -48,11 +48,7 @@ def plot_ladder(table: pd.DataFrame, label: str = "Effect", ratio: bool = False)
         ax.hlines(y, lower, upper, color=PALETTE[0], linewidth=1)
         ax.scatter(estimate, y, 18, colours, zorder=3)
         if ratio:
-            ax.set_xscale("log")
-            narrow = np.ptp(np.log10(ax.get_xlim())) < 2
-            ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,), numticks=7))
-            ax.xaxis.set_major_formatter("{x:g}")
-            ax.xaxis.set_minor_formatter(NullFormatter())
+            ratio_axis(ax)
         sizes = ("" if np.isnan(ess) else f" (ESS {ess:,.0f})" for ess in rows.ess)
         ax.set_yticks(y, [plain(step_name(a) + s) for a, s in zip(rows.added, sizes, strict=True)])
         ax.set_ylim(len(rows) - 0.5, -0.5)

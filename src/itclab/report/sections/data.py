@@ -1,5 +1,7 @@
 """The network, the data as read, and the balance of covariates between trials."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 from itclab.analysis.results import Results
@@ -11,6 +13,10 @@ from itclab.report.wording import counted, listed, mean_and_sd, number, percent
 
 MOST_DRAWN = 60  # treatments
 ACROSS = 6  # covariates in one table
+SOURCES = {
+    "fitted": ("*", "Fitted to the quantiles that are reported."),
+    "borrowed": ("†", "Not reported, and borrowed from the other trials."),
+}
 ARMS = {
     "study": "Study",
     "treatment": "Treatment",
@@ -144,6 +150,8 @@ def _balance(page: Document, results: Results, balance: pd.DataFrame) -> None:
     cells = together(mean_and_sd, balance["mean"], balance.sd).mask(
         binary, together(percent, balance["mean"])
     )
+    marks = balance.source.map({source: mark for source, (mark, _) in SOURCES.items()}).fillna("")
+    cells[:] = [replace(cell, mark=mark) for cell, mark in zip(cells, marks, strict=True)]
     names = balance.population.mask(balance.kind == "target", "Target " + balance.population)
     rows = balance.assign(cell=cells, name=names).sort_values(
         "kind", ascending=False, kind="stable"
@@ -155,3 +163,4 @@ def _balance(page: Document, results: Results, balance: pd.DataFrame) -> None:
             "Each covariate's mean (SD), or its share, in the targets and the trials.",
             "tables/balance.csv",
         )
+    page.notes(" ".join(SOURCES[source]) for source in SOURCES if source in set(balance.source))

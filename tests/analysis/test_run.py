@@ -128,11 +128,14 @@ def test_single_arms_are_compared_in_the_comparators_population(outcome):
     rows = cohort(outcome, trials={"S1": ("A",), "S2": ("B",)})
     results = run(outcome, rows, anchored=False)
     found = pair(results, "A", "B").dropna(subset="estimate")
-    assert set(found.index) == {("maic", "trial", "marginal"), ("stc", "trial", "marginal")}
+    # Only ML-NMR reaches a population other than the published trial's.
+    assert found.note.str.contains("unanchored").all()
+    assert {method for method, target, _ in found.index if target != "trial"} <= {"mlnmr"}
+    found = found.xs(("trial", "marginal"), level=(1, 2))
+    assert set(found.index) == {"maic", "stc", "mlnmr"}
     # With no anchor, the 0.2 by which the studies' baselines differ is taken for an effect.
     assert (abs(found.estimate - (EFFECT["A"] - EFFECT["B"] - 0.2)) < 3 * found.se).all()
-    assert pair(results, "A", "B").loc["mlnmr"].note.str.contains("one arm").sum() == len(TARGETS)
-    assert set(results.tables["tipping"].method) == {"maic", "stc"}
+    assert set(results.tables["tipping"].method) == {"maic", "stc", "mlnmr"}
 
 
 @pytest.mark.parametrize("allow", [False, True])

@@ -67,7 +67,7 @@ class Papers:
     def problems(self) -> Iterator[str]:
         """Find gaps that no other trial can fill."""
         for name in dict.fromkeys(gap.covariate for gap in self.borrowed):
-            if np.isnan(self.usual(name)).any():
+            if np.isnan(np.array(self.usual(name))).any():
                 gap = next(gap for gap in self.borrowed if gap.covariate == name)
                 yield f"{gap}, and no other trial gives enough of it to borrow"
 
@@ -94,7 +94,8 @@ class Papers:
             if isinstance(arms[0], PatientArm):
                 found.append(np.array(pooled_moments(arms))[:, self._places[name]])
             elif study in self.summaries and not kind.lacking(self.summaries[study][name]):
-                found.append(kind.moments(self.summaries[study][name], _size(arms), _none(kind)))
+                given = self.summaries[study][name]
+                found.append(np.array(kind.moments(given, _size(arms), _none(kind))))
             else:
                 continue
             sizes.append(sum(arm.n for arm in arms))

@@ -112,7 +112,7 @@ class Legs:
 
     def unanchored(self, arms: AdjustedArms) -> tuple[list[Line], list[Line]]:
         """Return each comparison before and after adjustment, and the latter's other measures."""
-        network, legs = arms.network, []
+        network, legs = arms.network, list[Line]()
         links = arms.effects(self.level).set_index(["treatment", "comparator"])
         for (a, b), used in arms.used().items():
             theirs = next(arm for arm in network.arms_of(arms.study) if arm.treatment == b)
@@ -154,7 +154,7 @@ class Legs:
         ours = [self._unadjusted(trials, own) for own in pairs], [adjusted[i] for i in kept]
         theirs = self._unadjusted(trials, pair) if pair else None
 
-        lines, results, others = [], [], []
+        lines, results, others = [], [], list[Line]()
         if theirs:
             others += self._trial(Line(name, "published", False, theirs.study, b, via), theirs)
         for after, own, spread in zip([False, True], ours, spreads, strict=True):
@@ -193,7 +193,9 @@ class Legs:
         return Trial(pair.study, leg, outcomes, trials.concentration(pair))
 
     def _numbers(self, leg: Leg, spread: Heterogeneity = NONE) -> Estimate:
-        return Estimate(*leg.effect, *spread.interval(leg.effect, leg.between, self.level))
+        return Estimate(
+            *map(float, (*leg.effect, *spread.interval(leg.effect, leg.between, self.level)))
+        )
 
     def _trial(self, line: Line, trial: Trial) -> Iterator[Line]:
         """Yield two arms' comparison on the link scale and, given their outcomes, on the others."""
@@ -230,9 +232,9 @@ class Legs:
             leg = _pool(seen, [own.contrast(quantity) for own in seen], spread)
             base, shared = UNKNOWN, 0.0
             if lender and lender.outcomes:
-                effect, (first, base) = lender.contrast(quantity), lender.outcomes.levels[quantity]
-                weight = leg.effect.se**2 / (effect.se**2 + lender.spread * spread.tau**2)
-                shared = weight * covariance(first, base, effect)
+                lent, (first, base) = lender.contrast(quantity), lender.outcomes.levels[quantity]
+                weight = leg.effect.se**2 / (lent.se**2 + lender.spread * spread.tau**2)
+                shared = weight * covariance(first, base, lent)
             elif published:
                 (base,) = published.levels[quantity]
             if theirs:

@@ -49,10 +49,9 @@ class Regression:
             raise InputError(
                 f"a modifier must be one of {', '.join(names)}, not {', '.join(unknown)}"
             )
-        rule, chosen = cache(partial(network.rule, target)), modifiers is not None
-        return cls(
-            network, network.described(target), rule, names, tuple(modifiers) if chosen else names
-        )
+        rule = cache(partial(network.rule, target))
+        chosen = names if modifiers is None else tuple(modifiers)
+        return cls(network, network.described(target), rule, names, chosen)
 
     @property
     def mean(self) -> np.ndarray:
@@ -84,7 +83,7 @@ class Regression:
             levels = self._levels(name, x)
             idle = (groups @ levels == 0).any(axis=0) & ~wanted[name]
             kept &= ~levels[:, idle].any(axis=1)
-            for arm in np.flatnonzero(groups @ kept == 0):
+            for arm in np.flatnonzero(groups @ kept == 0).tolist():
                 reason = f"no patient on {arms[arm].treatment} is like the target in {name}"
                 gates.require(arms[0].study, reason)
         columns = network.columns_of(self.covariates)
@@ -113,7 +112,7 @@ class Regression:
         if kind.labelled:
             marked = [column.removeprefix(f"{name}_") for column in kind.columns(name)]
             labels = [*(level for level in kind.summaries if level not in marked), *marked]
-        for arm, level in np.argwhere(lacking & (everywhere | (name in self.modifiers))):
+        for arm, level in np.argwhere(lacking & (everywhere | (name in self.modifiers))).tolist():
             who = "no patient" + f" on {arms[arm].treatment}" * (not everywhere[level])
             gates.require(
                 arms[0].study,

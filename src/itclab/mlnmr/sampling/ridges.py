@@ -62,7 +62,7 @@ class Ridges:
         precision = levels.T * weights @ levels + design.prior_precision[np.ix_(linear, linear)]
         response = np.zeros((len(linear), len(bent)))
         response[linear] = np.linalg.solve(precision, (levels.T * weights)[:, bent])
-        return cls(design, bent, np.array([_kept_risk(design, i) for i in bent]), response)
+        return cls(design, bent, np.array([_kept_risk(design, i) for i in bent.tolist()]), response)
 
     def shifts(self, coefficients: np.ndarray) -> np.ndarray:
         """Return what to add to each row of coefficients, which depends on its slopes alone."""

@@ -117,8 +117,8 @@ def paper(rng: np.random.Generator) -> dict[str, pd.DataFrame]:
         "age_q1": q1,
         "age_q3": q3,
     }
-    shares = {"severe_mean": theirs.severe, "ecog_0": theirs.ecog == 0, "ecog_1": theirs.ecog == 1}
-    baseline |= {key: f"{values.mean():.0%}" for key, values in shares.items()}
+    traits = {"severe_mean": theirs.severe, "ecog_0": theirs.ecog == 0, "ecog_1": theirs.ecog == 1}
+    baseline |= {key: f"{values.mean():.0%}" for key, values in traits.items()}
     ratio = bucher(Network("survival", ipd=theirs)).iloc[0]
     limits = np.exp(ratio[["estimate", "lower", "upper"]].astype(float)).round(2)
     contrast = {"study": "MAPLE", **ratio[["treatment", "comparator"]], **limits}

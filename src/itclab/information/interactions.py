@@ -61,8 +61,8 @@ def diagnose_interactions(
     precision = relative.T @ relative
     prior_sd = np.ones(len(precision))
     # A published contrast can curve the likelihood the wrong way, which is no information either.
-    values, vectors = np.linalg.eigh(precision)
-    information = vectors * (np.maximum(values - 1, 0) + NOISE) @ vectors.T
+    curvatures, vectors = np.linalg.eigh(precision)
+    information = vectors * (np.maximum(curvatures - 1, 0) + NOISE) @ vectors.T
     if (model := design.model).interactions == "exchangeable":
         model = model.model_copy(update={"interactions": "independent"})
     evidence = Evidence(design.network, model)
@@ -82,7 +82,7 @@ def diagnose_interactions(
         table["route"] = evidence.slope_routes(slot)[treatments, comparators]
         free = (design.treatments[treatments, slot] != design.treatments[comparators, slot]).any(1)
         for summary in (contraction, target_ratio):
-            values = summary(information, prior_sd, contrasts[free]) if free.any() else []
+            values = summary(information, prior_sd, contrasts[free]) if free.any() else None
             table[summary.__name__] = pd.Series(values, index=table.index[free], dtype=float)
         table.loc[table.route == "not identified", "target_ratio"] = 0
         tables.append(table)

@@ -23,10 +23,14 @@ def test_measures_match_hand_calculations():
         "rmse": (26 / 3) ** 0.5,
         "coverage": 2 / 3,
         "width": 2 * 1.959964 * 4 / 3,
+        "bias_eliminated_coverage": 2 / 3,
+        "relative_error": 100 * ((2 / 7) ** 0.5 - 1),
+        "relative_precision": np.nan,
+        "power": 2 / 3,
         "replicates": 4,
         "failures": 1,
     }
-    assert table.value.to_dict() == pytest.approx(expected)
+    assert table.value.to_dict() == pytest.approx(expected, nan_ok=True)
     assert table.se["bias"] == pytest.approx((7 / 3) ** 0.5)
     assert table.se["coverage"] == pytest.approx((2 / 27) ** 0.5)
 

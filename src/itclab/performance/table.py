@@ -8,13 +8,23 @@ import pandas as pd
 from itclab.errors import InputError, refuse
 from itclab.methods.effect import Effect
 from itclab.performance.accuracy import bias, rmse
+from itclab.performance.estimate import Estimate
 from itclab.performance.means import mean
 from itclab.performance.rates import indicator, rate
-from itclab.performance.uncertainty import empirical_se, model_se
+from itclab.performance.uncertainty import (
+    empirical_se,
+    model_se,
+    relative_error,
+    relative_precision,
+)
 
 
 def performance_table(
-    rows: pd.DataFrame, by: Sequence[str], truth: str | float = "truth", level: float = 0.95
+    rows: pd.DataFrame,
+    by: Sequence[str],
+    truth: str | float = "truth",
+    level: float = 0.95,
+    method: str = "method",
 ) -> pd.DataFrame:
     """Estimate each measure, with its Monte Carlo error, in each group of replicates.
 
@@ -30,13 +40,19 @@ def performance_table(
         The column of true values, or the one true value.
     level : float, default 0.95
         Of the normal interval that a row gets if it has no limits of its own.
+    method : str, default "method"
+        The one of `by` that names the methods. Relative precision is against the first method
+        in each scenario, and pairs rows by their ``replicate``; without those it is NaN.
 
     Returns
     -------
     DataFrame
         The columns `by`, then ``measure``, ``value`` and ``se``. The measures are ``bias``,
-        ``empirical_se``, ``model_se``, ``rmse``, ``coverage`` and ``width``, and the counts
-        ``replicates``, which includes failures, and ``failures``.
+        ``empirical_se``, ``model_se``, ``rmse``, ``coverage``, ``width``,
+        ``bias_eliminated_coverage``, ``relative_error`` of the model SE and
+        ``relative_precision`` (both in percent), ``power`` (how often the interval excludes 0),
+        and the counts ``replicates``, which includes failures, and ``failures``. Groups come in
+        the order in which the rows first name them.
 
     References
     ----------
@@ -51,20 +67,53 @@ def performance_table(
     {'bias': 1.0, 'coverage': 0.75}
     """
     table = []
+    references: dict[tuple[object, ...], pd.DataFrame] = {}
     for levels, group in errors(rows, by, truth, level).groupby(list(by), sort=False, dropna=False):
-        covered = indicator((group.lower <= 0) & (group.upper >= 0), group.error)
-        measures = {
-            "bias": bias(group.error),
-            "empirical_se": empirical_se(group.error),
-            "model_se": model_se(group.se),
-            "rmse": rmse(group.error),
-            "coverage": rate(covered),
-            "width": mean(group.upper - group.lower),
-        }
+        scenario = tuple(
+            None if pd.isna(each) else each
+            for name, each in zip(by, levels, strict=True)
+            if name != method
+        )
+        reference = references.setdefault(scenario, group) if method in by else None
+        measures = _measures(group, reference)
         table += [(*levels, name, each.value, each.se) for name, each in measures.items()]
         table.append((*levels, "replicates", len(group), np.nan))
         table.append((*levels, "failures", measures["bias"].failures, np.nan))
     return pd.DataFrame(table, columns=[*by, "measure", "value", "se"])
+
+
+def _measures(group: pd.DataFrame, reference: pd.DataFrame | None) -> dict[str, Estimate]:
+    error, se, lower, upper, zero = (
+        group[name].to_numpy() for name in ("error", "se", "lower", "upper", "_zero")
+    )
+    mean_error = bias(error)
+
+    def holds(value: float | np.ndarray) -> np.ndarray:
+        return indicator((lower <= value) & (value <= upper), error)
+
+    return {
+        "bias": mean_error,
+        "empirical_se": empirical_se(error),
+        "model_se": model_se(se),
+        "rmse": rmse(error),
+        "coverage": rate(holds(0)),
+        "width": mean(upper - lower),
+        "bias_eliminated_coverage": rate(holds(mean_error.value)),
+        "relative_error": relative_error(error, se),
+        "relative_precision": relative_precision(error, _paired_errors(group, reference)),
+        "power": rate(1 - holds(zero)),
+    }
+
+
+def _paired_errors(group: pd.DataFrame, reference: pd.DataFrame | None) -> np.ndarray:
+    """Give the reference method's error in each of a group's replicates; NaN if unknown."""
+    if reference is None or not all(
+        each["_replicate"].is_unique and each["_replicate"].notna().all()
+        for each in (group, reference)
+    ):
+        return np.full(len(group), np.nan)
+    known = pd.Series(reference.error.to_numpy(), reference["_replicate"])
+    return known.reindex(group["_replicate"]).to_numpy()
 
 
 def errors(
@@ -72,8 +121,10 @@ def errors(
 ) -> pd.DataFrame:
     """Give `by`, ``se``, and ``error``, ``lower`` and ``upper`` less the truth; NaN if failed.
 
-    The arguments are those of `performance_table`.
+    The arguments are those of `performance_table`, which also takes from here each row's
+    ``_replicate`` and ``_zero``, the place of no effect on the scale of errors.
     """
+    replicate = rows.get("replicate", np.nan)
     failed = rows["failure"].notna() if "failure" in rows else pd.Series(False, rows.index)
     interval = ["lower", "upper"] if "lower" in rows or "upper" in rows else ["se"]
     needed = [*by, "estimate", *interval, *([truth] if isinstance(truth, str) else [])]
@@ -95,6 +146,7 @@ def errors(
     for name in ("estimate", "lower", "upper"):
         values[name] -= true
     values = values.where(usable, axis=0).rename(columns={"estimate": "error"})
+    values = values.assign(_zero=-true, _replicate=replicate)
     return _share_failures(pd.concat([rows[list(by)], values], axis=1), list(by))
 
 

@@ -53,9 +53,13 @@ def plot_zip(
     >>> len(figure.axes)
     2
     """
-    groups = list(errors(rows, by, truth, level).groupby(list(by), dropna=False))
+    scored = errors(rows, by, truth, level)
+    for name in by:  # numbers ascend, and labels, such as methods, keep the user's order
+        if not pd.api.types.is_numeric_dtype(scored[name]):
+            scored[name] = pd.Categorical(scored[name], list(scored[name].dropna().unique()))
+    groups = list(scored.groupby(list(by), dropna=False, observed=True))
     titles = [
-        "\n".join(f"{name} = {_text(each)}" for name, each in zip(by, levels, strict=True))
+        "\n".join(f"{name} = {level_text(each)}" for name, each in zip(by, levels, strict=True))
         for levels, _ in groups
     ]
     longest = [max(title.splitlines(), key=len) for title in titles]
@@ -86,6 +90,7 @@ def plot_nested_loop(
     method: str = "method",
     label: str = "",
     reference: float | None = None,
+    methods: Sequence[object] = (),
 ) -> Figure:
     """Draw one measure in every scenario, above steps that show the factors' levels.
 
@@ -104,6 +109,8 @@ def plot_nested_loop(
         The measure's name.
     reference : float, optional
         Its ideal value.
+    methods : sequence, optional
+        The order that gives methods their colours, so that several figures can share them.
 
     Returns
     -------
@@ -128,19 +135,30 @@ def plot_nested_loop(
     ax, below = figure.subplots(2, sharex=True, height_ratios=heights)
     edges = np.arange(len(scenarios) + 1)
     keys = {}
-    for i, (name, own) in enumerate(table.groupby(method, sort=False, dropna=False)):
+    for i, name, own in by_method(table, method, methods):
         own = scenarios.merge(own, how="left").reindex(columns=["value", "se"])
         value, se = own.to_numpy(float).T.repeat(2, axis=1)
         x, colour = edges.repeat(2)[1:-1], style.colour(i)
         ax.fill_between(x, value - 1.96 * se, value + 1.96 * se, color=colour, alpha=0.15, lw=0)
         dashes = style.DASHES[i % len(style.DASHES)]
-        (keys[_text(name)],) = ax.plot(x, value, color=colour, linestyle=dashes)
+        # Dashes cannot be told apart on steps that are shorter than they are.
+        look = {"linestyle": dashes} if len(scenarios) <= 60 or i >= len(style.PALETTE) else {}
+        (keys[level_text(name)],) = ax.plot(x, value, color=colour, linewidth=1, **look)
     if reference is not None:
         ax.axhline(reference, color=style.GREY, linewidth=0.7, zorder=1)
     ax.set(ylabel=style.plain(label), xlim=(0, len(scenarios)), xticks=[])
     _loops(below, scenarios[loops])
     style.legend(figure, keys)
     return figure
+
+
+def by_method(
+    table: pd.DataFrame, method: str, methods: Sequence[object]
+) -> list[tuple[int, object, pd.DataFrame]]:
+    """Give each method's place among `methods` and then the table's, its name and its rows."""
+    groups = dict(iter(table.groupby(method, sort=False, dropna=False, observed=True)))
+    order = dict.fromkeys([*methods, *groups])
+    return [(i, name, groups[name]) for i, name in enumerate(order) if name in groups]
 
 
 def _zip(ax: Axes, group: pd.DataFrame, level: float) -> None:
@@ -166,11 +184,12 @@ def _loops(ax: Axes, scenarios: pd.DataFrame) -> None:
         codes, levels = pd.factorize(column, sort=True, use_na_sentinel=False)
         steps = 0.4 * codes / codes.max() - row - 1
         ax.stairs(steps, baseline=None, color=style.GREY, linewidth=0.8)
-        text = style.plain(f"{name}: {', '.join(map(_text, levels))}")
+        text = style.plain(f"{name}: {', '.join(map(level_text, levels))}")
         ax.text(0, -row - 0.52, text, fontsize=8, va="bottom")
     ax.set_ylim(-scenarios.shape[1] - 0.1, 0)
     ax.set_axis_off()
 
 
-def _text(level: object) -> str:
+def level_text(level: object) -> str:
+    """Write a factor's level for a label."""
     return f"{level:g}" if isinstance(level, float) else str(level)

@@ -1,0 +1,1 @@
+"""The summaries, figures and paper of a study that is one YAML file."""

@@ -94,17 +94,31 @@ def add_marginal(
     reported.sort(key=lambda key: bool(kind.measures[key].title))
     for measure in measures or reported:
         with results.estimating(method, name, "marginal", measure, table) as found:
-            if not (donor := _donor(fit, target, measure)) and needs_baseline(fit, measure):
-                why = f", which study {target.study}'s contrasts do not show" * bool(target.study)
-                raise InputError(
-                    f"this needs an absolute risk{why}: give the target a baseline study"
-                )
+            donor = _needed_donor(fit, target, measure)
             timed = kind.timed and measure != "link"
             times = _times(results, donor) if timed and donor else None
             effects = marginal_effects(fit, population, donor, measure, level=level, times=times)
             found.append(_flagged(fit, effects))
             if measure == "link" and table == "effects":
                 _add_tipping(results, fit, found[0], name, "marginal")
+
+
+def link_effects(
+    fit: Fit, target: Target | None, marginal: bool, comparator: str, level: float
+) -> pd.DataFrame:
+    """Return one kind of link-scale effect in a target, against one comparator."""
+    if target and marginal:
+        donor = _needed_donor(fit, target, "link")
+        return marginal_effects(fit, target.population, donor, "link", comparator, level)
+    return conditional_effects(fit, target.population if target else None, comparator, level)
+
+
+def _needed_donor(fit: Fit, target: Target, measure: str) -> str | None:
+    """Return `_donor`, and refuse a measure that cannot do without one."""
+    if not (donor := _donor(fit, target, measure)) and needs_baseline(fit, measure):
+        why = f", which study {target.study}'s contrasts do not show" * bool(target.study)
+        raise InputError(f"this needs an absolute risk{why}: give the target a baseline study")
+    return donor
 
 
 def _donor(fit: Fit, target: Target, measure: str) -> str | None:

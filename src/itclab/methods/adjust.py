@@ -65,8 +65,7 @@ class Maic:
     @property
     def remark(self) -> str:
         """How many resamples failed, if any did."""
-        failed = sum(self.failures.values())
-        return f"{failed} of {failed + len(self.estimates)} resamples failed" if failed else ""
+        return _failed_resamples(self.estimates, self.failures)
 
     @property
     def ess(self) -> float:
@@ -122,8 +121,8 @@ def maic_effect(
     """
     if isinstance(population, Population):
         population = Matching.of(network, population)
-    fit = weigh(network, pair.arms, population, link, resamples, seed)
-    return fit.effect, fit.remark
+    effect, _, estimates, failures, _ = _weighed(pair.arms, population, link, resamples, seed)
+    return effect, _failed_resamples(estimates, failures)
 
 
 def stc_effect(
@@ -286,6 +285,22 @@ def weigh(
     For survival, the control may be a published arm. Otherwise one arm may stand alone, and the
     effect is then its link-scale mean.
     """
+    fit = _weighed(arms, matching, link, resamples, seed, small_sample)
+    effect, weights, estimates, failures, share = fit
+    x = covariates_of([arm for arm in arms if isinstance(arm, PatientArm)])
+    balance = balance_table(network, x, weights, matching.target)
+    return Maic(effect, weights, balance, estimates, failures, share)
+
+
+def _weighed(
+    arms: Sequence[Arm],
+    matching: Matching,
+    link: str,
+    resamples: int | None,
+    seed: int | None,
+    small_sample: bool = True,
+) -> tuple[Effect, np.ndarray, np.ndarray, dict[str, int], float]:
+    """Return the fields of `Maic` but for its table of balance, which costs as much as the fit."""
     if seed is not None:
         check_count("seed", seed, 0)
     x, study = covariates_of([arm for arm in arms if isinstance(arm, PatientArm)]), arms[0].study
@@ -299,14 +314,18 @@ def weigh(
     if np.isnan(effect.se).any():
         gates.require(study, gates.NO_VARIANCE)
     effect, everyone[eligible] = gated(arms[0], effect, link), weights
-    balance = balance_table(network, x, everyone, matching.target)
     if resamples is None:
-        return Maic(effect, everyone, balance, np.empty(0), {}, share)
+        return effect, everyone, np.empty(0), {}, share
     estimates, tally = bootstrap(
         arms, lambda counts: _weighted_fits(arms, z, counts, link, weights)[1:], resamples, seed
     )
     se = np.maximum(estimates.std(ddof=1), effect.se * small_sample)
-    return Maic(effect._replace(se=se), everyone, balance, estimates, tally, share)
+    return effect._replace(se=se), everyone, estimates, tally, share
+
+
+def _failed_resamples(estimates: np.ndarray, failures: dict[str, int]) -> str:
+    failed = sum(failures.values())
+    return f"{failed} of {failed + len(estimates)} resamples failed" if failed else ""
 
 
 def outcome_model(pair: Pair, link: str, terms: Terms) -> OutcomeModel:

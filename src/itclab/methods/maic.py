@@ -128,7 +128,7 @@ def contrast_of_means(
 def weighted_hazard_ratio(
     z: np.ndarray, weights: np.ndarray, times: FollowUp, treated: np.ndarray
 ) -> tuple[Effect, float]:
-    """Return one weighted Cox regression's log hazard ratio, as a batch of one.
+    """Return a weighted Cox regression's log hazard ratio, as a batch of one or of many.
 
     The standard error is that of `weighted_contrast`, from the score residuals. Beside the effect
     is the share of its variance that comes from any published patients.
@@ -139,18 +139,25 @@ def weighted_hazard_ratio(
         The `imbalances`, and the weights that remove them.
     times, treated
         Of those patients, and then of any published ones, who are not weighted.
+
+    Notes
+    -----
+    `z`, `weights` and `times` may have a leading axis of members, as in `CoxInfluence`. The share
+    is then of all their variances together.
     """
-    n, arm = len(z), 1.0 * treated[:, None]
-    everyone = np.append(n * weights, np.ones(len(arm) - n))
+    n, shape = z.shape[-2], times.time.shape
+    arm, everyone = np.broadcast_to(1.0 * treated[:, None], (*shape, 1)), np.ones(shape)
+    everyone[..., :n] = n * weights
     fit = fit_cox(arm, *times[:3], everyone)
-    if not fit.converged:
-        return Effect(np.full(1, np.nan), np.full(1, np.nan)), 0.0
-    cox = CoxInfluence(arm, *times[:3], fit.coefficients, fit.covariance, everyone)
-    influence = cox.on_coefficients[:, 0] / (1 - cox.leverage)
-    influence[:n] = through_weights(influence[:n], z, weights)
-    expected = everyone * cox.leverage * fit.covariance[0, 0]
-    se = robust_se(influence[None], expected, COX_PRIOR)
-    return Effect(fit.coefficients, se), variance_share(influence, n)
+    estimate = np.where(fit.converged, fit.coefficients[..., 0], np.nan)
+    if not fit.converged.any():
+        return Effect(np.atleast_1d(estimate), np.atleast_1d(estimate)), 0.0
+    cox = CoxInfluence(arm, *times[:3], estimate[..., None], fit.covariance, everyone)
+    influence = cox.on_coefficients[..., 0] / (1 - cox.leverage)
+    influence[..., :n] = through_weights(influence[..., :n], z, weights)
+    expected = everyone * cox.leverage * fit.covariance[..., 0]
+    se = robust_se(np.atleast_2d(influence), expected, COX_PRIOR)
+    return Effect(np.atleast_1d(estimate), se), variance_share(influence, n)
 
 
 def through_weights(influence: np.ndarray, z: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -177,7 +184,7 @@ def through_weights(influence: np.ndarray, z: np.ndarray, weights: np.ndarray) -
 def variance_share(influence: np.ndarray, start: int) -> float:
     """Return the share of the sandwich variance that is owed to the patients from `start` on."""
     with np.errstate(all="ignore"):
-        return float(np.sum(influence[start:] ** 2) / np.sum(influence**2))
+        return float(np.sum(influence[..., start:] ** 2) / np.sum(influence**2))
 
 
 def _means(sizes: np.ndarray, y: np.ndarray, groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -134,13 +134,14 @@ class OutcomeModel:
         return cls(LINKS["log"], coefficients, fit.covariance, arms[..., 1:])
 
     def conditional(self, mean: np.ndarray) -> Effect:
-        """Return the effect for a patient with these covariates.
+        """Return the effect for a patient with these covariates, which may differ by member.
 
         A binary outcome cannot be overdispersed, so this takes the model's own standard error.
         """
-        gradient = np.append(1, mean) @ (self.arms[TREATED] - self.arms[CONTROL])
+        difference = self.arms[TREATED] - self.arms[CONTROL]
+        gradient = difference[0] + np.atleast_1d(mean) @ difference[1:]
         robust = self.link.family.overdispersible
-        return self._effect(self.coefficients @ gradient, gradient, robust)
+        return self._effect(np.vecdot(self.coefficients, gradient), gradient, robust)
 
     def marginal(self, target: Rule) -> Effect:
         """Return the effect on the target's mean outcome, by G-computation."""

@@ -1,8 +1,11 @@
 """Cox regression with weights, Efron's ties and late entry, many fits at a time."""
 
+from typing import Any
+
 import numpy as np
 
 from itclab.numerics.glm import TOLERANCE, GlmFit, inverse
+from itclab.numerics.memory import reuse_memory
 
 MAX_ITERATIONS = 40
 LONGEST_STEP = 1.5  # of a log hazard ratio; a Newton step no longer than this cannot overshoot
@@ -22,8 +25,9 @@ def fit_cox(
     ----------
     x : array (..., rows, columns)
         Without an intercept.
-    time, status, entry : arrays (rows,)
-        A row is at risk in (entry, time], and has an event if its status is 1.
+    time, status, entry : arrays (rows,) or (members, rows)
+        A row is at risk in (entry, time], and has an event if its status is 1. Members that have
+        their own times are fitted together, but for those with tied events or late entry.
     weights : array (..., rows), optional
         Its batch axes broadcast with x's. As in R's survival, tied events share their mean
         weight. A row of weight zero is absent.
@@ -36,6 +40,8 @@ def fit_cox(
     """
     n_rows, n_columns = x.shape[-2:]
     weights = np.ones(n_rows) if weights is None else weights
+    if time.ndim > 1:
+        return _fit_members(x, time, status, entry, weights)
     batch = np.broadcast_shapes(x.shape[:-2], weights.shape[:-1])
     risk_sets = RiskSets(time, status, entry)
     # Columns first, so that NumPy's inner loops run along the rows.
@@ -47,6 +53,31 @@ def fit_cox(
     with np.errstate(all="ignore"):
         fit = _maximise(risk_sets, columns, weights.take(risk_sets.order, axis=-1))
     return GlmFit(*(part.reshape((*batch, *part.shape[1:])) for part in fit))
+
+
+def _fit_members(
+    x: np.ndarray,
+    time: np.ndarray,
+    status: np.ndarray,
+    entry: np.ndarray | None,
+    weights: np.ndarray,
+) -> GlmFit:
+    """Do the work of `fit_cox` for members that have their own times."""
+    reuse_memory()
+    x, weights = (
+        np.broadcast_to(x, (*time.shape, x.shape[-1])),
+        np.broadcast_to(weights, time.shape),
+    )
+    sets = MemberRiskSets(time, status, entry)
+    columns = sets.sorted(np.moveaxis(x, -1, 0))
+    columns = np.ascontiguousarray((columns - columns.mean(axis=-1, keepdims=True)).swapaxes(0, 1))
+    with np.errstate(all="ignore"):
+        fit = GlmFit(*_maximise(sets, columns, sets.sorted(weights)))
+    for i in np.flatnonzero(~sets.plain):
+        own = fit_cox(x[i], time[i], status[i], None if entry is None else entry[i], weights[i])
+        fit.coefficients[i], fit.covariance[i] = own.coefficients, own.covariance
+        fit.converged[i] = own.converged
+    return fit
 
 
 def fit_two_arms(
@@ -102,6 +133,8 @@ def stratified(
 class RiskSets:
     """Who is at risk at each event, as positions in running sums over rows, the latest first."""
 
+    events: Any  # the positions of the rows that have one, as an index
+
     def __init__(self, time: np.ndarray, status: np.ndarray, entry: np.ndarray | None) -> None:
         self.order = np.argsort(-time, kind="stable")
         ago = -time[self.order]
@@ -117,6 +150,20 @@ class RiskSets:
         self.late = late[np.argsort(entry_ago[late])]
         self.yet_to_enter = np.searchsorted(entry_ago[self.late], event_ago, "right")
         self.after_entry = np.searchsorted(event_ago, entry_ago[self.late])
+
+    def sorted(self, values: np.ndarray) -> np.ndarray:
+        """Put values (..., rows) in the order of the running sums."""
+        return values.take(self.order, axis=-1)
+
+    def unsorted(self, values: np.ndarray) -> np.ndarray:
+        """Undo `sorted`."""
+        restored = np.empty_like(values)
+        restored[..., self.order] = values
+        return restored
+
+    def observed(self, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Sum sorted columns (..., columns, rows) over the rows with an event."""
+        return np.matvec(columns[..., self.events], weights[:, self.events])
 
     def efron(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each event's weight, and the share of its tie that has left the risk set."""
@@ -153,6 +200,60 @@ class RiskSets:
         return np.add.reduceat(values, self.first_tied, axis=-1).take(self.tie, axis=-1)
 
 
+class MemberRiskSets(RiskSets):
+    """The risk sets of a batch (members, rows) in which each member has its own times.
+
+    Once a member is sorted, those at risk at a row's time are the rows up to it. So all members
+    share one set of running sums, in which a censored row is an event of weight zero.
+
+    Attributes
+    ----------
+    plain : array (members,) of bool
+        Whether that holds: no event shares its time, and nobody enters after an event.
+    """
+
+    def __init__(self, time: np.ndarray, status: np.ndarray, entry: np.ndarray | None) -> None:
+        members, rows = time.shape
+        # Positions in the flattened batch, which NumPy gathers faster than pairs of indices.
+        self.order = np.argsort(-time) + rows * np.arange(members)[:, None]
+        self.events, self._event = slice(None), self.sorted(status) == 1
+        ordered = self.sorted(time)
+        ties = (ordered[:, 1:] == ordered[:, :-1]) & (self._event[:, 1:] | self._event[:, :-1])
+        self.plain = ~ties.any(axis=1)
+        if entry is not None:
+            self.plain &= entry.max(axis=1) < ordered.min(axis=1, where=self._event, initial=np.inf)
+
+    def sorted(self, values: np.ndarray) -> np.ndarray:
+        """Put values (..., members, rows) in the order of the running sums."""
+        return values.reshape(*values.shape[:-2], -1).take(self.order, axis=-1)
+
+    def unsorted(self, values: np.ndarray) -> np.ndarray:
+        """Undo `sorted`."""
+        restored = np.empty((*values.shape[:-2], self.order.size))
+        restored[..., self.order] = values
+        return restored.reshape(values.shape)
+
+    def observed(self, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Sum sorted columns (members, columns, rows) over the rows with an event."""
+        return np.matvec(columns, weights * self._event)
+
+    def efron(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each row's weight as an event, and no ties."""
+        return weights * self._event, weights[..., :0]
+
+    def over_rows(self, values: np.ndarray, left: np.ndarray) -> np.ndarray:
+        """For each row's time, sum the values of the rows at risk."""
+        return values.cumsum(axis=-1)
+
+    def over_events(self, values: np.ndarray, left: np.ndarray) -> np.ndarray:
+        """For each row, sum the values of the times at which it is at risk."""
+        return values[..., ::-1].cumsum(axis=-1)[..., ::-1]
+
+    def tied(self, values: np.ndarray) -> np.ndarray:
+        """Return the values, as no event is tied."""
+        return values
+
+
 def _running(values: np.ndarray) -> np.ndarray:
     return np.cumulative_sum(values, axis=-1, include_initial=True)
 
@@ -165,7 +266,7 @@ def _maximise(
     covariance = np.full((size, n_columns, n_columns), np.nan)
     converged, active = np.zeros(size, dtype=bool), np.arange(size)
     mass, left = risk_sets.efron(weights)
-    observed = np.matvec(columns[..., risk_sets.events], weights[:, risk_sets.events])
+    observed = risk_sets.observed(columns, weights)
     reach, best = np.abs(columns).max(axis=-1), np.full(size, -np.inf)
     for _ in range(MAX_ITERATIONS):
         beta = coefficients[active]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from itclab.numerics.cox import RiskSets
+from itclab.numerics.cox import MemberRiskSets, RiskSets
 
 MOST_LEVERAGE = 0.9  # a row bears on many risk sets, so its leverage is not bounded by 1
 
@@ -19,6 +19,12 @@ class CoxInfluence:
     coefficients, covariance : arrays
         Of that fit.
 
+    Notes
+    -----
+    Every argument may have a leading axis of members, each with its own times, and the attributes
+    then have it too. They are NaN for a member with tied events or late entry, which must be
+    passed alone. The methods are for one fit.
+
     Attributes
     ----------
     on_coefficients : array (rows, columns)
@@ -32,29 +38,32 @@ class CoxInfluence:
         x: np.ndarray,
         time: np.ndarray,
         status: np.ndarray,
-        entry: np.ndarray,
+        entry: np.ndarray | None,
         coefficients: np.ndarray,
         covariance: np.ndarray,
         weights: np.ndarray | None = None,
     ) -> None:
-        sets = self._sets = RiskSets(time, status, entry)
-        self._unsorted, self._times = np.argsort(sets.order), time[sets.order][sets.events]
-        self._weights = (np.ones(len(x)) if weights is None else weights)[sets.order]
-        self._risk = self._weights * np.exp(x[sets.order] @ coefficients)
+        sets = self._sets = (RiskSets if time.ndim == 1 else MemberRiskSets)(time, status, entry)
+        self._times = sets.sorted(time)[..., sets.events]
+        self._weights = np.ones(time.shape) if weights is None else sets.sorted(weights)
+        self._risk = self._weights * np.exp(sets.sorted(np.matvec(x, coefficients)))
         (self._mass,), self._left = sets.efron(self._weights[None])
         (totals,) = sets.over_rows(self._risk[None], self._left)
         self._totals = np.where(self._mass > 0, totals, 1)
         self._steps = self._mass / self._totals
-        self._means = sets.over_rows(x[sets.order].T * self._risk, self._left) / self._totals
+        columns = sets.sorted(np.moveaxis(x, -1, 0))
+        self._means = sets.over_rows(columns * self._risk, self._left) / self._totals
 
-        ones = np.ones((1, len(self._steps)))
+        ones, means = np.ones((1, *self._steps.shape)), np.moveaxis(self._means, 0, -1)
+        if isinstance(sets, MemberRiskSets):
+            covariance = np.where(sets.plain[:, None, None], covariance, np.nan)
         scores = x * self._residuals(ones) - self._residuals(self._means)
         self.on_coefficients = scores @ covariance
-        of_means = np.vecdot(self._means.T @ covariance, self._means.T)
+        of_means = np.vecdot(means @ covariance, means)
         # The expected square of a row's distance from its risk sets' means, multiplied out.
         leverage = (
             np.vecdot(x @ covariance, x * self._expected(ones) - 2 * self._expected(self._means))
-            + self._expected(of_means[None])[:, 0]
+            + self._expected(of_means[None])[..., 0]
         )
         self.leverage = np.clip(leverage, 0, MOST_LEVERAGE)
 
@@ -77,12 +86,15 @@ class CoxInfluence:
 
     def _expected(self, values: np.ndarray) -> np.ndarray:
         """Integrate values (functions, events) over each row's weighted hazard."""
-        sums = self._sets.over_events(values * self._steps, self._left)
-        return (self._risk * sums).T[self._unsorted]
+        return self._by_row(self._risk * self._sets.over_events(values * self._steps, self._left))
 
     def _residuals(self, values: np.ndarray) -> np.ndarray:
         """Integrate them over each row's weighted martingale: its event, less the expected."""
-        sets, observed = self._sets, np.zeros((len(values), len(self._weights)))
+        sets, observed = self._sets, np.zeros((len(values), *self._weights.shape))
         mean = sets.tied(values * self._mass) / np.maximum(sets.tied(self._mass), 1e-300)
-        observed[:, sets.events] = self._weights[sets.events] * mean
-        return observed.T[self._unsorted] - self._expected(values)
+        observed[..., sets.events] = self._weights[..., sets.events] * mean
+        return self._by_row(observed) - self._expected(values)
+
+    def _by_row(self, values: np.ndarray) -> np.ndarray:
+        """Turn sorted values (functions, ..., rows) into (..., rows, functions) as they came."""
+        return np.moveaxis(self._sets.unsorted(values), 0, -1)

@@ -74,3 +74,8 @@ class Estimator(Settings):
     def options(self) -> dict[str, Any]:
         """The other keys, which go to the method, function or command."""
         return dict(self.__pydantic_extra__ or {})
+
+    @property
+    def level(self) -> float:
+        """The level of its intervals: the option ``level``, or else 0.95."""
+        return float(self.options.get("level", 0.95))

@@ -7,14 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from itclab.analysis.methods.base import Method, has_estimate
+from itclab.analysis.methods.base import Method, Question, has_estimate, row_of
 from itclab.analysis.methods.quoted import add_quoted
 from itclab.analysis.methods.recording import both_models, bridge_effects, check_anchor
 from itclab.analysis.plan import Destination, destinations
 from itclab.analysis.problem import Problem
 from itclab.analysis.results import NUMBERS, Progress, Results
 from itclab.data.arms import Arm
-from itclab.errors import InputError
+from itclab.errors import FitError, InputError
 from itclab.methods import anchored, component, unanchored
 from itclab.methods.adjustment.adjusted_arms import require_arms
 from itclab.methods.adjustment.adjusted_trials import AdjustedTrials
@@ -23,7 +23,9 @@ from itclab.methods.anchored import Estimand
 from itclab.methods.bridge import Bridge
 from itclab.methods.ladder import PAIR, maic_ladder, stc_ladder
 from itclab.methods.matching import Matching
+from itclab.methods.trials import covariates_of
 from itclab.methods.weighting import weighting_report
+from itclab.numerics.resampling import effective_size
 from itclab.numerics.spaces import TOLERANCE
 
 ELSEWHERE = (
@@ -33,6 +35,11 @@ ELSEWHERE = (
 NO_ANCHOR = (
     "this study's treatments are left out, as no trial with individual data is anchored to it"
 )
+NO_CONDITIONAL = (
+    "a conditional effect would be set against a published marginal one; "
+    "stc: {estimand: conditional} asks for that"
+)
+ONLY_MARGINAL = "the method gives only marginal effects here"
 MOST_RUNGS = 60  # of one method's ladders, over all the populations
 
 
@@ -54,6 +61,41 @@ class Adjustment(Method):
             if has_estimate(results):
                 return True
         return False
+
+    def answer(self, problem: Problem, question: Question) -> dict[str, Any]:
+        """Return one effect in one target, adjusting only the trials that bear on it."""
+        network, settings = problem.network, problem.settings
+        place = next(place for place in destinations(problem) if place.name == question.target)
+        estimand = self.kind_given(problem, question.kind)
+        # Beside its marginal effects, STC gives only those conditional ones that mix in no other.
+        pure = network.anchored and estimand != self.estimand(problem)
+        if not network.anchored:
+            effects = self._unanchored(problem, place)
+            groups = [arms for arms in place.weighted if arms[0].treatment in question[:2]]
+        elif network.components:
+            effects = self.pool(Results(problem), place, estimand).effects(level=settings.level)
+            effects = effects[~(effects.unadjusted_share >= TOLERANCE)] if pure else effects
+            groups = []
+        else:
+            trials, pair = self.trials(problem, place, estimand), set(question[:2])
+            trials.routes = [r for r in trials.routes if {r.treatment, r.comparator} == pair]
+            effects = trials.effects(settings.treatment_effects, settings.level)
+            if pure and any(anchored.MIXED_ESTIMANDS in note for note in effects.note):
+                raise FitError(NO_CONDITIONAL)
+            groups = [arms for used in trials.used().values() for arms in used]
+        return row_of(effects, question) | self.extras(problem, place, groups)
+
+    def kind_given(self, problem: Problem, asked: str) -> Estimand:
+        """Return the kind of effect that it gives when one is asked for, or refuse."""
+        if asked != "marginal" and not problem.network.kind.link(problem.settings.link).linear:
+            raise InputError(ONLY_MARGINAL)
+        return "marginal"
+
+    def extras(
+        self, problem: Problem, place: Destination, groups: Sequence[Sequence[Arm]]
+    ) -> dict[str, Any]:
+        """Return what `answer` says beside an effect for which these groups were adjusted."""
+        return {}
 
     def adjust(self, results: Results, place: Destination) -> None:
         """Add the effects in one population, and the tables that go with them."""
@@ -142,16 +184,19 @@ class Adjustment(Method):
 
     def _add_unanchored(self, results: Results, place: Destination) -> None:
         with results.estimating(self.name, place.name, "marginal") as found:
-            if not place.study:
-                if study := results.problem.targets[place.name].study:
-                    require_arms(results.problem.network, study)
-                raise InputError(
-                    "an unanchored comparison needs individual data, and refers only to the "
-                    "population of a study without it"
-                )
-            found.append(self.without_anchor(results.problem, place.study))
+            found.append(self._unanchored(results.problem, place))
             tipping = unanchored.tipping_points(found[0])
             results.add("tipping", tipping, method=self.name, target=place.name)
+
+    def _unanchored(self, problem: Problem, place: Destination) -> pd.DataFrame:
+        if not place.study:
+            if study := problem.targets[place.name].study:
+                require_arms(problem.network, study)
+            raise InputError(
+                "an unanchored comparison needs individual data, and refers only to the "
+                "population of a study without it"
+            )
+        return self.without_anchor(problem, place.study)
 
 
 class Maic(Adjustment):
@@ -175,6 +220,15 @@ class Maic(Adjustment):
                 tables["baseline"] = _with_losses(problem, arms, tables["baseline"])
                 for name, table in tables.items():
                     results.add(f"maic_{name}", table, target=place.name)
+
+    def extras(
+        self, problem: Problem, place: Destination, groups: Sequence[Sequence[Arm]]
+    ) -> dict[str, Any]:
+        """Return ``ess``, the effective sample size, summed over the trials that were weighted."""
+        matching = Matching.of(problem.network, place.population, problem.settings.match)
+        fits = [matching.weights(covariates_of(arms)) for arms in groups]
+        sizes = [float(effective_size(weights)) for weights, found in fits if found]
+        return {"ess": sum(sizes)} if sizes else {}
 
     def ladder(self, problem: Problem, place: Destination, **options: Any) -> pd.DataFrame:
         """Return `itclab.methods.ladder.maic_ladder`."""
@@ -228,6 +282,12 @@ class Stc(Adjustment):
             return settings.stc.estimand
         mixed = component.mixes_estimands(network, network.kind.link(settings.link).name)
         return "marginal" if mixed else "conditional"
+
+    def kind_given(self, problem: Problem, asked: str) -> Estimand:
+        """Return conditional if either the analyst or the question asks for it, and it can."""
+        if not problem.network.anchored:
+            return super().kind_given(problem, asked)
+        return "conditional" if "conditional" in (asked, self.estimand(problem)) else "marginal"
 
     def trials(self, problem: Problem, place: Destination, estimand: Estimand) -> AdjustedTrials:
         """Set up `itclab.methods.anchored.stc`."""

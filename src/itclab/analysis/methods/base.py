@@ -1,16 +1,30 @@
 """What every method provides: a network and a target in, rows of effects out."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from itclab.analysis.problem import Problem, Target
-from itclab.analysis.results import Progress, Results
+from itclab.analysis.results import NUMBERS, Progress, Results
 from itclab.analysis.settings import Analysis
 from itclab.data.network import Network
-from itclab.errors import InputError
+from itclab.errors import FitError, InputError
+
+NOT_COMPARED = "the method does not compare these two treatments in this population"
+
+
+class Question(NamedTuple):
+    """One link-scale effect: a treatment against a comparator, marginal or conditional.
+
+    `target` is a key of the problem's targets. An unadjusted method ignores it and `kind`.
+    """
+
+    treatment: str
+    comparator: str
+    target: str
+    kind: str = "marginal"
 
 
 class Method(ABC):
@@ -35,6 +49,21 @@ class Method(ABC):
         """Add its effects on ``results.problem``, and its own tables, to `results`.
 
         Work inside `Results.estimating`, which turns a refusal into rows that give the reason.
+        """
+
+    @abstractmethod
+    def answer(self, problem: Problem, question: Question) -> dict[str, Any]:
+        """Return the numbers of one of the rows that `run` gives, and do nothing else.
+
+        Returns
+        -------
+        dict
+            ``estimate``, ``se``, ``lower``, ``upper``, and any extras of the method's own.
+
+        Raises
+        ------
+        InputError, FitError
+            With the reason, if that row would be absent, empty or unreliable.
         """
 
     def can_estimate(self, results: Results) -> bool:
@@ -87,6 +116,18 @@ class Method(ABC):
         results = Results(Problem(analysis, network, targets, network.anchor, pd.DataFrame(), {}))
         self.run(results, silent)
         return results.effects
+
+
+def row_of(effects: pd.DataFrame, question: Question) -> dict[str, Any]:
+    """Pick a pair's numbers out of a table of effects, or raise `FitError` with the reason."""
+    columns = list(effects.columns)
+    for values in effects.to_numpy(object):  # several times as fast as selecting with pandas
+        row = dict(zip(columns, values, strict=True))
+        if (row["treatment"], row["comparator"]) == question[:2]:
+            if np.isnan(row["estimate"]):
+                raise FitError(row["note"])
+            return {key: float(row[key]) for key in NUMBERS}
+    raise FitError(NOT_COMPARED)
 
 
 def has_estimate(results: Results) -> bool:

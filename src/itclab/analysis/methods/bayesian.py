@@ -1,18 +1,37 @@
 """Network meta-analysis and ML-NMR: one Stan model, without and with the covariates."""
 
-from itclab.analysis.bayesian import run_mlnmr, run_nma
-from itclab.analysis.methods.base import Method
+from typing import Any
+
+from itclab.analysis.bayesian import fit_model, link_effects, run_mlnmr, run_nma
+from itclab.analysis.methods.base import Method, Question, row_of
+from itclab.analysis.problem import Problem
 from itclab.analysis.results import Progress, Results
 from itclab.data.network import Network
-from itclab.errors import refuse
+from itclab.errors import FitError, refuse
 from itclab.mlnmr.model.design import model_problems, trials_used
 from itclab.mlnmr.settings import Model
 
 
-class Nma(Method):
+class Bayesian(Method):
+    """A method that samples the Stan program."""
+
+    bayesian = True
+
+    def answer(self, problem: Problem, question: Question) -> dict[str, Any]:
+        """Fit the chosen model alone, and return one effect and the ``sampler`` that drew it."""
+        fit = fit_model(Results(problem), self.name, problem.settings.model)
+        if fit.diagnostics.status == "failed":
+            raise FitError(f"the sampler failed its checks: {', '.join(fit.diagnostics.problems)}")
+        target = problem.targets[question.target] if self.adjusted else None
+        marginal = self.adjusted and question.kind == "marginal"
+        effects = link_effects(fit, target, marginal, question.comparator, problem.settings.level)
+        return row_of(effects, question) | {"sampler": fit.diagnostics.sampler}
+
+
+class Nma(Bayesian):
     """Bayesian network meta-analysis, which ignores the covariates."""
 
-    name, adjusted, bayesian = "nma", False, True
+    name, adjusted = "nma", False
 
     def run(self, results: Results, progress: Progress) -> None:
         """Fit the network, and give one set of effects."""
@@ -25,10 +44,10 @@ class Nma(Method):
         return _can_fit(results, self.name, results.problem.network.unadjusted(), model)
 
 
-class Mlnmr(Method):
+class Mlnmr(Bayesian):
     """Multilevel network meta-regression."""
 
-    name, adjusted, bayesian = "mlnmr", True, True
+    name, adjusted = "mlnmr", True
 
     def run(self, results: Results, progress: Progress) -> None:
         """Fit the network once, and give its effects in every target."""

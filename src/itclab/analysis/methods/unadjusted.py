@@ -1,15 +1,18 @@
 """Bucher's comparison and the network meta-analysis of contrasts, which use no covariates."""
 
+from functools import partial
 from math import perm
+from typing import Any
 
 import pandas as pd
 
-from itclab.analysis.methods.base import Method
+from itclab.analysis.methods.base import Method, Question, row_of
 from itclab.analysis.methods.recording import both_models, bridge_effects, check_anchor
+from itclab.analysis.problem import Problem
 from itclab.analysis.results import Progress, Results
 from itclab.errors import InputError
 from itclab.methods.anchored import bucher
-from itclab.methods.bridge import fit_bridge
+from itclab.methods.bridge import Bridge, fit_bridge
 
 TOO_FAR = "treatments that share neither a trial nor a comparator are not compared"
 
@@ -22,17 +25,7 @@ class Bucher(Method):
     def run(self, results: Results, progress: Progress) -> None:
         """Compare treatments directly, or through one common comparator."""
         progress(f"Running {self.name}")
-        network, settings = results.problem.network, results.problem.settings
-
-        def under(model: str) -> pd.DataFrame:
-            return bucher(
-                network,
-                settings.link,
-                settings.level,
-                treatment_effects=model,
-                anchor=settings.anchor,
-            )
-
+        network, under = results.problem.network, partial(self._effects, results.problem)
         with results.estimating(self.name, "", "marginal") as found:
             found.append(both_models(results, under, self.name, "", "marginal"))
             if found[0].empty:
@@ -40,6 +33,14 @@ class Bucher(Method):
             check_anchor(results, found[0], self.name, "")
             if len(found[0]) < perm(len(network.treatments), 2):
                 results.remark(self.name, "", "comparisons", TOO_FAR)
+
+    def answer(self, problem: Problem, question: Question) -> dict[str, Any]:
+        """Return one pair's effect under the chosen model."""
+        return row_of(self._effects(problem, problem.settings.treatment_effects), question)
+
+    def _effects(self, problem: Problem, model: str | None) -> pd.DataFrame:
+        link, level, anchor = problem.settings.link, problem.settings.level, problem.settings.anchor
+        return bucher(problem.network, link, level, treatment_effects=model, anchor=anchor)
 
 
 class ContrastNma(Method):
@@ -50,9 +51,17 @@ class ContrastNma(Method):
     def run(self, results: Results, progress: Progress) -> None:
         """Pool every study's contrasts."""
         progress(f"Running {self.name}")
-        network, settings = results.problem.network, results.problem.settings
         with results.estimating(self.name, "", "marginal") as found:
-            if not network.anchored and any(len(network.arms_of(s)) < 2 for s in network.studies):
-                raise InputError("a study with one arm has no contrast to pool")
-            bridge = fit_bridge(network, results.treatment_effects, link=settings.link)
+            bridge = self._fit(results.problem)
             found.append(bridge_effects(results, bridge, self.name, "", "marginal"))
+
+    def answer(self, problem: Problem, question: Question) -> dict[str, Any]:
+        """Return one pair's effect under the chosen model."""
+        effects = self._fit(problem).effects(question.comparator, problem.settings.level)
+        return row_of(effects, question)
+
+    def _fit(self, problem: Problem) -> Bridge:
+        network, settings = problem.network, problem.settings
+        if not network.anchored and any(len(network.arms_of(s)) < 2 for s in network.studies):
+            raise InputError("a study with one arm has no contrast to pool")
+        return fit_bridge(network, settings.treatment_effects, link=settings.link)

@@ -17,7 +17,9 @@ LAYERS = [
     {"methods", "lasso"},
     {"mlnmr", "performance"},
     {"information", "plots"},
-    {"study", "analysis"},
+    {"analysis"},
+    {"simulation"},
+    {"study"},
     {"template", "report"},
     {"analysis.output"},  # it writes the report beside the tables
     {"cli"},

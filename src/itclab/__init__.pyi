@@ -32,3 +32,7 @@ from .mlnmr.settings import Hazard as Hazard
 from .mlnmr.settings import Model as Model
 from .mlnmr.settings import Priors as Priors
 from .mlnmr.settings import Sampler as Sampler
+from .simulation.generator import generate as generate
+from .simulation.settings import Estimand as Estimand
+from .simulation.settings import Simulate as Simulate
+from .simulation.truth import true_value as true_value

@@ -20,16 +20,17 @@ from itclab.data.arms import (
     pooled_moments,
 )
 from itclab.data.baseline.populations import Papers
+from itclab.data.baseline.table import Reported
 from itclab.data.components import Components
 from itclab.data.copula import checked_correlation, pooled_correlation
 from itclab.data.covariates.base import Covariate
 from itclab.data.declared import Declared
 from itclab.data.integration import Integration, Points, Rule, integration_rule, thinned
 from itclab.data.labels import look_alikes
-from itclab.data.margins import are_binary, places, widths
+from itclab.data.margins import are_binary, kind_of, places, widths
 from itclab.data.notes import Note
 from itclab.data.population import Population
-from itclab.data.sources import Sources
+from itclab.data.sources import NO_TABLES, Sources, Tables
 from itclab.display import as_html, as_text, listed
 from itclab.errors import InputError, refuse
 from itclab.numerics.spaces import split_space
@@ -122,20 +123,16 @@ class Network:
         anchored: bool = True,
         declared: Declared | None = None,
     ) -> None:
-        self.outcome, self.components, self.anchored = outcome, components, anchored
-        self.kind = outcome_named(outcome)
+        self._start(outcome, components, anchored)
         declared = declared or Declared()
-        self.notes: list[Note] = []
         problems: list[str] = []
         # Component methods replace a published contrast by an adjusted one, so they need both.
         source = declared.given_twice or ("both" if components else None)
-        sources, self.kinds = Sources(ipd, agd, agd_covariates, contrasts).checked(
+        sources, kinds = Sources(ipd, agd, agd_covariates, contrasts).checked(
             self.kind, covariates or {}, declared, self.notes
         )
         sources = sources.once_each(source, self.notes, problems)
-        self.ipd, self.agd, self.agd_covariates, self.contrasts = sources
-        self.covariates = tuple(c for name, kind in self.kinds.items() for c in kind.columns(name))
-        self.binary = are_binary(list(self.kinds.values()))
+        self._hold(sources, kinds)
         if correlation is not None:
             self.correlation = checked_correlation(correlation, len(self.kinds))
 
@@ -143,13 +140,91 @@ class Network:
         if not arms:
             raise InputError("the network has no data: give ipd, agd or contrasts")
         problems += sources.label_problems(arms, self.kinds)
-        self.papers = Papers(arms, self.kinds, sources.reported(self.kinds, problems))
-        gaps = list(self.papers.problems())
+        reported = sources.reported(self.kinds, problems)
         self.classes = sources.classes(problems)
+        self._complete(arms, reported, problems, declared.distinct_labels)
+
+    @classmethod
+    def from_arms(
+        cls,
+        outcome: str,
+        arms: Sequence[Arm],
+        *,
+        covariates: Mapping[str, str | Covariate] | None = None,
+        reported: Reported | None = None,
+        classes: Mapping[str, str] | None = None,
+        tables: Tables = NO_TABLES,
+        anchored: bool = True,
+    ) -> Self:
+        """Join arms that a program made, without the cost of reading and checking tables.
+
+        Parameters
+        ----------
+        outcome, covariates, anchored
+            As for the class.
+        arms : sequence of Arm
+            A published arm's moments are NaN, and are filled in from `reported`.
+        reported : dict, optional
+            The baseline tables, by study and treatment, and then by column.
+        classes : mapping of str to str, optional
+            Each treatment's class.
+        tables : optional
+            The same data, as the attributes ``ipd``, ``agd``, ``agd_covariates`` and ``contrasts``.
+            Each is read only if a method asks for it. Arms of contrasts need their table, and
+            published counts need theirs to show that ``n`` is known.
+        """
+        network, reported = cls.__new__(cls), reported or {}
+        network._start(outcome, None, anchored)
+        network._hold(tables, {name: kind_of(own) for name, own in (covariates or {}).items()})
+        network.classes = dict(classes or {})
+        problems = [
+            f"study {study}, treatment {treatment}: {fault}"
+            for (study, treatment), row in reported.items()
+            for name, kind in network.kinds.items()
+            for fault in kind.problems(name, kind.given(name, row))
+        ]
+        network._complete(arms, reported, problems, ())
+        return network
+
+    def _start(self, outcome: str, components: Components | None, anchored: bool) -> None:
+        self.outcome, self.components, self.anchored = outcome, components, anchored
+        self.kind = outcome_named(outcome)
+        self.notes: list[Note] = []
+
+    def _hold(self, tables: Tables, kinds: dict[str, Covariate]) -> None:
+        self._tables, self.kinds = tables, kinds
+        self.covariates = tuple(c for name, kind in kinds.items() for c in kind.columns(name))
+        self.binary = are_binary(list(kinds.values()))
+
+    def _complete(
+        self, arms: Sequence[Arm], reported: Reported, problems: list[str], distinct: Sequence[str]
+    ) -> None:
+        """Give published arms their moments and put all in order, or refuse every fault so far."""
+        self.papers = Papers(arms, self.kinds, reported)
+        gaps = list(self.papers.problems())
         self._arrange(arms if gaps else self.papers.arms())
-        labels = self._label_problems(declared.distinct_labels)
-        refuse([*problems, *gaps, *self._study_problems(), *labels])
+        refuse([*problems, *gaps, *self._study_problems(), *self._label_problems(distinct)])
         self.composition = self._composition()
+
+    @property
+    def ipd(self) -> pd.DataFrame | None:
+        """The table of patients, if there is one."""
+        return self._tables.ipd
+
+    @property
+    def agd(self) -> pd.DataFrame | None:
+        """The table of published arms, if there is one."""
+        return self._tables.agd
+
+    @property
+    def agd_covariates(self) -> pd.DataFrame | None:
+        """The baseline tables, if they are given apart."""
+        return self._tables.agd_covariates
+
+    @property
+    def contrasts(self) -> pd.DataFrame | None:
+        """The table of contrasts, if there is one."""
+        return self._tables.contrasts
 
     def _arrange(self, arms: Sequence[Arm]) -> None:
         self.studies = tuple(sorted({arm.study for arm in arms}))
@@ -163,8 +238,8 @@ class Network:
     def _composition(self) -> pd.DataFrame:
         if self.components:
             return self.components.matrix(self.treatments)
-        own = pd.DataFrame(np.eye(len(self.treatments)), self.treatments, self.treatments)
-        return own.drop(columns=self.anchor)
+        names, own = pd.Index(self.treatments), np.array(self.treatments) != self.anchor
+        return pd.DataFrame(np.eye(len(names))[:, own], names, names[own])
 
     def of_arms(self, arms: Sequence[Arm]) -> Self:
         """Return the network of other arms, with these covariates and this copula."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -32,6 +32,26 @@ USES = {
     "both": "the bridge pools the contrasts wherever it does not adjust, and the other methods use "
     "the arms",
 }
+
+
+class Tables(Protocol):
+    """Whatever has a network's tables, or can make them when they are asked for."""
+
+    @property
+    def ipd(self) -> pd.DataFrame | None:
+        """See `Network`."""
+
+    @property
+    def agd(self) -> pd.DataFrame | None:
+        """See `Network`."""
+
+    @property
+    def agd_covariates(self) -> pd.DataFrame | None:
+        """See `Network`."""
+
+    @property
+    def contrasts(self) -> pd.DataFrame | None:
+        """See `Network`."""
 
 
 class Sources(NamedTuple):
@@ -181,6 +201,9 @@ class Sources(NamedTuple):
                 if treatment and name and (first := classes.setdefault(treatment, name)) != name:
                     problems.append(f"treatment {treatment} has two classes: {first} and {name}")
         return classes
+
+
+NO_TABLES = Sources(None, None, None, None)
 
 
 def _decoded(

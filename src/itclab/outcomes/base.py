@@ -13,6 +13,7 @@ from itclab.errors import InputError
 from itclab.numerics.families import Family
 from itclab.numerics.links import LINKS, Link
 from itclab.outcomes.arm_model import ArmDraws, ArmModel, Block
+from itclab.outcomes.drawing import Columns, Process
 from itclab.terms import Scale, Term
 
 if TYPE_CHECKING:
@@ -139,9 +140,17 @@ class Outcome(ABC):
         """Return the response and size of a row of `arm_layout`."""
         raise NotImplementedError(f"a published {self.name} arm has a row for each patient")
 
+    def publish(self, patients: Columns) -> dict[str, float]:
+        """Reduce an arm's patients to a row of `arm_layout`, with ``n``."""
+        raise NotImplementedError(f"a published {self.name} arm has a row for each patient")
+
     def describe(self, arm: Arm) -> dict[str, float]:
         """Summarise an arm's outcome, for a table of the data as they were read."""
         return {"events": round(arm.response @ arm.size)}
+
+    @abstractmethod
+    def draw(self, eta: np.ndarray, process: Process, rng: np.random.Generator) -> Columns:
+        """Return the columns of `patient_layout` for new patients with these linear predictors."""
 
     @abstractmethod
     def blocks(self, model: ArmModel) -> Iterator[Block]:

@@ -21,6 +21,7 @@ from itclab.outcomes.arm_model import (
     Covariates,
 )
 from itclab.outcomes.base import Measure, Outcome, Replicates
+from itclab.outcomes.drawing import Columns, Process
 
 
 class Binary(Outcome):
@@ -40,6 +41,14 @@ class Binary(Outcome):
     def read_arm(self, row: Mapping[str, float]) -> tuple[float, float]:
         """Return the arm's risk and its patients."""
         return row["events"] / row["n"], row["n"]
+
+    def publish(self, patients: Columns) -> dict[str, float]:
+        """Return the arm's events and its patients."""
+        return {"events": int(patients["outcome"].sum()), "n": len(patients["outcome"])}
+
+    def draw(self, eta: np.ndarray, process: Process, rng: np.random.Generator) -> Columns:
+        """Return who has the event."""
+        return {"outcome": 1.0 * (rng.random(len(eta)) < process.link.inverse(eta))}
 
     def blocks(self, model: ArmModel) -> Iterator[Block]:
         """Yield the arm's patients, or its count of events."""

@@ -23,6 +23,7 @@ from itclab.outcomes.arm_model import (
     predictor_rows,
 )
 from itclab.outcomes.base import Extras, Label, Measure, Outcome, Replicates
+from itclab.outcomes.drawing import Columns, Process
 from itclab.terms import Scale
 
 if TYPE_CHECKING:
@@ -86,6 +87,15 @@ class Continuous(Outcome):
             scale = Scale(name, "residual", prior, guess, residual_df=df)
             sds |= dict.fromkeys((arm.label for arm in arms), scale)
         return Extras(residual_sds=sds)
+
+    def publish(self, patients: Columns) -> dict[str, float]:
+        """Return the arm's mean, its standard error and its patients."""
+        y = patients["outcome"]
+        return {"mean": y.mean(), "se": y.std(ddof=1) / np.sqrt(len(y)), "n": len(y)}
+
+    def draw(self, eta: np.ndarray, process: Process, rng: np.random.Generator) -> Columns:
+        """Return measurements with normal errors."""
+        return {"outcome": eta + process.residual_sd * rng.standard_normal(len(eta))}
 
     def blocks(self, model: ArmModel) -> Iterator[Block]:
         """Reduce the arm to a few rows with the same sum of squared residuals."""

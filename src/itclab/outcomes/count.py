@@ -13,6 +13,7 @@ from itclab.data.tables import (
     POSITIVE,
     Layout,
 )
+from itclab.errors import InputError
 from itclab.numerics.families import POISSON
 from itclab.outcomes.arm_model import (
     ArmDraws,
@@ -20,6 +21,7 @@ from itclab.outcomes.arm_model import (
     Block,
 )
 from itclab.outcomes.base import Extras, Measure, Outcome, Replicates
+from itclab.outcomes.drawing import Columns, Process
 
 if TYPE_CHECKING:
     from itclab.data.network import Network
@@ -57,6 +59,22 @@ class Count(Outcome):
         """Return these rows' residual deviance at each rate."""
         (events, exposure), k = _rows(model, rows), model.dispersion
         return 2 * (_kernel(events, events, k) - _kernel(events, exposure * mean, k))
+
+    def publish(self, patients: Columns) -> dict[str, float]:
+        """Return the arm's events, its exposure and its patients."""
+        counts, exposure = patients["outcome"], patients["exposure"]
+        return {"events": int(counts.sum()), "exposure": exposure.sum(), "n": len(counts)}
+
+    def draw(self, eta: np.ndarray, process: Process, rng: np.random.Generator) -> Columns:
+        """Return exposures, and counts that are Poisson given a gamma frailty."""
+        exposure, k = rng.uniform(*process.exposure, len(eta)), process.dispersion
+        if eta.max() + np.log(process.exposure[1]) > np.log(OVERFLOW):
+            raise InputError(
+                f"a simulated patient expects over {OVERFLOW:,} events; check the intercept and "
+                "the slopes, which apply to covariates that are not centred"
+            )
+        mean = exposure * np.exp(eta) * (rng.gamma(1 / k, k, len(eta)) if k else 1)
+        return {"outcome": 1.0 * rng.poisson(mean), "exposure": exposure}
 
     def blocks(self, model: ArmModel) -> Iterator[Block]:
         """Yield the arm's patients, or its total."""

@@ -15,6 +15,7 @@ from itclab.data.tables import (
     STATUS,
     Layout,
 )
+from itclab.errors import InputError
 from itclab.numerics.families import POISSON
 from itclab.outcomes.arm_model import (
     PATIENTS,
@@ -24,6 +25,7 @@ from itclab.outcomes.arm_model import (
     Covariates,
 )
 from itclab.outcomes.base import Extras, Measure, Outcome, Replicates
+from itclab.outcomes.drawing import Columns, Process
 from itclab.outcomes.hazards.compression import compressed
 from itclab.outcomes.hazards.splines import Basis, bases
 from itclab.terms import SHAPES, Scale, Term
@@ -94,6 +96,20 @@ class Survival(Outcome):
         prior = model.priors.smoothing
         smoothing = Scale("smoothing", "smoothing", prior, min(prior, 1) / 2)
         return Extras([Term("step", labels, smoothing, columns, SHAPES)], bases=found)
+
+    def draw(self, eta: np.ndarray, process: Process, rng: np.random.Generator) -> Columns:
+        """Return times and statuses, by inverting the cumulative hazard."""
+        with np.errstate(over="ignore"):
+            event = process.hazard.times(rng.standard_exponential(len(eta)) * np.exp(-eta))
+        time = np.minimum(event, process.end)
+        if process.censoring:
+            time = np.minimum(time, rng.standard_exponential(len(eta)) / process.censoring)
+        if not (time.min() > 0 and time.max() < np.inf):
+            raise InputError(
+                "a simulated time is 0 or infinite; check the hazard's shape, the intercept and "
+                "the slopes, which apply to covariates that are not centred"
+            )
+        return {"time": time, "status": 1.0 * (time == event)}
 
     def blocks(self, model: ArmModel) -> Iterator[Block]:
         """Yield a block for each kind of censoring."""

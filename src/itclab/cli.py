@@ -113,24 +113,32 @@ def reconstruct(
 
 
 @app.command()
-def init(folder: Annotated[Path, typer.Argument(help="Where to write it.")]) -> None:
+def init(
+    folder: Annotated[Path, typer.Argument(help="Where to write it.")],
+    empty: Annotated[bool, typer.Option("--empty", help="Leave out our own studies.")] = False,
+) -> None:
     """Write a study repository, with the papers and the example analyses."""
     with short_messages():
-        from itclab.init import COMMANDS, init
+        from itclab.init import commands, init
 
-        init(folder)
+        init(folder, empty)
         # Windows' command prompt does not understand single quotes.
         quoted = f'"{folder}"' if os.name == "nt" else shlex.quote(str(folder))
-        print(f"Wrote a study repository. Next:\n\ncd {quoted}\n{COMMANDS}", end="")
+        print(f"Wrote a study repository. Next:\n\ncd {quoted}\n{commands(empty)}", end="")
 
 
 @app.command()
-def new_study(name: Annotated[str, typer.Argument(help="Such as weak_overlap.")]) -> None:
-    """Start a simulation study: its YAML, scripts and manuscript, ready to run."""
+def new_study(
+    name: Annotated[str, typer.Argument(help="Such as weak_overlap.")],
+    scripts: Annotated[
+        bool, typer.Option("--scripts", help="Give it Python scripts and a manuscript to edit.")
+    ] = False,
+) -> None:
+    """Start a simulation study: one YAML file, ready to run."""
     with short_messages():
         from itclab.study import scaffold
 
-        print(*(f"Wrote {path}" for path in scaffold.new_study(name)), sep="\n")
+        print(*(f"Wrote {path}" for path in scaffold.new_study(name, scripts)), sep="\n")
         print(f"Build its paper with `snakemake {name}`. docs/new-study.md has the next steps.")
 
 

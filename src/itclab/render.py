@@ -31,9 +31,12 @@ def shared_files(manuscript: Path) -> list[Path]:
     )
 
 
-def render(manuscript: Path, results: Path) -> None:
-    """Write paper.html and paper.pdf into `results`, the folder that the manuscript reads."""
-    with _workspace(manuscript, results / "figures") as folder:
+def render(manuscript: Path, results: Path, shared: Path | None = None) -> None:
+    """Write paper.html and paper.pdf into `results`, the folder that the manuscript reads.
+
+    The theme and the bibliography are those in `shared`, by default the manuscript's own folder.
+    """
+    with _workspace(manuscript, shared or manuscript.parent, results / "figures") as folder:
         cells = {
             "RESULTS": str(results.resolve()),
             "QUARTO_PYTHON": sys.executable,
@@ -48,10 +51,10 @@ def render(manuscript: Path, results: Path) -> None:
 
 
 @contextmanager
-def _workspace(manuscript: Path, figures: Path) -> Iterator[Path]:
+def _workspace(manuscript: Path, shared: Path, figures: Path) -> Iterator[Path]:
     # Two renders in one folder overwrite each other's intermediate files.
     with scratch() as folder:
-        for file in shared_files(manuscript):
+        for file in [*manuscript.parent.glob("*.bib"), *shared_files(shared / manuscript.name)]:
             shutil.copyfile(file, folder / file.name)
         shutil.copyfile(manuscript, folder / "paper.qmd")
         shutil.copytree(figures, folder / figures.name)

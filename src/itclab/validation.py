@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, NamedTuple, get_args
 
 import yaml
 from pydantic import BaseModel, ValidationError
@@ -17,6 +17,45 @@ from itclab.text import decoded
 MOST_BYTES = 250_000
 MOST_VALUES = 100_000  # once aliases are written out
 MOST_QUOTED = 80  # characters of a wrong value
+
+type KeyPath = tuple[str | int, ...]
+
+
+class Fault(NamedTuple):
+    """What is wrong, and the keys that lead to it."""
+
+    keys: KeyPath
+    text: str
+
+
+class Document:
+    """A YAML file's `values`, and the line of each. Errors call the file `source`."""
+
+    def __init__(self, source: str, values: Any, root: yaml.Node | None) -> None:
+        self.source, self.values, self._root = source, values, root
+
+    def problem(self, keys: KeyPath, text: str) -> str:
+        """Word a fault, with the line of the last of its keys that the file has."""
+        lines = self._lines(keys)
+        return _problem(self.source, keys, text) + (f" (line {lines[-1]})" if lines else "")
+
+    def depth(self, keys: KeyPath) -> int:
+        """Count how many of these keys, each within the last, the file has."""
+        return len(self._lines(keys))
+
+    def _lines(self, keys: KeyPath) -> list[int]:
+        node, lines = self._root, []
+        for key in keys:
+            inner = {}
+            if isinstance(node, yaml.MappingNode):
+                inner = {str(name.value): (name, value) for name, value in node.value}
+            elif isinstance(node, yaml.SequenceNode):
+                inner = {str(position): (item, item) for position, item in enumerate(node.value)}
+            if str(key) not in inner:
+                break
+            start, node = inner[str(key)]
+            lines.append(start.start_mark.line + 1)
+        return lines
 
 
 class _Loader(yaml.SafeLoader):
@@ -58,6 +97,11 @@ _TextLoader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile(r"^<<$")
 
 def read_yaml(path: Path, source: str, *, as_text: bool = False) -> Any:
     """Read a YAML file, which errors call `source`. With `as_text`, settings decide the types."""
+    return read_document(path, source, as_text=as_text).values
+
+
+def read_document(path: Path, source: str, *, as_text: bool = False) -> Document:
+    """Read a YAML file as `read_yaml` does, and keep its lines."""
     with path.open("rb") as file:
         content = file.read(MOST_BYTES + 1)
     if len(content) > MOST_BYTES:
@@ -65,7 +109,9 @@ def read_yaml(path: Path, source: str, *, as_text: bool = False) -> Any:
     text = io.StringIO(decoded(content, source)[0])
     text.name = source  # for the parser's messages
     try:
-        return yaml.load(text, _TextLoader if as_text else _Loader)
+        loader = (_TextLoader if as_text else _Loader)(text)
+        root = loader.get_single_node()
+        return Document(source, root and loader.construct_document(root), root)
     except RecursionError:
         raise InputError(f"{source} is nested too deeply") from None
     except yaml.YAMLError as error:
@@ -73,7 +119,11 @@ def read_yaml(path: Path, source: str, *, as_text: bool = False) -> Any:
 
 
 def validate[Model: BaseModel](
-    model: type[Model], values: Any, source: str, problems: list[str], at: Sequence[str] = ()
+    model: type[Model],
+    values: Any,
+    source: str | Document,
+    problems: list[str],
+    at: Sequence[str] = (),
 ) -> Model | None:
     """Build settings, or add to `problems` a line for each fault and return None.
 
@@ -83,22 +133,42 @@ def validate[Model: BaseModel](
         The settings class.
     values
         What the user wrote.
-    source : str
-        Where they wrote it.
+    source : str or Document
+        Where they wrote it. A document adds the line.
     problems : list of str
         The problems so far, so that all can be reported at once.
     at : sequence of str
         The keys that lead to `values` within the source.
     """
+    faults: list[Fault] = []
+    settings = checked(model, values, faults, at)
+    for fault in faults:
+        problem = _problem(source, *fault) if isinstance(source, str) else source.problem(*fault)
+        if problem not in problems:
+            problems.append(problem)
+    return settings
+
+
+def checked[Model: BaseModel](
+    model: type[Model], values: Any, faults: list[Fault], at: Sequence[str] = ()
+) -> Model | None:
+    """Build settings as `validate` does, but leave the faults for the caller to word."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        for fault in error.errors():
-            key = ".".join(map(str, [*at, *fault["loc"]]))
-            problem = ": ".join(filter(None, [source, key, _explain(model, fault)]))
-            if problem not in problems:
-                problems.append(problem)
+        faults += [Fault((*at, *each["loc"]), _explain(model, each)) for each in error.errors()]
         return None
+
+
+def leading_keys(at: KeyPath, text: str) -> Fault:
+    """Move any keys with which a text starts, as in ``trials.AC.n: ...``, to the fault's keys."""
+    if found := re.fullmatch(r"([^\s:]+): (.+)", text, re.DOTALL):
+        return Fault((*at, *found[1].split(".")), found[2])
+    return Fault(at, text)
+
+
+def _problem(source: str, keys: KeyPath, text: str) -> str:
+    return ": ".join(filter(None, [source, ".".join(map(str, keys)), text]))
 
 
 def unknown(kind: str, name: str, valid: Sequence[str]) -> str:

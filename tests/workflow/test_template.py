@@ -23,7 +23,7 @@ def python(root, *arguments):
 
 def test_a_new_study_builds_its_paper_and_can_be_sized(tmp_path):
     root = make_repository(tmp_path)
-    python(root, "-m", "itclab.cli", "new-study", "overlap")
+    python(root, "-m", "itclab.cli", "new-study", "overlap", "--scripts")
     python(root, "-m", "snakemake", "--cores", "2", "overlap")
     results = Reader(root / "results/quick/overlap")
     page = (results.folder / "paper.html").read_text()

@@ -42,14 +42,19 @@ wildcard_constraints:
     fingerprint="[0-9a-f]+",
 
 
-def code(*modules):
-    """Make a parameter that changes with these modules, or with anything that they import."""
+def code(*modules, stage=None):
+    """Make a parameter that changes with these modules, the study's `stage`, and their imports."""
 
     def code_digest(wildcards):
-        names = [module.format(study=wildcards.study) for module in modules]
+        names = [*modules, STUDIES[wildcards.study].module(stage)] if stage else modules
         return digest(file_digests(import_closure(*names).values()))
 
     return code_digest
+
+
+def own_script(stage):
+    """Make an input of a stage's script, which a study in YAML does without."""
+    return lambda w: [] if STUDIES[w.study].in_yaml else f"scripts/{w.study}/{stage}.py"
 
 
 def doubling(first):

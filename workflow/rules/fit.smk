@@ -28,16 +28,38 @@ use rule compile_stan as recompile_stan with:
 
 
 def stan_program(wildcards):
-    """Give what a study's fits wait for. Forced fits get a program that is compiled afresh."""
-    if not STUDIES[wildcards.study].needs_stan or RUN.engine != "cmdstan":
+    """Give the program that a fit waits for. Forced fits get a program that is compiled afresh."""
+    code = STUDIES[wildcards.study].fingerprints.get(wildcards.fingerprint)
+    if not (code and code.compiled):
         return []
     return rules.recompile_stan.output if refitting() else ancient(STAN)
+
+
+rule check_methods:
+    """Check that a YAML study's methods can run on its trials, and compute its true values."""
+    output:
+        f"{RESULTS}/checked/{{fingerprint}}.json",
+    log:
+        f"{RESULTS}/logs/check/{{fingerprint}}.log",
+    localrule: True
+    resources:
+        mem_mb=doubling(1000),
+        runtime=doubling(15),
+    shell:
+        "{STAGE} check {wildcards.study} {output:q} >{log:q} 2>&1"
+
+
+def checked_methods(wildcards):
+    """Give the check that comes before the fits of a study in YAML."""
+    study = STUDIES[wildcards.study]
+    return ancient(str(study.checked_file)) if study.in_yaml else []
 
 
 rule fit:
     """Generate and analyse some replicates."""
     input:
         stan_program,
+        checked_methods,
     output:
         f"{RESULTS}/jobs/{{fingerprint}}/{{job}}.parquet",
     log:
@@ -63,6 +85,7 @@ rule aggregate:
     """Gather the rows of every job, and add their arms and factors."""
     input:
         job_files,
+        checked_methods,
     output:
         f"{RESULTS}/replicates.parquet",
     log:
@@ -71,6 +94,7 @@ rule aggregate:
         fingerprint=lambda wildcards: FINGERPRINTS[wildcards.study],
         code=code("itclab.study.store"),
         cells=lambda wildcards: digest(STUDIES[wildcards.study].cells),
+        labels=lambda wildcards: digest(STUDIES[wildcards.study].labels()),
     localrule: True
     resources:
         mem_mb=doubling(2000),

@@ -3,7 +3,7 @@
 import shutil
 
 from itclab.errors import ToolError
-from itclab.study.recovery import join_runs
+from itclab.study.recovery import forget_rows, join_runs
 from itclab.study.survivors import mark_jobs
 
 if workflow.is_main_process and not workflow.output_settings.dryrun:
@@ -32,7 +32,7 @@ def clear_forced_fits():
     if workflow.is_main_process and refitting():
         for job in workflow.dag.needrun_jobs():
             if job.rule.name == "aggregate":
-                shutil.rmtree(STUDIES[job.wildcards.study].job_folder, ignore_errors=True)
+                forget_rows(STUDIES[job.wildcards.study])
 
 
 onerror:

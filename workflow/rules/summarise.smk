@@ -7,7 +7,7 @@ rule summarise:
     """Compute the study's quantities and tables, and compare them with any published values."""
     input:
         rules.aggregate.output,
-        "scripts/{study}/summarise.py",
+        own_script("summarise"),
         lambda wildcards: STUDIES[wildcards.study].published,
     output:
         f"{RESULTS}/quantities.csv",
@@ -16,7 +16,7 @@ rule summarise:
     log:
         f"{RESULTS}/logs/summarise.log",
     params:
-        code=code("scripts.{study}.summarise", "itclab.study.summary"),
+        code=code("itclab.study.summary", stage="summarise"),
         config=lambda wildcards: digest(STUDIES[wildcards.study].config),
         # For the provenance; the paper then follows.
         quarto=lambda wildcards: quarto_version(),
@@ -31,13 +31,13 @@ rule draw:
     """Draw the study's figures."""
     input:
         rules.summarise.output,
-        "scripts/{study}/figures.py",
+        own_script("figures"),
     output:
         directory(f"{RESULTS}/figures"),
     log:
         f"{RESULTS}/logs/draw.log",
     params:
-        code=code("scripts.{study}.figures", "itclab.study.figures"),
+        code=code("itclab.study.figures", stage="figures"),
     localrule: True
     resources:
         mem_mb=doubling(1000),

@@ -15,6 +15,7 @@ from itclab.errors import InputError, ToolError
 from itclab.study.config import Run
 from itclab.study.fingerprint import STAN_SOURCES, stan_executable
 from itclab.study.guard import CHANGED
+from itclab.study.in_yaml.plan import YamlStudy
 from itclab.study.plan import read_study
 
 
@@ -32,9 +33,17 @@ def main(run: Run, stage: list[str]) -> None:
             from itclab.study.store import run_job
 
             study = read_study(name, run)
-            if fingerprint != study.fingerprint or job not in study.jobs:
+            job = study.job_name(fingerprint, job)
+            if fingerprint not in study.fingerprints or job not in study.jobs:
                 raise InputError(CHANGED)
             run_job(study, job)
+        case ["check", name, output]:
+            from itclab.study.in_yaml.checks import check
+
+            study = read_study(name, run)
+            if not isinstance(study, YamlStudy) or Path(output) != study.checked_file:
+                raise InputError(CHANGED)
+            check(study)
         case ["aggregate", name, fingerprint]:
             from itclab.study.store import aggregate
 
@@ -53,7 +62,7 @@ def main(run: Run, stage: list[str]) -> None:
         case ["render", manuscript, results]:
             from itclab.render import render
 
-            render(Path(manuscript), Path(results))
+            render(Path(manuscript), Path(results), Path("manuscripts"))
         case _:
             raise InputError(f"There is no stage `{' '.join(stage)}`.")
 

@@ -82,28 +82,34 @@ def _command(value: str) -> str:
 
 ByScale = Annotated[Counts, BeforeValidator(_at_every_scale)]
 Levels = Annotated[list[Any], BeforeValidator(_as_levels)]
+Programs = dict[str, Annotated[str, AfterValidator(_command)]]
 
 
-class Arm(Settings):
-    """A factorial grid, of which every combination is run.
+class ArmSize(Settings):
+    """What every arm has, whatever its factors.
 
     No published value rests on an ``extension``, so its size has no bearing on replication.
     """
 
-    data: dict[str, Levels] = Field(default_factory=dict)
-    analysis: dict[str, Levels] = Field(default_factory=dict)
     stream: str | None = None
     extension: bool = False
     replicates: Annotated[Sizes, BeforeValidator(_at_every_scale)]
 
 
+class Arm(ArmSize):
+    """A factorial grid, of which every combination is run."""
+
+    data: dict[str, Levels] = Field(default_factory=dict)
+    analysis: dict[str, Levels] = Field(default_factory=dict)
+
+
 class StudyFile(Settings):
-    """A study's YAML. Its own settings.py checks the factors, the design and the summary."""
+    """A scripted study's YAML. Its own settings.py checks the factors, the design and the summary."""
 
     arms: Annotated[dict[str, Arm], Field(min_length=1)]
     replicates_per_job: ByScale
     inputs: tuple[FilePath, ...] = ()
-    programs: dict[str, Annotated[str, AfterValidator(_command)]] = Field(default_factory=dict)
+    programs: Programs = Field(default_factory=dict)
     design: dict[str, Any] = Field(default_factory=dict)
     summary: dict[str, Any] = Field(default_factory=dict)
 

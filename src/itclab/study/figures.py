@@ -2,7 +2,7 @@
 
 from itclab.atomic import atomic
 from itclab.plots.style import use_style
-from itclab.study.plan import Study
+from itclab.study.base import Study
 from itclab.study.reader import Reader
 
 PNG_DPI = 220

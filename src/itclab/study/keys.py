@@ -10,7 +10,7 @@ _LEVEL = re.compile(r"[^;\[\]\n]+")
 
 def quantity_key(name: str, factors: Mapping[str, object]) -> str:
     """Write a key, with the factors in the given order and numbers as ``%g``."""
-    levels = {factor: _level_text(level) for factor, level in factors.items()}
+    levels = {factor: level_text(level) for factor, level in factors.items()}
     pairs = ";".join(f"{factor}={level}" for factor, level in levels.items())
     key = f"{name}[{pairs}]" if pairs else name
     if not all(map(_NAME.fullmatch, [name, *levels])):
@@ -32,7 +32,8 @@ def sorted_key(key: str) -> str:
     return quantity_key(name, dict(sorted(levels.items())))
 
 
-def _level_text(level: object) -> str:
+def level_text(level: object) -> str:
+    """Write a level as a key has it."""
     if str(level) in ("True", "False"):  # NumPy's booleans too
         return str(level).lower()
     if isinstance(level, Real):

@@ -7,71 +7,55 @@ import importlib
 import itertools
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, ClassVar
 
 from itclab.errors import InputError, refuse
 from itclab.settings import Settings
-from itclab.study.config import Arm, Run, StudyFile, read_run, require_repository, study_names
+from itclab.study.base import Cell, FitCode, Study
+from itclab.study.config import (
+    Arm,
+    Run,
+    Scale,
+    StudyFile,
+    read_run,
+    require_repository,
+    study_names,
+)
 from itclab.study.fingerprint import (
     STAN_MODULE,
-    code_digests,
     digest,
-    file_digests,
     stan_digest,
 )
-from itclab.study.jobs import Block, pack
+from itclab.study.in_yaml.plan import YamlStudy, is_in_yaml, read_yaml_study
 from itclab.study.published import read_published
 from itclab.study.scenario import OWN_COLUMNS, Scenario
 from itclab.study.software import fit_software
 from itclab.study.sources import Sources, files_named_in, fit_sources
-from itclab.validation import read_yaml, validate
+from itclab.study.standard.keys import manuscript_problems
+from itclab.validation import Document, read_document, validate
 
 _SETTINGS_CLASSES = ("DataFactors", "AnalysisFactors", "Design", "Summary")
 
 
-class Cell(NamedTuple):
-    """A scenario, by its identifier, as one arm runs it. Arms may share a scenario."""
-
-    arm: str
-    scenario: str
-    replicates: int
-
-
 @dataclass(frozen=True)
-class Study:
-    """A checked study at one scale and seed. Paths are relative to the repository's root."""
+class ScriptedStudy(Study):
+    """A study whose own scripts generate, analyse and summarise its replicates."""
 
-    name: str
-    run: Run
+    in_yaml: ClassVar[bool] = False
+
     config: StudyFile
+    scenarios: dict[str, Scenario]
     design: Settings
     summary: Settings
-    scenarios: dict[str, Scenario]
-    cells: list[Cell]
 
-    @property
-    def folder(self) -> Path:
-        """Where its results go."""
-        return Path("results") / self.run.scale / self.name
-
-    @property
-    def manuscript(self) -> Path:
-        """Its Quarto source."""
-        return Path("manuscripts") / f"{self.name}.qmd"
-
-    @property
-    def published(self) -> list[Path]:
-        """Its file of published values, if it has one."""
-        return list(Path("config/published").glob(f"{self.name}.csv"))
-
-    def script(self, name: str) -> ModuleType:
-        """Import one of its scripts, such as ``replicate``."""
-        return importlib.import_module(f"scripts.{self.name}.{name}")
+    def module(self, name: str) -> str:
+        """Name one of its scripts, such as ``replicate``."""
+        return f"scripts.{self.name}.{name}"
 
     @cached_property
     def sources(self) -> Sources:
@@ -85,7 +69,7 @@ class Study:
         """The versions of Python, and of the libraries and programs that its fits use."""
         sources = self.sources
         try:
-            return fit_software(sources, self.config.programs)
+            return fit_software(sources, self.config.programs, cmdstan=self.needs_stan)
         except InputError as error:
             raise InputError(f"config/{self.name}.yaml: {error}") from None
 
@@ -95,41 +79,55 @@ class Study:
         return STAN_MODULE in self.sources.code
 
     @cached_property
-    def fingerprint(self) -> str:
-        """A digest of all that a row depends on, apart from its scenario and number."""
-        code, files, _ = self.sources
-        return digest(
+    def _code(self) -> FitCode:
+        fingerprint = digest(
             self.run.seed,
             sorted(self.config.design.items()),
-            [*code, *map(str, files)],
-            code_digests(code.values()),
-            file_digests(files),
+            *self.sources.digests(),
             self.software,
             self.needs_stan and (stan_digest(), self.run.engine),
         )
+        compiled = self.needs_stan and self.run.engine == "cmdstan"
+        importer = f"scripts/{self.name}/replicate.py"
+        return FitCode(self.sources, self.software, fingerprint, compiled, importer)
 
-    @cached_property
-    def replicates(self) -> dict[str, int]:
-        """The replicates of each scenario: the most that any arm asks for."""
-        replicates: dict[str, int] = {}
-        for cell in self.cells:
-            replicates[cell.scenario] = max(cell.replicates, replicates.get(cell.scenario, 0))
-        return replicates
+    def fit_code(self, scenario: str) -> FitCode:
+        """Give the one code of all its scenarios."""
+        return self._code
 
-    @cached_property
-    def jobs(self) -> dict[str, list[Block]]:
-        """The blocks of each fit job, by its name."""
-        size = self.run.replicates_per_job or self.config.replicates_per_job.at(self.run.scale)
-        return pack(self.replicates, size)
+    def labels(self) -> list[dict[str, Any]]:
+        """Give each cell's arm and levels."""
+        return [{"arm": cell.arm, **self.scenarios[cell.scenario].levels} for cell in self.cells]
+
+    def rows(self, scenario: str, numbers: Iterable[int]) -> list[dict[str, Any]]:
+        """Run its replicate.py."""
+        from itclab.study.simulate import simulate
+
+        script, levels = self.script("replicate"), self.scenarios[scenario]
+        return simulate(script, self.name, self.run.seed, self.design, levels, numbers)
+
+    def summarised(self, rows: Any) -> Any:
+        """Run its summarise.py."""
+        return self.script("summarise").summarise(rows, self.design, self.summary)
+
+    def job_size(self, scenario: str, scale: Scale) -> int:
+        """Give the size that its YAML states."""
+        return self.config.replicates_per_job.at(scale)
+
+    def job_name(self, fingerprint: str, name: str) -> str:
+        """Leave the name as it is, since `job_folder` is that of its one fingerprint."""
+        return name
 
     @cached_property
     def job_folder(self) -> Path:
         """Where the rows with its present fingerprint go."""
-        return self.folder / "jobs" / self.fingerprint
+        return self.rows_folder(self.fingerprint)
 
-    def job_file(self, name: str) -> Path:
-        """Give the file of a job or a block."""
-        return self.job_folder / f"{name}.parquet"
+    def described(self) -> dict[str, Any]:
+        """Give its YAML, with the defaults of its settings."""
+        checked = {"design": self.design, "summary": self.summary}
+        config = self.config.model_dump(mode="json")
+        return {"config": config | {k: each.model_dump(mode="json") for k, each in checked.items()}}
 
 
 def read_studies(run: Run, unusable: dict[str, InputError] | None = None) -> dict[str, Study]:
@@ -142,6 +140,8 @@ def read_studies(run: Run, unusable: dict[str, InputError] | None = None) -> dic
             for file in study.published:
                 read_published(file)
             _ = study.fingerprint  # reads the code, and so finds its syntax errors
+            if isinstance(study, YamlStudy):
+                refuse(list(manuscript_problems(study)))
             studies[name] = study
         except InputError as error:
             errors[name] = error
@@ -161,15 +161,22 @@ def open_study(name: str, **run: Any) -> Study:
 
 
 def read_study(name: str, run: Run) -> Study:
-    """Check config/<name>.yaml against scripts/<name>/settings.py, and expand its arms."""
+    """Check config/<name>.yaml and expand its arms."""
     source = f"config/{name}.yaml"
     if not name.isidentifier():
         raise InputError(f"{source}: a study's name holds only letters, digits and underscores")
+    document = read_document(Path(source), source)
+    read = read_yaml_study if is_in_yaml(document.values) else _read_scripted
+    return read(name, run, document)
+
+
+def _read_scripted(name: str, run: Run, source: Document) -> ScriptedStudy:
+    """Check the YAML against scripts/<name>/settings.py."""
     problems: list[str] = []
-    config = validate(StudyFile, read_yaml(Path(source), source), source, problems)
+    config = validate(StudyFile, source.values, source, problems)
     if config is None:
         raise InputError(*problems)
-    settings = _import_settings(name, source)
+    settings = _import_settings(name, source.source)
     design = validate(settings.Design, config.design, source, problems, ["design"])
     summary = validate(settings.Summary, config.summary, source, problems, ["summary"])
     scenarios, cells = {}, []
@@ -180,10 +187,10 @@ def read_study(name: str, run: Run) -> Study:
                 scenarios[identifier] = scenario
                 cells.append(Cell(label, identifier, replicates))
     if not (cells or problems):
-        problems.append(f"{source}: no arm has any replicates at scale {run.scale}")
+        problems.append(source.problem((), f"no arm has any replicates at scale {run.scale}"))
     if problems or design is None or summary is None:
         raise InputError(*problems)
-    return Study(name, run, config, design, summary, scenarios, cells)
+    return ScriptedStudy(name, run, config, scenarios, cells, design, summary)
 
 
 def _import_settings(name: str, source: str) -> ModuleType:
@@ -211,7 +218,7 @@ def _import_settings(name: str, source: str) -> ModuleType:
 
 
 def _expand(
-    label: str, arm: Arm, settings: ModuleType, source: str, problems: list[str]
+    label: str, arm: Arm, settings: ModuleType, source: Document, problems: list[str]
 ) -> list[Scenario]:
     data = _grid(settings.DataFactors, arm.data, source, problems, ["arms", label, "data"])
     analyses = _grid(
@@ -223,7 +230,7 @@ def _expand(
 def _grid(
     model: type[Settings],
     factors: Mapping[str, list[Any]],
-    source: str,
+    source: Document,
     problems: list[str],
     at: list[str],
 ) -> list[Settings]:
@@ -235,7 +242,7 @@ def _grid(
     if len(grid) == math.prod(map(len, factors.values())):
         # Counted once checked, when 4 and "4" have become the same level.
         problems.extend(
-            f"{source}: {'.'.join([*at, factor])}: a level is listed twice"
+            source.problem((*at, factor), "a level is listed twice")
             for factor, levels in factors.items()
             if len({each.model_dump_json(include={factor}) for each in grid}) < len(levels)
         )

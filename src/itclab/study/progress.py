@@ -4,9 +4,8 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from datetime import timedelta
-from pathlib import Path
 
-from itclab.study.plan import Study
+from itclab.study.base import Study
 
 # Seconds between reports.
 JOB_INTERVAL = 10
@@ -48,7 +47,7 @@ def stored(study: Study) -> tuple[int, int]:
     done = 0
     for scenario, count in study.replicates.items():
         held: set[int] = set()
-        for file in Path(study.job_folder, scenario).glob("*.parquet"):
+        for file in study.scenario_folders(scenario)[0].glob("*.parquet"):
             first, last = map(int, file.stem.split("-"))
             held.update(range(first, min(last, count) + 1))
         done += len(held)

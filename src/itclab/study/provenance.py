@@ -13,16 +13,17 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from itclab.study.base import Study
+from itclab.study.fingerprint import digest
 from itclab.study.paths import without_paths
-from itclab.study.plan import Study
 from itclab.tools import quarto_version
 
 _KEY = b"itclab.fits"
 
 
-def fit_record(study: Study) -> str:
+def fit_record(software: dict[str, Any]) -> str:
     """Describe the code and software with which this process fits."""
-    return json.dumps({"code": _code(), **study.software})
+    return json.dumps({"code": _code(), **software})
 
 
 def records_of(schema: pa.Schema) -> list[str]:
@@ -38,9 +39,11 @@ def with_records(table: pa.Table, records: Iterable[str]) -> pa.Table:
 
 def provenance(study: Study) -> dict[str, Any]:
     """Describe a run: its settings, the size of its arms, and the code and software used."""
-    checked = {"design": study.design, "summary": study.summary}
-    config = study.config.model_dump(mode="json")
-    config |= {key: settings.model_dump(mode="json") for key, settings in checked.items()}
+    # A YAML study has a cell for each method.
+    scenarios = {
+        repr(each | {"method": None} if study.in_yaml else each): each["arm"]
+        for each in study.labels()
+    }
     records = records_of(pq.read_schema(study.folder / "replicates.parquet"))
     return {
         "study": study.name,
@@ -48,14 +51,15 @@ def provenance(study: Study) -> dict[str, Any]:
         "fingerprint": study.fingerprint,
         "arms": {
             name: {
-                "scenarios": sum(cell.arm == name for cell in study.cells),
+                "scenarios": list(scenarios.values()).count(name),
                 "replicates": arm.replicates.at(study.run.scale),
                 "published_replicates": arm.replicates.published,
                 "extension": arm.extension,
             }
             for name, arm in study.config.arms.items()
         },
-        "config": without_paths(config),
+        "cells": digest(sorted(study.scenarios)),
+        **without_paths(study.described()),
         "fits": [json.loads(record) for record in records],
         "code": _code(),
         "python": platform.python_version(),

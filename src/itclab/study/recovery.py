@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import get_args
 
 from itclab.atomic import PARTIAL
+from itclab.study.base import AFRESH, Study
 from itclab.study.config import Scale
 from itclab.study.survivors import outlast_survivors
 
@@ -30,6 +31,14 @@ def join_runs(say: Callable[[str], object]) -> None:
             outlast_survivors(say)
             _tidy()
         fcntl.flock(runs, fcntl.LOCK_SH)
+
+
+def forget_rows(study: Study) -> None:
+    """Delete a study's job files at this scale, and keep its jobs from copying another scale's."""
+    for folder in map(study.rows_folder, study.fingerprints):
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / AFRESH).touch()
 
 
 def _tidy() -> None:

@@ -6,9 +6,9 @@ from typing import Any
 import pandas as pd
 
 from itclab.errors import InputError
-from itclab.study.plan import Study, open_study
+from itclab.study.base import Study
+from itclab.study.plan import ScriptedStudy, open_study
 from itclab.study.replicate import Replicate
-from itclab.study.scenario import Scenario
 from itclab.study.simulate import analyse, generate
 
 
@@ -21,7 +21,8 @@ def load_replicate(name: str, row: Mapping[str, Any], seed: int | None = None) -
         The study.
     row : mapping or Series
         A row of replicates.parquet; or ``replicate``, with as many of ``arm`` and the factors
-        as single out a scenario. Other entries are not read.
+        as single out a scenario, and ``method`` in a study without scripts. Other entries are
+        not read.
     seed : int, optional
         That of the run, if it was not the one in config/config.yaml.
     """
@@ -30,26 +31,29 @@ def load_replicate(name: str, row: Mapping[str, Any], seed: int | None = None) -
     if isinstance(number, str) or number is None or not number >= 1 or number % 1:
         raise InputError(f"{name}: `replicate` must be a whole number from 1, not {number!r}")
     script, scenario = study.script("replicate"), _scenario(study, row)
+    if not isinstance(study, ScriptedStudy):
+        return script.draw(name, study.run.seed, scenario, int(number))
     return generate(script, name, study.run.seed, study.design, scenario, int(number))
 
 
 def rerun(
     name: str, row: Mapping[str, Any], seed: int | None = None
 ) -> tuple[Replicate, pd.DataFrame]:
-    """Give a replicate, with its ``data``, and its rows. Even a `FitError` is raised.
+    """Give a replicate, with its ``data``, and its rows. Even a script's `FitError` is raised.
 
     The arguments are those of `load_replicate`. Nothing is stored.
     """
     replicate, study = load_replicate(name, row, seed), open_study(name)
     with study.run.using_engine():
-        (rows,) = analyse(study.script("replicate"), [replicate])
+        if study.in_yaml:
+            rows = study.script("replicate").analyse(_scenario(study, row), [replicate])
+        else:
+            (rows,) = analyse(study.script("replicate"), [replicate])
     return replicate, pd.DataFrame(rows)
 
 
-def _scenario(study: Study, row: Mapping[str, Any]) -> Scenario:
-    cells = [
-        (c.scenario, {"arm": c.arm, **study.scenarios[c.scenario].levels}) for c in study.cells
-    ]
+def _scenario(study: Study, row: Mapping[str, Any]) -> Any:
+    cells = [(c.scenario, own) for c, own in zip(study.cells, study.labels(), strict=True)]
     for factor in filter(row.__contains__, cells[0][1]):
         wanted = row[factor].tolist() if hasattr(row[factor], "tolist") else row[factor]
         wanted = None if pd.isna(wanted) is True else wanted

@@ -10,16 +10,21 @@ from itclab.study.config import require_repository
 TEMPLATE = Path(__file__).parents[1] / "template"
 
 
-def new_study(name: str) -> list[Path]:
-    """Write a study's files into the repository that is the working directory, and list them."""
+def new_study(name: str, scripts: bool = False) -> list[Path]:
+    """Write a study's files into the repository that is the working directory, and list them.
+
+    That is one YAML file, or with `scripts` also its scripts and its manuscript.
+    """
     require_repository()
     refuse(_name_problems(name))
-    scripts = Path("scripts", name)
-    sources = {scripts / file.name: file for file in sorted(TEMPLATE.glob("[!_]*.py"))}
-    sources[Path("manuscripts", f"{name}.qmd")] = TEMPLATE / "paper.qmd"
+    folder, config = Path("scripts", name), Path("config", f"{name}.yaml")
+    manuscript, sources = Path("manuscripts", f"{name}.qmd"), {}
+    if scripts:
+        sources = {folder / file.name: file for file in sorted(TEMPLATE.glob("[!_]*.py"))}
+        sources[manuscript] = TEMPLATE / "paper.qmd"
     # Last, since the YAML is what makes the workflow look for the rest.
-    sources[Path("config", f"{name}.yaml")] = TEMPLATE / "study.yaml"
-    claimed = [scripts, scripts.with_suffix(".py"), *list(sources)[-2:]]
+    sources[config] = TEMPLATE / ("study.yaml" if scripts else "in_yaml.yaml")
+    claimed = [folder, folder.with_suffix(".py"), manuscript, config]
     claimed.append(Path("config/published", f"{name}.csv"))
     refuse([f"the name {name} is taken: {path} exists" for path in claimed if path.exists()])
     for path, source in sources.items():

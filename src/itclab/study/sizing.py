@@ -8,10 +8,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from itclab.errors import InputError, refuse
+from itclab.study.base import Study, most_by_scenario
 from itclab.study.cost import read_costs
+from itclab.study.fingerprint import digest
 from itclab.study.jobs import pack
 from itclab.study.keys import split_key
-from itclab.study.plan import Study, open_study
+from itclab.study.plan import open_study
 from itclab.study.reader import Reader
 
 # With fewer replicates, a standard error is itself uncertain by more than a tenth.
@@ -63,20 +65,31 @@ def need(quantities: pd.DataFrame, wish: str) -> Need:
     return Need(worst.key, worst.se, wanted, len(named) - len(known))
 
 
-def cost(study: Study, counts: Mapping[str, int], per_job: int) -> tuple[float, float]:
-    """Give the CPU seconds of the fits, and of starting their jobs, with these counts by arm."""
-    replicates: dict[str, int] = {}
-    for cell in study.cells:
-        replicates[cell.scenario] = max(counts[cell.arm], replicates.get(cell.scenario, 0))
-    fits, start_ups = 0.0, []
+def cost(
+    study: Study, counts: Mapping[str, int], per_job: int | None = None
+) -> tuple[float, float]:
+    """Give the CPU seconds of the fits, and of starting their jobs, with these counts by arm.
+
+    Jobs hold `per_job` replicates. Its default, and a method's cap, are as at ``published``.
+    """
+    replicates = most_by_scenario(
+        cell._replace(
+            replicates=study.most_replicates(cell.scenario, counts[cell.arm], "published")
+        )
+        for cell in study.cells
+    )
+    fits, start_ups, jobs = 0.0, [], 0.0
     for scenario, count in replicates.items():
-        if not (costs := read_costs(study.job_folder / scenario)):
+        # The pilot may have taken its rows from another scale.
+        costs = [each for folder in study.scenario_folders(scenario) for each in read_costs(folder)]
+        if not costs:
             raise InputError(f"{study.job_folder} holds no timings: delete it and rerun the pilot")
         fits += count * sum(c.seconds for c in costs) / sum(c.replicates for c in costs)
         start_ups += [c.start_up for c in costs]
-    total = sum(replicates.values())
-    # Packing is exact but takes memory for each job; among so many, the gaps hardly count.
-    jobs = len(pack(replicates, per_job)) if total < 1e5 * per_job else total / per_job
+    for group in study.by_fingerprint(replicates).values():
+        most, total = per_job or study.job_size(next(iter(group)), "published"), sum(group.values())
+        # Packing is exact but takes memory for each job; among so many, the gaps hardly count.
+        jobs += len(pack(group, most)) if total < 1e5 * most else total / most
     return fits, jobs * median(start_ups)
 
 
@@ -94,8 +107,9 @@ def size(name: str, wishes: Sequence[str], scale: str = "quick") -> str:
     lines += [
         f"Arm {a}: {n:,} replicates a scenario (pilot: {pilot[a]:,})" for a, n in counts.items()
     ]
-    per_job = study.config.replicates_per_job.published
-    fits, starts = cost(study, counts, per_job)
+    lines += _caps(study, counts)
+    per_job = max(study.job_size(scenario, "published") for scenario in study.scenarios)
+    fits, starts = cost(study, counts)
     lines.append(
         f"CPU time: {_duration(fits)} for the fits, and {_duration(starts)} to start jobs of "
         f"up to {per_job:,} replicates"
@@ -105,6 +119,20 @@ def size(name: str, wishes: Sequence[str], scale: str = "quick") -> str:
     return "\n".join(lines)
 
 
+def _caps(study: Study, counts: Mapping[str, int]) -> list[str]:
+    """Name the methods that had fewer replicates than their arm, or would have."""
+    lines = []
+    for cell, label in zip(study.cells, study.labels(), strict=True):
+        most = study.most_replicates(cell.scenario, counts[cell.arm], "published")
+        pilot = study.config.arms[cell.arm].replicates.at(study.run.scale)
+        if most < counts[cell.arm] or cell.replicates < pilot:
+            lines.append(
+                f"Method {label['method']} has a cap of its own, so may not reach this error in "
+                f"arm {cell.arm}: it is costed at {most:,} replicates (pilot: {cell.replicates:,})"
+            )
+    return list(dict.fromkeys(lines))
+
+
 def _pilot(name: str, scale: str) -> tuple[Study, dict[str, int]]:
     folder = open_study(name, scale=scale).folder
     advice = f"run `snakemake {name} --config scale={scale}` first"
@@ -112,12 +140,9 @@ def _pilot(name: str, scale: str) -> tuple[Study, dict[str, int]]:
         raise InputError(f"{name} has no pilot in {folder}: {advice}")
     provenance = Reader(folder).provenance
     study = open_study(name, scale=scale, seed=provenance["seed"])
-    arms = study.config.model_dump(mode="json")["arms"]
-    grids = [
-        {label: {**arm, "replicates": None} for label, arm in each.items()}
-        for each in (arms, provenance["config"]["arms"])
-    ]
-    changed = study.fingerprint != provenance["fingerprint"] or grids[0] != grids[1]
+    now = {"fingerprint": study.fingerprint, "cells": digest(sorted(study.scenarios))}
+    changed = any(provenance.get(key) != value for key, value in now.items())
+    changed |= provenance["arms"].keys() != study.config.arms.keys()
     refuse([f"{name} has changed since its pilot: {advice}"] if changed else [])
     return study, {
         label: n for label, arm in provenance["arms"].items() if (n := arm["replicates"])

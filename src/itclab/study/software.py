@@ -10,22 +10,22 @@ from importlib.metadata import PackageNotFoundError, distribution, distributions
 from typing import Any
 
 from itclab.errors import InputError
-from itclab.study.fingerprint import STAN_MODULE
 from itclab.study.sources import Sources
 from itclab.tools import cmdstan_version, program_version
 
 _INTERPRETERS = {".r": "Rscript", ".jl": "julia"}
 
 
-def fit_software(sources: Sources, commands: Mapping[str, str]) -> dict[str, Any]:
+def fit_software(sources: Sources, commands: Mapping[str, str], cmdstan: bool) -> dict[str, Any]:
     """Give the versions of Python, the libraries and the programs.
 
-    `commands` prints the version of each program that the study declares.
+    `commands` prints the version of each program that the study declares, and `cmdstan` says
+    whether the fits may run that.
     """
     suffixes = {file.suffix.lower() for file in sources.files}
     interpreters = [name for suffix, name in _INTERPRETERS.items() if suffix in suffixes]
     programs = {name: program_version(name, "--version") for name in interpreters}
-    if STAN_MODULE in sources.code:
+    if cmdstan:
         programs["cmdstan"] = cmdstan_version()
     for name, command in commands.items():
         programs[name] = program_version(*shlex.split(command))

@@ -2,12 +2,12 @@
 
 import ast
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from itclab.study.fingerprint import import_closure, imports_of
+from itclab.study.fingerprint import code_digests, file_digests, import_closure, imports_of
 
 _SCRIPTS = Path("scripts")
 # These run after the fits, so a fit's computed import is taken not to mean them.
@@ -28,6 +28,11 @@ class Sources(NamedTuple):
     files: list[Path]
     libraries: set[str]
 
+    def digests(self) -> tuple[list[str], list[str], list[str]]:
+        """Give the names of the modules and files, and digests of their content."""
+        names = [*self.code, *map(str, self.files)]
+        return names, code_digests(self.code.values()), file_digests(self.files)
+
 
 def fit_sources(study: str, inputs: Iterable[Path]) -> Sources:
     """Follow a study's fits through their imports, their folders and the files that they name.
@@ -35,16 +40,44 @@ def fit_sources(study: str, inputs: Iterable[Path]) -> Sources:
     In doubt a file counts: a needless refit costs time, but a stale row is a wrong result.
     """
     wanted = {f"scripts.{study}.settings", f"scripts.{study}.replicate", "itclab.study.simulate"}
-    files = set(inputs)
+    return _follow(wanted, set(inputs), _in_folders)
+
+
+def method_sources(modules: Iterable[str], inputs: Iterable[Path]) -> Sources:
+    """Follow one method through its imports and the files that it names.
+
+    What merely lies beside them does not count, since it may be another method's.
+    """
+    return _follow(set(modules), set(inputs), _by_name)
+
+
+def _in_folders(own: dict[str, Path], files: set[Path], texts: set[str]) -> set[Path]:
+    folders = {Path(*f.parts[:2]) for f in own.values() if _SCRIPTS in f.parents[1:]}
+    beside = {file for folder in folders for file in _files_in(folder)}
+    return {file for file in beside if file.suffix != ".py"} | _named_files(texts, beside)
+
+
+def _by_name(own: dict[str, Path], files: set[Path], texts: set[str]) -> set[Path]:
+    # A script finds its neighbours by their bare names, as in `import helpers`.
+    imported = {name for module, file in own.items() for name in imports_of(module, file)}
+    stems = {name.replace(".", "/") for name in imported}
+    names = texts | {stem + end for stem in stems for end in (".py", "/__init__.py")}
+    folders = {Path(), *(file.parent for file in (*own.values(), *files))}
+    folders |= {_SCRIPTS for folder in folders if _SCRIPTS in folder.parents}
+    return set(files_named_in([str(folder / name) for folder in folders for name in names]))
+
+
+def _follow(
+    wanted: set[str],
+    files: set[Path],
+    other_files: Callable[[dict[str, Path], set[Path], set[str]], set[Path]],
+) -> Sources:
     while True:
         code = import_closure(*wanted)
         own = {name: file for name, file in code.items() if not name.startswith("itclab")}
-        folders = {Path(*f.parts[:2]) for f in own.values() if _SCRIPTS in f.parents[1:]}
-        beside = {file for folder in folders for file in _files_in(folder)}
-        files |= {file for file in beside if file.suffix != ".py"}
         texts = {text for file in own.values() for text in _texts(file.read_bytes())}
         texts |= {word for file in files for word in _words(file)}
-        named = _named_files(texts, beside) - files
+        named = other_files(own, files, texts) - files
         found = {_module(file) for file in files | named if _is_local_code(file)}
         found |= {text for text in texts if re.fullmatch(r"(scripts|itclab)(\.\w+)+", text)}
         found |= {name for file in own.values() for name in _computed_imports(file)}

@@ -6,7 +6,7 @@ import pandas as pd
 
 from itclab.atomic import atomic
 from itclab.markdown import with_index_as_columns
-from itclab.study.plan import Study
+from itclab.study.base import Study
 from itclab.study.provenance import provenance
 from itclab.study.published import read_published
 from itclab.study.replication import compare
@@ -16,7 +16,7 @@ from itclab.study.results import Results
 def summarise(study: Study) -> None:
     """Write quantities.csv, tables/ and provenance.json."""
     rows = pd.read_parquet(study.folder / "replicates.parquet")
-    results: Results = study.script("summarise").summarise(rows, study.design, study.summary)
+    results: Results = study.summarised(rows)
     if "replication" in results.tables:
         raise ValueError("the table name replication is kept for the published values")
     for file in study.published:

@@ -1,1 +1,1 @@
-"""The study that ``itclab new-study`` copies: Bucher's method against MAIC and STC."""
+"""The studies that ``itclab new-study`` copies: Bucher's method against MAIC and STC."""

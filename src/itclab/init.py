@@ -41,12 +41,10 @@ All of them are yours to edit: Snakemake reruns what a change affects.
 
 
 def commands(empty: bool = False) -> str:
-    """Say what to run in a new repository."""
-    return (
-        NEW_STUDY + COMMANDS.replace("STUDY   ", "my_study", 1).replace("STUDY", "my_study")
-        if empty
-        else COMMANDS + NEW_STUDY
-    )
+    """Say what to run in a new repository. An empty one first needs a study."""
+    if empty:
+        return NEW_STUDY + COMMANDS.replace("STUDY   ", "STUDY").replace("STUDY", "my_study")
+    return COMMANDS + NEW_STUDY
 
 
 def init(folder: Path, empty: bool = False) -> None:

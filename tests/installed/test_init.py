@@ -30,6 +30,14 @@ def test_it_overwrites_nothing(tmp_path, name):
     assert [file.read_text() for file in tmp_path.iterdir()] == ["mine"]
 
 
+def test_an_empty_repository_has_no_study_but_all_that_one_needs(tmp_path):
+    run = CliRunner().invoke(app, ["init", str(tmp_path), "--empty"])
+    assert run.stdout.index("itclab new-study") < run.stdout.index("snakemake --cores all my_study")
+    assert {file.name for file in (tmp_path / "config").iterdir()} == {"config.yaml", "analyses"}
+    assert not [*tmp_path.glob("scripts/*"), *tmp_path.glob("manuscripts/*.qmd")]
+    assert (tmp_path / "manuscripts/_quarto.yml").is_file()
+
+
 def test_a_file_is_not_a_folder(tmp_path):
     (tmp_path / "notes").touch()
     assert "is a file" in init(tmp_path / "notes").stderr

@@ -61,6 +61,8 @@ def test_the_installed_package_builds_a_paper(python, site, tmp_path):
     assert Path(where.strip()).is_relative_to(site)
     for folder in ["config", "manuscripts", "scripts", "stan", "workflow", "profiles"]:
         assert contents(study / folder) == contents(ORIGINAL / folder)
+    for folder in ["template", "study/standard"]:
+        assert contents(site / "itclab" / folder) == contents(ORIGINAL / "src/itclab" / folder)
 
     # Without --cores, this runs only if Snakemake finds the default profile.
     python("-m", "snakemake", "prior_contraction")

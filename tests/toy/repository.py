@@ -1,7 +1,9 @@
 """A temporary repository that holds the real workflow and the toy study in this folder."""
 
 import importlib.metadata
+import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -25,6 +27,17 @@ def make_repository(root):
     for file in WORKFLOW:
         shutil.copy(REPOSITORY / file, root / file, follow_symlinks=False)
     return root
+
+
+def snakemake(root, *arguments, succeeds=True):
+    command = [sys.executable, "-m", "snakemake", "--cores", "2", *arguments]
+    run = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=900)
+    assert (run.returncode == 0) == succeeds, run.stdout + run.stderr
+    return run.stdout + run.stderr
+
+
+def rules(output):
+    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all"}
 
 
 def edit(path, old, new):

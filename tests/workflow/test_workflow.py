@@ -3,14 +3,12 @@
 import json
 import re
 import shutil
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from tests.toy.repository import analysed, append, edit, make_repository, write
+from tests.toy.repository import analysed, append, edit, make_repository, rules, snakemake, write
 
 RESULTS = "results/quick/means"
 ROWS = f"{RESULTS}/replicates.parquet"
@@ -27,17 +25,6 @@ while len(list(Path(os.environ["RESULTS"]).parent.glob("*/executed.txt"))) < 2:
     time.sleep(0.1)
 ```
 """
-
-
-def snakemake(root, *arguments, succeeds=True):
-    command = [sys.executable, "-m", "snakemake", "--cores", "2", *arguments]
-    run = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=900)
-    assert (run.returncode == 0) == succeeds, run.stdout + run.stderr
-    return run.stdout + run.stderr
-
-
-def rules(output):
-    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE)) - {"all"}
 
 
 @pytest.fixture

@@ -174,7 +174,7 @@ class Study(ABC):
         return self.folder / "jobs" / fingerprint
 
     def scenario_folders(self, scenario: str) -> list[Path]:
-        """Give the folder of a scenario's rows, and then those of the scales that can lend it any."""
+        """Give the folder of a scenario's rows, and then its folders at the other scales."""
         fingerprint = self.fit_code(scenario).fingerprint
         forced = (self.rows_folder(fingerprint) / AFRESH).exists()
         scales = dict.fromkeys([self.run.scale, *(() if forced else get_args(Scale))])

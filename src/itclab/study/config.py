@@ -104,7 +104,7 @@ class Arm(ArmSize):
 
 
 class StudyFile(Settings):
-    """A scripted study's YAML. Its own settings.py checks the factors, the design and the summary."""
+    """A scripted study's YAML. Its settings.py checks the factors, the design and the summary."""
 
     arms: Annotated[dict[str, Arm], Field(min_length=1)]
     replicates_per_job: ByScale

@@ -10,7 +10,7 @@ from itclab.study.fingerprint import import_closure
 
 CHANGED = (
     "The code, the config or the installed software has changed since this run began, or a fit "
-    "has written into scripts/. Start the workflow again."
+    "has written to a file that it depends on. Start the workflow again."
 )
 
 

@@ -64,7 +64,9 @@ def _by_name(own: dict[str, Path], files: set[Path], texts: set[str]) -> set[Pat
     names = texts | {stem + end for stem in stems for end in (".py", "/__init__.py")}
     folders = {Path(), *(file.parent for file in (*own.values(), *files))}
     folders |= {_SCRIPTS for folder in folders if _SCRIPTS in folder.parents}
-    return set(files_named_in([str(folder / name) for folder in folders for name in names]))
+    named = files_named_in([str(folder / name) for folder in folders for name in names])
+    # A method may keep a log as it runs.
+    return {file for file in named if file.suffix != ".log"}
 
 
 def _follow(

@@ -1,4 +1,4 @@
-"""What must hold before a YAML study's first fit, and needs NumPy: sound methods, and the truths."""
+"""What comes before a YAML study's first fit, and needs NumPy: checks, and the true values."""
 
 import json
 from collections.abc import Iterator

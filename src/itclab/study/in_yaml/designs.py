@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from itclab.errors import refuse
 from itclab.simulation.estimator_settings import Estimator
 from itclab.simulation.settings import Estimand, Simulate
+from itclab.simulation.settings import problems as faults_between_keys
 from itclab.study.in_yaml.config import MethodJobs, YamlArm, YamlFile
 from itclab.study.in_yaml.factors import (
     Level,
@@ -153,6 +154,8 @@ def _combination(
 
     simulate = check(Simulate, values["simulate"], "simulate")
     estimand = check(Estimand, values["estimand"], "estimand")
+    if simulate:
+        faults += map(Fault._make, faults_between_keys(simulate, estimand))
     methods = {}
     for name, keys in values["methods"].items():
         for_jobs = {key: keys.pop(key) for key in MethodJobs.model_fields if key in keys}

@@ -43,7 +43,7 @@ def simulate(
             batch += [draw(study, seed, scenario, number) for number in more]
             for replicate, row in zip(batch, analyse(scenario, batch), strict=True):
                 failure = without_paths(row.get("failure"))
-                rows.append({**row, "replicate": replicate.number, "failure": failure})
+                rows.append({"replicate": replicate.number, **row, "failure": failure})
         except Exception as error:
             error.add_note(
                 f"In the batch from replicate {first} of {study}, seed {seed}, method "

@@ -94,7 +94,7 @@ def plot_measure(
         order = None if numeric else list(table[name].dropna().unique())
         table[name] = pd.Categorical(table[name], order)
     varied = [name for name in factors if table[name].nunique(dropna=False) > 1]
-    layout = layout or ("rows" if panels else _choose_layout(table, varied))
+    layout = layout or ("rows" if panels else choose_layout(table[varied]))
     if layout == "loops":
         figure = plot_nested_loop(table, factors, method, label, methods=methods)
         axes = figure.axes[:1]
@@ -114,12 +114,13 @@ def plot_measure(
     return figure
 
 
-def _choose_layout(table: pd.DataFrame, varied: list[str]) -> Layout:
-    if not varied:
+def choose_layout(levels: pd.DataFrame) -> Layout:
+    """Choose the layout that suits a design, given as a column for each factor that varies."""
+    if levels.columns.empty:
         return "rows"
-    counts = [table[name].nunique() for name in varied]
-    scenarios = len(table[varied].drop_duplicates())
-    if table[varied].isna().any(axis=None) or scenarios < math.prod(counts):
+    counts = list(levels.nunique())
+    scenarios = len(levels.drop_duplicates())
+    if levels.isna().any(axis=None) or scenarios < math.prod(counts):
         return "rows" if scenarios <= _MOST_ROWS else "loops"
     if scenarios / max(counts) > MOST_PANELS:
         return "loops"

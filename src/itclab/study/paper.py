@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from itclab.study.reader import Reader
 from itclab.study.replication_section import replication_section
 
 NOT_ESTIMABLE = "not estimable"
+_MOST_ARMS_NAMED = 8
 
 
 class Paper(Reader):
@@ -85,20 +87,29 @@ class Paper(Reader):
         title = "A reduced run" if short else title
         return Markdown(f'::: {{.callout-warning title="{title}"}}\n{" ".join(sentences)}\n:::')
 
-    def replication(self) -> Markdown:
-        """Display the verdict on replication, and published against reproduced values."""
+    def replication(self, most_misses: int | None = None) -> Markdown:
+        """Display the verdict on replication, and published against reproduced values.
+
+        Of more than `most_misses` values that do not match, only those furthest out are listed.
+        """
         # As text, so that published values keep the digits that were printed.
         path = self.folder / "tables" / "replication.csv"
         comparison = pd.read_csv(path, dtype=str, keep_default_na=False)
-        return Markdown(replication_section(comparison, self.provenance))
+        return Markdown(replication_section(comparison, self.provenance, most_misses))
 
     def _short_arms(self, extension: bool) -> str:
-        return ", ".join(
-            f"{arm['replicates']:,} of {arm['published_replicates']:,} in the {escape(name)} arm"
+        sizes = {
+            name: f"{arm['replicates']:,} of {arm['published_replicates']:,}"
             for name, arm in self.provenance["arms"].items()
             if arm["replicates"] < arm["published_replicates"]
             and arm.get("extension", False) == extension
-        )
+        }
+        if len(sizes) > _MOST_ARMS_NAMED:
+            return ", ".join(
+                f"{size} in {count} arm{'s' * (count > 1)}"
+                for size, count in Counter(sizes.values()).items()
+            )
+        return ", ".join(f"{size} in the {escape(name)} arm" for name, size in sizes.items())
 
 
 def _text(value: float | str, digits: int) -> str:

@@ -18,7 +18,9 @@ _RULE = (
 _OUTCOMES = {"miss": "outside tolerance", "far": "beyond outer limit", "empty": "not estimable"}
 
 
-def replication_section(comparison: pd.DataFrame, provenance: Mapping[str, Any]) -> str:
+def replication_section(
+    comparison: pd.DataFrame, provenance: Mapping[str, Any], most_misses: int | None = None
+) -> str:
     """Write the verdict, a table with a row for each name, and one of every value that misses.
 
     Parameters
@@ -27,6 +29,8 @@ def replication_section(comparison: pd.DataFrame, provenance: Mapping[str, Any])
         ``tables/replication.csv``, read as text.
     provenance : mapping
         The run's ``scale``, ``seed`` and ``arms``.
+    most_misses : int, optional
+        Of more misses than this, only those furthest out are listed.
     """
     rows = comparison[~comparison.verdict.isin(["context", "absent"])]
     parts = [_RULE, f"{_verdict(comparison, provenance)} {_counts(comparison)}"]
@@ -37,9 +41,16 @@ def replication_section(comparison: pd.DataFrame, provenance: Mapping[str, Any])
             "the value that is furthest out for its tolerance. {#tbl-replication}",
         ]
     if len(misses := rows[rows.verdict != "match"]):
+        caption = "Every published value that this run does not match."
+        if most_misses is not None and len(misses) > most_misses:
+            caption = (
+                f"Of the {len(misses):,} published values that this run does not match, the "
+                f"{most_misses} furthest out. `tables/replication.csv` has them all."
+            )
+            misses = misses.loc[_excess(misses).nlargest(most_misses).index]
         parts += [
             pipe_table(pd.DataFrame(map(_miss, misses.itertuples()))),
-            ": Every published value that this run does not match. {#tbl-replication-misses}",
+            f": {caption} {{#tbl-replication-misses}}",
         ]
     return "\n\n".join(parts)
 
@@ -76,9 +87,14 @@ def _counts(comparison: pd.DataFrame) -> str:
     return f"{matches} ({'; '.join(others)})." if others else f"{matches}."
 
 
-def _by_name(rows: pd.DataFrame) -> pd.DataFrame:
+def _excess(rows: pd.DataFrame) -> pd.Series:
+    """Give each difference as a multiple of its tolerance."""
     distance = (pd.to_numeric(rows.reproduced) - pd.to_numeric(rows.published)).abs()
-    excess = (distance / pd.to_numeric(rows.tolerance)).mask(distance == 0, 0).fillna(-1)
+    return (distance / pd.to_numeric(rows.tolerance)).mask(distance == 0, 0).fillna(-1)
+
+
+def _by_name(rows: pd.DataFrame) -> pd.DataFrame:
+    excess = _excess(rows)
     return pd.DataFrame(
         {
             "Quantity": str(name).replace("_", " "),

@@ -1,0 +1,1 @@
+"""The sections of the shared manuscript. Each takes a `Record` and gives Markdown."""

@@ -204,7 +204,7 @@ class Network:
         gaps = list(self.papers.problems())
         self._arrange(arms if gaps else self.papers.arms())
         refuse([*problems, *gaps, *self._study_problems(), *self._label_problems(distinct)])
-        self.composition = self._composition()
+        self._compose()
 
     @property
     def ipd(self) -> pd.DataFrame | None:
@@ -235,9 +235,13 @@ class Network:
         self.anchor = next(iter(order))
         self.arms = tuple(sorted(arms, key=lambda arm: (arm.study, order[arm.treatment])))
 
-    def _composition(self) -> pd.DataFrame:
+    def _compose(self) -> None:
         if self.components:
-            return self.components.matrix(self.treatments)
+            self.composition = self.components.matrix(self.treatments)
+
+    @cached_property
+    def composition(self) -> pd.DataFrame:
+        """See the class. With `components` it is set at once, since making it checks them."""
         names, own = pd.Index(self.treatments), np.array(self.treatments) != self.anchor
         return pd.DataFrame(np.eye(len(names))[:, own], names, names[own])
 
@@ -248,7 +252,8 @@ class Network:
             if isinstance(member, cached_property):
                 vars(other).pop(name, None)
         other._arrange(arms)
-        other.correlation, other.composition = self.correlation, other._composition()
+        other._compose()
+        other.correlation = self.correlation
         other.classes = {t: name for t, name in self.classes.items() if t in other.treatments}
         return other
 

@@ -25,12 +25,16 @@ class Holdings:
     """Our own trials' patients, and what the other trials publish of theirs."""
 
     def __init__(self, simulate: Simulate, patients: dict[str, Columns]) -> None:
-        self._simulate, self._design = simulate, design_of(simulate)
+        self._simulate, self._design, self._drawn = simulate, design_of(simulate), patients
         self._patients = {
             (study, arm): {key: column[rows] for key, column in patients[study].items()}
             for study, trial in self._design.trials.items()
             for arm, rows in trial.arms.items()
         }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A design's link cannot be pickled, and a network that is sent to a worker holds this.
+        return type(self), (self._simulate, self._drawn)
 
     def arms(self) -> list[Arm]:
         """Return the arms as a `Network` reads them from the tables."""

@@ -86,7 +86,7 @@ def true_value(simulate: Simulate, estimand: Estimand) -> float:
     )
     if estimand.kind == "conditional" or link.linear or constant:
         return conditional
-    first, second = _predictors(trial, pair)
+    first, second = (_predictor(trial, name) for name in pair)
     with np.errstate(all="ignore"):
         if design.outcome.timed:
             value = _log_hazard_ratio(first, second, trial.process)
@@ -100,17 +100,17 @@ def true_value(simulate: Simulate, estimand: Estimand) -> float:
     return value
 
 
-def _predictors(trial: TrialDesign, treatments: tuple[str, str]) -> list[Predictor]:
-    lines = [(trial.levels[name], trial.slopes[name]) for name in treatments]
-    if any(slopes[list(trial.others)].any() for _, slopes in lines):
-        scores, weights = _sobol_rule(len(trial.mean))
-        x = trial.covariates(scores)
-        return [Predictor(level + x @ slopes, weights) for level, slopes in lines]
-    weights = softmax(-(SCORES**2) / 2)
-    return [
-        Predictor(level + trial.mean @ b + np.linalg.norm(trial.mixing @ b) * SCORES, weights)
-        for level, b in lines
-    ]
+def _predictor(trial: TrialDesign, treatment: str) -> Predictor:
+    """Integrate over the covariates that are not normal, and one normal score for all the rest."""
+    level, slopes, others = trial.levels[treatment], trial.slopes[treatment], list(trial.others)
+    combined = trial.mixing @ slopes
+    if not slopes[others].any():
+        values = level + trial.mean @ slopes + np.linalg.norm(combined) * SCORES
+        return Predictor(values, softmax(-(SCORES**2) / 2))
+    # The first scores each go to a covariate's own margin, where Sobol points are most even.
+    directions = np.linalg.qr(np.column_stack([trial.mixing[:, others], combined]))[0]
+    scores, weights = _sobol_rule(directions.shape[1])
+    return Predictor(level + trial.covariates(scores @ directions.T) @ slopes, weights)
 
 
 @lru_cache(maxsize=2)

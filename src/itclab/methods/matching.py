@@ -105,7 +105,7 @@ class Matching:
         target, summaries, remarks = network.described(target), [], []
         for name in network.kinds if match is None else match:
             cells = {each.name: each for each in summaries_of(network, target, name)}
-            asked = None if match is None else _spelled(network.kinds[name], match[name])
+            asked = None if match is None else spelled(network.kinds[name], match[name])
             chosen, left = _chosen(cells, asked)
             summaries += [cells[key] for key in chosen]
             remarks += left
@@ -145,15 +145,16 @@ def summaries_of(network: Network, target: Population, covariate: str) -> list[S
     return [Summary(covariate, name, kind, place, given) for name in kind.summaries]
 
 
-def match_problems(network: Network, match: Match) -> Iterator[str]:
-    """Find what `match` asks for that no target could give."""
+def match_problems(network: Network | Mapping[str, Covariate], match: Match) -> Iterator[str]:
+    """Find what `match` asks for that no target could give, of a network or of its `kinds`."""
+    kinds = network.kinds if isinstance(network, Network) else network
     for name, wanted in match.items():
-        if name not in network.kinds:
-            declared = ", ".join(network.kinds)
+        if name not in kinds:
+            declared = ", ".join(kinds)
             yield f"match: {name} is not one of the covariates, which are {declared}"
             continue
-        kind = network.kinds[name]
-        asked, known = _spelled(kind, wanted), ", ".join([SHARES] * kind.binary + [*kind.summaries])
+        kind = kinds[name]
+        asked, known = spelled(kind, wanted), ", ".join([SHARES] * kind.binary + [*kind.summaries])
         if not asked:
             yield f"match: {name} needs at least one of {known}"
         for key in asked:
@@ -163,7 +164,7 @@ def match_problems(network: Network, match: Match) -> Iterator[str]:
             yield f"match: the SD of {name} is matched about its mean, so add mean"
 
 
-def _spelled(kind: Covariate, wanted: Sequence[str]) -> list[str]:
+def spelled(kind: Covariate, wanted: Sequence[str]) -> list[str]:
     """Name the summaries that are wanted as the covariate names them."""
     keys = [wanted] if isinstance(wanted, str) else list(map(str, wanted))
     if kind.binary and SHARES in keys:

@@ -42,6 +42,7 @@ CASES = {
     "bridge": Case("bridge:additive"),
     "lasso": Case("lasso:selection"),
     "target_scoring": Case("target_scoring:estimators"),
+    "study_in_yaml": Case("study_in_yaml:binary"),
     "csv": Case("files:reading", ("csv",)),
     "xlsx": Case("files:reading", ("xlsx",)),
 }

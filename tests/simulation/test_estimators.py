@@ -142,7 +142,7 @@ def test_tied_times_are_fitted_as_an_analyst_would():
 
 
 def test_like_failures_have_one_reason():
-    rows = estimate(Estimator(method="maic"), drawn(usual(mean=-3), 3), A_B, range(3))
+    rows = estimate(Estimator(method="maic"), drawn(usual("continuous", mean=-3), 3), A_B, range(3))
     assert {row["failure"] for row in rows} == {NO_WEIGHTS}
     assert np.isnan(numbers(rows)).all()
 

@@ -43,7 +43,9 @@ def python(code, **options):
 
 
 def assert_bucher(rows):
-    found, expected = ([[r[k] for k in NUMBERS] for r in own] for own in (rows, run(method="bucher")))
+    found, expected = (
+        [[r[k] for k in NUMBERS] for r in own] for own in (rows, run(method="bucher"))
+    )
     np.testing.assert_allclose(found, expected, atol=1e-10, equal_nan=False)
 
 
@@ -141,7 +143,8 @@ def test_a_broken_command_fails_the_job(code, message):
 
 
 @pytest.mark.parametrize(
-    "keys", [{}, {"method": "stc", "function": "a.b"}, {"command": "Rscript a.R"}, {"function": "f"}]
+    "keys",
+    [{}, {"method": "stc", "function": "a.b"}, {"command": "Rscript a.R"}, {"function": "f"}],
 )
 def test_an_estimator_is_of_one_kind(keys):
     with pytest.raises(ValidationError):

@@ -90,7 +90,9 @@ class Batched:
         (a,), (b,) = apart & own.allocation.keys(), apart & published.allocation.keys()
         plug_in = settings.stc.estimand == "conditional"
         conditional = plug_in or estimand.kind == "conditional"
-        route = cls(settings, simulate, (ours, a), (theirs, b), a == estimand.comparator, conditional)
+        route = cls(
+            settings, simulate, (ours, a), (theirs, b), a == estimand.comparator, conditional
+        )
         reports, kinds = set(published.reports), route.kinds.values()
         # A contrast is published on the simulation's link, whichever the analyst takes it for.
         relinked = route.link is not settings.kind.link(simulate.link)
@@ -146,7 +148,9 @@ class Batched:
         for j, (name, kind) in enumerate(self.kinds.items()):
             if not (kind.gaussian or kind.binary):
                 cells = np.stack(theirs.arm_moments(), axis=-1)[:, j].tolist()
-                readable &= [not any(kind.impossibility(name, *arm) for arm in own) for own in cells]
+                readable &= [
+                    not any(kind.impossibility(name, *arm) for arm in own) for own in cells
+                ]
         return readable
 
     def _unadjusted(self, ours: Stack, theirs: Stack) -> Adjusted:

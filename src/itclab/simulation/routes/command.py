@@ -99,7 +99,7 @@ def _read(file: Path, numbers: list[int], whose: str, level: float) -> dict[int,
     if not file.is_file():
         raise ToolError(f"{whose} wrote no {OUTPUT} in the folder that is its last argument")
     try:
-        table = pd.read_csv(file, dtype={"failure": str}, float_precision="round_trip")
+        table = pd.read_csv(file, dtype={"failure": str})
     except ValueError as error:
         raise ToolError(f"{whose} wrote an {OUTPUT} that is no CSV table: {error}") from None
     table = table.loc[:, ~table.columns.str.startswith("Unnamed: ")]  # R's row names

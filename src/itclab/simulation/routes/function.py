@@ -65,7 +65,9 @@ def imported(name: str) -> Callable[..., Any]:
     try:
         function = getattr(import_module(module), attribute, None)
     except (ImportError, SyntaxError) as error:
-        absent = isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(f"{error.name}.")
+        absent = isinstance(error, ModuleNotFoundError) and f"{module}.".startswith(
+            f"{error.name}."
+        )
         file = f"{module.replace('.', '/')}.py"
         raise InputError(
             f"there is no {file}, in the repository's root or in scripts/"

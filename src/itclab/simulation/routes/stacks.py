@@ -76,7 +76,9 @@ class Stack:
         family, arms = LINKS[link].family, self.arms
         if self.times:
             fit = fit_cox(1.0 * self.treated[:, None], self.times.time, self.times.status)
-            estimate = np.where(fit.converged & (self.fewest(link) > 0), fit.coefficients[:, 0], np.nan)
+            estimate = np.where(
+                fit.converged & (self.fewest(link) > 0), fit.coefficients[:, 0], np.nan
+            )
             return Effect(estimate, np.sqrt(fit.covariance[:, 0, 0]))
         if family.free_scale:
             levels, sds = _moments(self.total, arms)

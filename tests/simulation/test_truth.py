@@ -135,3 +135,17 @@ def test_many_normal_covariates_beside_a_trait_cost_little_accuracy():
 
     expected = -1 + log_rate(1.1) - log_rate(0.7)
     assert true_value(simulate, MARGINAL) == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_long_tail_does_not_coarsen_a_hazard_ratio():
+    # Equally likely patients, and the score summed over an even grid of log times.
+    x = stats.lognorm(1).ppf((np.arange(2000) + 0.5) / 2000)
+    time = np.exp(np.arange(-45, 3.5, 0.1))
+    hazards = time[:, None, None] * np.exp([-1.5 + 1.1 * x, -0.5 + 0.7 * x])
+    (a, c), dying = np.exp(-hazards).mean(axis=2).T, (hazards * np.exp(-hazards)).mean(axis=2).T
+    root = optimize.brentq(
+        lambda r: np.exp(-time) @ (dying[0] - dying.sum(axis=0) * a * r / (a * r + c)), 0.1, 2
+    )
+    moments = stats.lognorm(1).mean(), stats.lognorm(1).std()
+    simulate = scenario("survival", {"x": "lognormal"}, *moments, censoring=1)
+    assert true_value(simulate, MARGINAL) == pytest.approx(np.log(root), abs=1e-3)

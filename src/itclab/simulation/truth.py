@@ -18,6 +18,7 @@ from itclab.simulation.settings import Estimand, Simulate, messages
 SCORES = np.linspace(-15, 15, 1501)
 SOBOL_BITS, SOBOL_POINTS = 30, 2**16
 HAZARD_NODES, TIMES = 600, 2000
+LARGEST_LOG_RATE = 300  # keeps a rate times a time within floating point
 NEGLIGIBLE = 1e-13  # a share of a population
 LARGEST_SHARE = 0.02  # of a mean rate that may rest on one point
 
@@ -138,7 +139,8 @@ def _log_hazard_ratio(first: Predictor, second: Predictor, process: Process) -> 
     start = 1e-4 * min(last, np.exp(-log_rates.max()))
     if not 0 < start < last < np.inf:
         return np.nan
-    clock = np.append(0, np.geomspace(start, last, TIMES))
+    busiest = min(np.log(last), -_median(arms[0]), -_median(arms[1]))
+    clock = np.append(0, np.exp(_grid(np.log(start), np.log(last), busiest, TIMES)))
     survival = [np.exp(-np.outer(clock, np.exp(arm.values))) @ arm.weights for arm in arms]
     times = process.hazard.times((clock[1:] + clock[:-1]) / 2)
     observed = np.exp(-process.censoring * times) if process.censoring else np.ones(TIMES)
@@ -148,6 +150,17 @@ def _log_hazard_ratio(first: Predictor, second: Predictor, process: Process) -> 
 def _binned(predictor: Predictor) -> Predictor:
     """Merge near values into their mean, so that many points need not each have a curve."""
     values, weights = (own[predictor.weights > NEGLIGIBLE] for own in predictor)
-    bins = np.digitize(values, np.linspace(values.min(), values.max(), HAZARD_NODES))
+    values = values.clip(-LARGEST_LOG_RATE, LARGEST_LOG_RATE)
+    bins = np.digitize(values, _grid(values.min(), values.max(), _median(predictor), HAZARD_NODES))
     mass, moment = np.bincount(bins, weights), np.bincount(bins, weights * values)
     return Predictor(moment[mass > 0] / mass[mass > 0], mass[mass > 0] / mass.sum())
+
+
+def _median(predictor: Predictor) -> float:
+    values, weights = predictor
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+
+
+def _grid(low: float, high: float, centre: float, n: int) -> np.ndarray:
+    """Return points that are closest about a centre, so that a long tail takes few of them."""
+    return centre + np.sinh(np.linspace(np.arcsinh(low - centre), np.arcsinh(high - centre), n))

@@ -30,6 +30,8 @@ SINGLE_ARMS = {
     "BC": {"data": "agd", "n": 120, "allocation": ["B"], "means": 0.6, "sds": 0.3},
 }
 A_C = Estimand(treatment="C", comparator="A", target="AC", kind="conditional")
+CONDITIONAL = A_B.model_copy(update={"kind": "conditional"})
+PARTS = {"components": {"inactive": "C"}, "allow_unadjusted_edges": True}
 QUICK = {"sampler": {"draws": 500, "engine": "embedded"}}
 
 
@@ -55,6 +57,9 @@ def one_by_one(estimator, replicates, estimand):
         (usual(), {"method": "maic", "anchored": False}, A_B),
         (usual(trials=SINGLE_ARMS), {"method": "maic"}, A_B),
         (usual("survival", trials=SINGLE_ARMS), {"method": "stc"}, A_B),
+        (usual(more=AGAIN), {"method": "maic", **PARTS}, A_B),
+        (usual("continuous", more=AGAIN), {"method": "stc", **PARTS}, CONDITIONAL),
+        (usual("survival", n=60, data="contrasts"), {"method": "mlnmr", **QUICK}, A_B),
         (usual(), {"method": "nma", **QUICK}, A_B),
         (usual(), {"method": "mlnmr", "interactions": "class", **QUICK}, A_B),
         (usual(), {"method": "mlnmr", "interactions": "class", **QUICK}, A_C),
@@ -75,13 +80,14 @@ def test_the_row_is_that_of_an_analysis(simulate, keys, estimand):
     }
     effects = analysed(prepare(settings | estimator.options, **trials.tables())).effects
     kind = keys.get("stc", {}).get("estimand", estimand.kind)
-    (expected,) = effects.query(
-        "treatment == @estimand.treatment and comparator == @estimand.comparator and "
-        "measure == 'link' and (target == '' or target == 'there' and estimand == @kind)"
-    )[NUMBERS].to_numpy(float)
+    wanted = {"treatment": estimand.treatment, "comparator": estimand.comparator, "measure": "link"}
+    if METHODS[estimator.method].adjusted:
+        wanted |= {"target": "there", "estimand": kind}
+    chosen = effects[[*wanted]].eq(wanted).all(axis=1)
+    (expected,) = effects.loc[chosen, NUMBERS].to_numpy(float)
     assert row["failure"] is None
     np.testing.assert_allclose([row[key] for key in NUMBERS], expected, rtol=0, atol=1e-8)
-    assert ("ess" in row) == (estimator.method == "maic")
+    assert ("ess" in row) == (estimator.method == "maic" and "components" not in keys)
     assert ("sampler" in row) == METHODS[estimator.method].bayesian
 
 
@@ -160,9 +166,6 @@ def test_a_bug_is_no_failure_row(monkeypatch):
         estimate(Estimator(method="bridge"), drawn(usual(), 1), A_B, [1])
 
 
-CONDITIONAL = A_B.model_copy(update={"kind": "conditional"})
-
-
 @pytest.mark.parametrize(
     ("keys", "simulate", "estimand", "start"),
     [
@@ -174,6 +177,7 @@ CONDITIONAL = A_B.model_copy(update={"kind": "conditional"})
         ({"method": "stc", "covariates": {"z": "normal"}}, usual(), A_B, "covariates.z: unknown"),
         ({"method": "maic", "match": {"x1": ["sd"]}}, usual(), A_B, "match: the SD of x1"),
         ({"method": "bucher", "anchor": "A"}, usual(), A_B, "anchor is A: only study AC has it"),
+        ({"method": "stc", "correlation": [[1]]}, usual(), A_B, "method: every replicate would be"),
         ({"method": "maic"}, usual(), CONDITIONAL, "method: maic cannot estimate A against B"),
         ({"method": "stc"}, usual(), CONDITIONAL, "method: stc cannot estimate A against B"),
         ({"method": "maic"}, usual(), A_B.model_copy(update={"target": "AC"}), "method: maic can"),

@@ -33,7 +33,8 @@ def example(language):
 
 
 def run(**keys):
-    assert not list(problems(estimator := Estimator(**keys), usual(), A_B))
+    estimator = Estimator(**keys)
+    assert not list(problems(estimator, usual(), A_B))
     return estimate(estimator, REPLICATES, A_B, SEEDS)
 
 
@@ -113,7 +114,8 @@ def test_a_command_gets_every_table_and_may_skip_or_decline(monkeypatch):
     rows = python(
         "print('replicate,estimate,se,failure', file=out)\n"
         "for row in reversed(list(csv.DictReader(open('replicates.csv')))):\n"
-        "    own = [r for r in csv.DictReader(open('ipd.csv')) if r['replicate'] == row['replicate']]\n"
+        "    ipd = csv.DictReader(open('ipd.csv'))\n"
+        "    own = [r for r in ipd if r['replicate'] == row['replicate']]\n"
         "    total, se = sum(float(r['x1']) for r in own), json.load(open('options.json'))['se']\n"
         "    why = '' if row['seed'] == '7' else row['target']\n"
         "    if row['seed'] != '8': print(row['replicate'], total, se, why, sep=',', file=out)",

@@ -12,6 +12,8 @@ import numpy as np
 
 from itclab.numerics.spaces import split_space
 
+MOST_NUMBERS = 2**18  # in the weighted designs that are decomposed at once
+
 
 @dataclass(frozen=True)
 class BlockFit:
@@ -91,11 +93,16 @@ class Blocks:
         slope = (1 - np.sum(self._common[1] ** 2, axis=1)) @ (1 / self.variances)
         return float(np.sqrt(max(self.q - self.df, 0) / slope))
 
-    def restricted_log_likelihood(self, tau: float) -> float:
-        """Return tau's log likelihood, up to a constant, with the coefficients integrated out."""
-        sds = np.sqrt(self.variances + tau**2)
-        *pivots, residual = np.linalg.qr(self._rows / sds[:, None], mode="r").diagonal()
-        return -np.log(sds).sum() - np.log(np.abs(pivots)).sum() - residual**2 / 2
+    def restricted_log_likelihood(self, tau: float | np.ndarray) -> np.ndarray:
+        """Return each tau's log likelihood, up to a constant, the coefficients integrated out."""
+        taus, found = np.ravel(tau), []
+        step = max(MOST_NUMBERS // self._rows.size, 1)
+        for start in range(0, len(taus), step):
+            sds = np.sqrt(self.variances + taus[start : start + step, None] ** 2)
+            pivots = np.linalg.diagonal(np.linalg.qr(self._rows / sds[..., None], mode="r"))
+            determinants = np.log(sds).sum(axis=1) + np.log(np.abs(pivots[:, :-1])).sum(axis=1)
+            found.append(-determinants - pivots[:, -1] ** 2 / 2)
+        return np.concatenate(found).reshape(np.shape(tau))
 
     @cached_property
     def _common(self) -> tuple[np.ndarray, ...]:

@@ -40,6 +40,7 @@ NO_CONDITIONAL = (
     "stc: {estimand: conditional} asks for that"
 )
 ONLY_MARGINAL = "the method gives only marginal effects here"
+ONLY_CONDITIONAL = "these components' effects are conditional, unless stc: {estimand: marginal}"
 MOST_RUNGS = 60  # of one method's ladders, over all the populations
 
 
@@ -287,7 +288,12 @@ class Stc(Adjustment):
         """Return conditional if either the analyst or the question asks for it, and it can."""
         if not problem.network.anchored:
             return super().kind_given(problem, asked)
-        return "conditional" if "conditional" in (asked, self.estimand(problem)) else "marginal"
+        if "conditional" in (asked, problem.settings.stc.estimand):
+            return "conditional"
+        linear = problem.network.kind.link(problem.settings.link).linear
+        if (estimand := self.estimand(problem)) != asked and not linear:
+            raise InputError(ONLY_CONDITIONAL)
+        return estimand
 
     def trials(self, problem: Problem, place: Destination, estimand: Estimand) -> AdjustedTrials:
         """Set up `itclab.methods.anchored.stc`."""

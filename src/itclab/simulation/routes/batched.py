@@ -12,7 +12,6 @@ import numpy as np
 
 from itclab.analysis.results import NUMBERS
 from itclab.analysis.settings import Analysis
-from itclab.data.copula import pooled_correlation
 from itclab.data.covariates.base import Covariate
 from itclab.data.integration import Normal
 from itclab.data.margins import MARGINS
@@ -34,6 +33,7 @@ OPTIONS = frozenset({"link", "level", "match", "modifiers", "stc", "treatment_ef
 PIECE = 2**17  # numbers in a piece's design matrices, so that they stay in the cache
 # A fit within these bounds is far from every gate in `itclab.methods.adjustment.gates`.
 LARGEST, LEAST_EVENTS, LEAST_ESS = 5.0, 0.5, 5.0
+LEAST_EIGENVALUE = 0.01
 
 Adjusted = tuple[Effect, np.ndarray, dict[str, np.ndarray]]  # and who is ordinary, and any extras
 
@@ -191,9 +191,12 @@ class Batched:
         model = OutcomeModel.fit(x, y, ours.treated, link, modifiers, exposure)
         if self.conditional:
             return model.conditional(mean), ordinary, {}
-        none = np.zeros(len(modifiers), dtype=bool)
-        roots = np.linalg.cholesky([pooled_correlation([own], none) for own in ours.x])
-        return model.marginal(Standard(np.zeros(len(modifiers)), roots)), ordinary, {}
+        correlation = ours.copula()
+        # One that is nearly singular is clipped or repaired on the general route.
+        sound = np.linalg.eigvalsh(correlation)[:, 0] > LEAST_EIGENVALUE
+        correlation[~sound] = np.eye(len(modifiers))
+        target = Standard(np.zeros(len(modifiers)), np.linalg.cholesky(correlation))
+        return model.marginal(target), ordinary & sound, {}
 
     def _exposure(self, ours: Stack) -> np.ndarray | None:
         return ours.size if self.link.family.has_exposure else None

@@ -1,7 +1,6 @@
 """What can be found wrong with a study's use of an analyst's method, without fitting it."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 
 from itclab.analysis.methods import METHODS
 from itclab.analysis.methods.adjusted import NO_CONDITIONAL, Adjustment
@@ -19,6 +18,7 @@ from itclab.mlnmr.model.design import option_problems
 from itclab.simulation.estimator_settings import Estimator
 from itclab.simulation.generator import generate
 from itclab.simulation.routes.general import analysis_keys, problem_of
+from itclab.simulation.routes.rows import NO_OVERLAP
 from itclab.simulation.settings import Estimand, Simulate
 from itclab.validation import unknown, validate
 
@@ -70,7 +70,12 @@ def design_problems(
     if target and target.data != "ipd" and not target.reports:
         yield f"method: the target, {estimand.target}, reports nothing of its covariates"
         return
-    if not (problem := _specimen(estimator, settings, simulate)):
+    try:
+        if not (problem := _specimen(estimator, settings, simulate)):
+            return
+    except InputError as error:
+        for fault in error.problems:
+            yield f"method: every replicate would be refused: {fault.removeprefix('settings: ')}"
         return
     network = problem.network
     if method.bayesian and method.adjusted:
@@ -85,12 +90,20 @@ def design_problems(
 
 
 def _specimen(estimator: Estimator, settings: Analysis, simulate: Simulate) -> Problem | None:
-    """Return a replicate's problem. A refusal may be that replicate's bad luck, so is no fault."""
+    """Return a replicate's problem. A refusal is bad luck, unless every replicate has that one."""
+    refusals = []
     for seed in range(TRIES):
-        with suppress(InputError, FitError):
+        try:
             problem = problem_of(estimator, settings, generate(simulate, seed))
+        except FitError:
+            continue
+        except InputError as error:
+            refusals += [] if NO_OVERLAP.search(str(error)) else [error.problems]
+        else:
             if not problem.network.eventless:
                 return problem
+    if len(refusals) == TRIES and len(set(refusals)) == 1:
+        raise InputError(*refusals[0])
     return None
 
 

@@ -59,6 +59,13 @@ class Stack:
         """Return the baseline table's means and SDs, each as replicates by covariates by arms."""
         return _moments(self.x.mT, self.arms)
 
+    def copula(self) -> np.ndarray:
+        """Return each `itclab.data.copula.pooled_correlation`, provided that no values are tied."""
+        n = self.x.shape[1]
+        ranks = np.empty(self.x.mT.shape)
+        np.put_along_axis(ranks, self.x.mT.argsort(), np.arange(n) - (n - 1) / 2, axis=-1)
+        return 2 * np.sin(np.pi / 6 * (ranks @ ranks.mT) * 12 / (n**3 - n))
+
     def fewest(self, link: str, weights: np.ndarray | float = 1.0) -> np.ndarray:
         """Return the least weighted number of events, or of patients without one, in an arm."""
         least = np.full(len(self.total), np.inf)

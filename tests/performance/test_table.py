@@ -78,3 +78,56 @@ def test_squared_error_is_squared_bias_plus_variance(estimates, truth):
     value = measures({"method": "a", "estimate": estimates, "se": 1}, truth=truth).value["a"]
     variance = value["empirical_se"] ** 2 * (1 - 1 / len(estimates))
     assert value["rmse"] ** 2 == pytest.approx(value["bias"] ** 2 + variance, abs=1e-9)
+
+
+def paired_rows(rng, replicates, studies=1, draw="standard_normal"):
+    shared, own = getattr(rng, draw)((2, studies * replicates))
+    index = {
+        "study": np.arange(studies).repeat(replicates),
+        "replicate": np.tile(np.arange(replicates), studies),
+    }
+    first = pd.DataFrame({**index, "method": "z", "estimate": shared, "se": 1.0})
+    second = first.assign(method="a", estimate=0.5 * shared + 0.5 * own + 0.3)
+    return pd.concat([first, second.assign(se=rng.uniform(0.6, 1, len(own)))], ignore_index=True)
+
+
+def test_normal_estimates_give_the_formulas_of_morris_and_others():
+    rows = paired_rows(np.random.default_rng(1), n := 20_000)
+    table = performance_table(rows, ["method"], 0.1).set_index(["method", "measure"])
+    assert list(table.index.unique("method")) == ["z", "a"]
+    first, own = (rows[rows.method == name].set_index("replicate") for name in "za")
+    model, empirical = np.sqrt((own.se**2).mean()), own.estimate.std()
+    gain, rho = first.estimate.var() / empirical**2, first.estimate.corr(own.estimate)
+    centred = ((own.estimate - own.estimate.mean()).abs() <= 1.959964 * own.se).mean()
+    power = (own.estimate.abs() > 1.959964 * own.se).mean()
+    error_variance = (own.se**2).var() / (4 * n * model**4) + 1 / (2 * (n - 1))
+    expected = {
+        "relative_error": (model / empirical - 1, model / empirical * np.sqrt(error_variance)),
+        "relative_precision": (gain - 1, 2 * gain * np.sqrt((1 - rho**2) / (n - 1))),
+    }
+    expected = {name: 100 * np.array(pair) for name, pair in expected.items()}
+    for name, p in {"bias_eliminated_coverage": centred, "power": power}.items():
+        expected[name] = p, np.sqrt(p * (1 - p) / n)
+    for name, (value, se) in expected.items():
+        assert table.value["a", name] == pytest.approx(value)
+        assert table.se["a", name] == pytest.approx(se, rel=0.04)
+
+
+def test_monte_carlo_errors_hold_for_skewed_estimates():
+    rows = paired_rows(np.random.default_rng(2), 1000, 200, "standard_exponential")
+    table = performance_table(rows, ["study", "method"], 0.0)
+    for name in ("relative_error", "relative_precision"):
+        own = table[(table.method == "a") & (table.measure == name)]
+        # An SD of 200 values is itself known to 5%.
+        assert own.se.mean() == pytest.approx(own.value.std(), rel=0.15)
+
+
+def test_precision_pairs_by_replicate_where_both_methods_answered():
+    rows = {
+        "method": list("zzzzaaaa"),
+        "replicate": [1, 2, 3, 4, 4, 3, 2, 1],
+        "estimate": [0, 2, 4, 99, np.nan, 2, 1, 0],
+        "se": 1,
+    }
+    assert measures(rows).value["a", "relative_precision"] == pytest.approx(300)
+    assert np.isnan(measures(rows | {"replicate": 1}).value["a", "relative_precision"])

@@ -13,13 +13,13 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from itclab.errors import InputError, refuse
 from itclab.plots import style
-from itclab.plots.simulation import by_method, level_text, plot_nested_loop
+from itclab.plots.simulation import by_method, level_text, method_colour, plot_nested_loop
 
 Layout = Literal["lines", "loops", "rows"]
 
-MOST_PANELS = 6
-# Inches from one method's point to the next, in the layout of rows.
-STEP = 0.062
+_MOST_PANELS = 6
+# In inches, for the layout of rows: the least and most from point to point, and a page's room.
+_STEPS, _PAGE = (0.062, 0.085), 8.6
 _MOST_ROWS = 60
 _Z = 1.96
 
@@ -109,6 +109,10 @@ def plot_measure(
         if layout == "rows" and table.value.isna().any():
             keys["Not estimable"] = style.key(style.GREY, "x")
         style.legend(figure, {**keys})
+    if layout == "rows" and not log:  # a logarithmic measure may be in each panel's own units
+        for ax in axes[1:]:
+            ax.sharex(axes[0])
+        axes[0].autoscale(axis="x")
     for ax in axes:
         _mark_scale(ax, layout == "rows", reference, bounds, log and (table.value > 0).any())
     return figure
@@ -122,15 +126,14 @@ def choose_layout(levels: pd.DataFrame) -> Layout:
     scenarios = len(levels.drop_duplicates())
     if levels.isna().any(axis=None) or scenarios < math.prod(counts):
         return "rows" if scenarios <= _MOST_ROWS else "loops"
-    if scenarios / max(counts) > MOST_PANELS:
+    if scenarios / max(counts) > _MOST_PANELS:
         return "loops"
     return "lines" if max(counts) <= 12 else "rows"
 
 
 def _look(i: int) -> dict[str, Any]:
-    """Give a method its colour, and a marker that differs when the colours start again."""
-    turn = i // len(style.PALETTE)
-    return {"color": style.colour(i), "marker": style.MARKERS[(i + turn) % len(style.MARKERS)]}
+    """Give a method its colour and its marker."""
+    return {"color": method_colour(i), "marker": style.MARKERS[i % len(style.MARKERS)]}
 
 
 def _names(table: pd.DataFrame, factors: list[str], joint: str = ", ") -> pd.Series:
@@ -188,7 +191,8 @@ def _rows(
     centres = dict(zip(present, np.cumsum(heights) - heights / 2, strict=True))
     shown = list(titles.unique())
     width = style.DOUBLE_COLUMN if len(shown) > 1 else style.ONE_AND_A_HALF_COLUMNS
-    figure = Figure((width, max(STEP * heights.sum(), 1.2) + 0.8), layout="constrained")
+    step = np.clip(_PAGE / heights.sum(), *_STEPS)
+    figure = Figure((width, max(step * heights.sum(), 1.2) + 0.8), layout="constrained")
     axes = list(figure.subplots(1, len(shown), sharey=True, squeeze=False).flat)
     for ax, title in zip(axes, shown, strict=True):
         for centre, height in list(zip(centres.values(), heights, strict=True))[::2]:
@@ -204,7 +208,9 @@ def _rows(
             ax.errorbar(own.value, y, xerr=_Z * own.se, ls="", lw=0.8, markersize=2.8, **_look(i))
             absent = y[own.value.isna().to_numpy()]
             edge = ax.get_yaxis_transform()
-            ax.scatter([0.03] * len(absent), absent, 10, style.colour(i), "x", transform=edge)
+            ax.scatter(
+                [0.03] * len(absent), absent, s=10, c=method_colour(i), marker="x", transform=edge
+            )
         ax.set_title(style.plain(title.replace(" = ", ":\n")), loc="left", fontsize=8, y=1, pad=4)
         ax.locator_params(axis="x", nbins=4 if len(shown) < 4 else 3)
         ax.tick_params(axis="y", length=0)

@@ -14,6 +14,8 @@ from itclab.plots import style
 
 # A panel has no room to show more intervals than this apart.
 _MOST_INTERVALS = 1000
+# A study may have more methods than the palette has colours. The others are Paul Tol's.
+_METHOD_COLOURS = (*style.PALETTE, "#882255", "#999933", "#332288", "#44AA99", "#888888")
 
 
 def plot_zip(
@@ -130,7 +132,7 @@ def plot_nested_loop(
         raise InputError(f"there must be one row for each {method} and combination of {factors}")
     scenarios = table[factors].drop_duplicates().sort_values(factors)
     loops = [name for name in factors if scenarios[name].nunique(dropna=False) > 1]
-    heights = [2.6, 0.1 + 0.4 * len(loops)]
+    heights = [2.6, 0.1 + (0.4 if len(loops) < 4 else 0.3) * len(loops)]
     figure = Figure((style.DOUBLE_COLUMN, sum(heights) + 0.4), layout="constrained")
     ax, below = figure.subplots(2, sharex=True, height_ratios=heights)
     edges = np.arange(len(scenarios) + 1)
@@ -138,11 +140,11 @@ def plot_nested_loop(
     for i, name, own in by_method(table, method, methods):
         own = scenarios.merge(own, how="left").reindex(columns=["value", "se"])
         value, se = own.to_numpy(float).T.repeat(2, axis=1)
-        x, colour = edges.repeat(2)[1:-1], style.colour(i)
+        x, colour = edges.repeat(2)[1:-1], method_colour(i)
         ax.fill_between(x, value - 1.96 * se, value + 1.96 * se, color=colour, alpha=0.15, lw=0)
         dashes = style.DASHES[i % len(style.DASHES)]
         # Dashes cannot be told apart on steps that are shorter than they are.
-        look = {"linestyle": dashes} if len(scenarios) <= 60 or i >= len(style.PALETTE) else {}
+        look = {"linestyle": dashes} if len(scenarios) <= 60 else {}
         (keys[level_text(name)],) = ax.plot(x, value, color=colour, linewidth=1, **look)
     if reference is not None:
         ax.axhline(reference, color=style.GREY, linewidth=0.7, zorder=1)
@@ -150,6 +152,11 @@ def plot_nested_loop(
     _loops(below, scenarios[loops])
     style.legend(figure, keys)
     return figure
+
+
+def method_colour(i: int) -> str:
+    """Return the colour of a study's i-th method."""
+    return _METHOD_COLOURS[i % len(_METHOD_COLOURS)]
 
 
 def by_method(

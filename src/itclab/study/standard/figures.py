@@ -12,7 +12,7 @@ from itclab.study.reader import Reader
 from itclab.study.standard.record import Part, Record
 
 # A page holds about this many points down its side, counting the gaps between rows.
-_POINTS_A_PAGE = 125
+_POINTS_A_PAGE = 140
 
 LABELS = {
     "bias": "Bias",

@@ -139,7 +139,7 @@ class Record:
         design = self.designs[scenario]
         others = [each.levels for each in self.designs if each.arm == design.arm]
         levels = [
-            f"{factor} {level}"
+            level if factor == "outcome" else f"{factor} {level}"
             for factor, level in design.levels.items()
             if any(each[factor] != level for each in others)
         ]

@@ -69,8 +69,11 @@ def _equation(record: Record) -> str:
     for each in simulations:
         if OUTCOME_FACTS[each.outcome].timed:
             outcomes.append(
-                f"A {each.outcome} time has a Weibull hazard, proportional to $e^\\eta$."
+                f"A {each.outcome} time $t$ has the cumulative hazard $e^\\eta t^a$, where $a$ is "
+                "the Weibull shape."
             )
+            if each.hazard.cured:
+                outcomes.append("Where some patients are cured, that hazard levels off.")
         else:
             link = OUTCOMES[each.outcome].link(each.link).name
             outcomes.append(

@@ -28,7 +28,8 @@ def title(record: Record) -> str:
     """Give the title, as a block of metadata."""
     name = record.reader.provenance["study"].replace("_", " ")
     text = verbatim(record.config.get("title") or name[0].upper() + name[1:])
-    return f"---\ntitle: {json.dumps(text, ensure_ascii=False)}\n---"
+    quoted = json.dumps(text, ensure_ascii=False)
+    return f"---\ntitle: {quoted}\npagetitle: {quoted}\n---"
 
 
 def summary(record: Record) -> str:
@@ -72,7 +73,7 @@ def _faults(cells: pd.DataFrame) -> list[str]:
             bias = f"was biased in {biased.sum()} of {total}, by up to {worst} empirical SEs"
         else:
             bias = f"showed no clear bias in {total}"
-        verdict = f"too low in {low.sum()}" if low.any() else "nowhere clearly too low"
+        verdict = f"clearly too low in {low.sum()}" if low.any() else "never clearly too low"
         findings.append(f"{name} {bias}. {coverage}, and {verdict}.")
     return findings
 
@@ -95,15 +96,23 @@ def _accuracy(record: Record) -> str:
 
 
 def _widths(cells: pd.DataFrame) -> str:
-    ratios = _compared(cells).groupby("method", observed=True).relative_width.median().dropna()
+    cells = _compared(cells)
+    ratios = cells.groupby("method", observed=True).relative_width.median().dropna()
     if ratios.empty:
         return ""
-    if ratios.max() < 1.05:
-        return "The methods' intervals were typically within 5% of each other in width."
-    return (
-        f"{escape(ratios.idxmax())} gave the widest intervals, typically "
+    text = (
+        "The methods' intervals were typically within 5% of each other in width."
+        if ratios.max() < 1.05
+        else f"{escape(ratios.idxmax())} gave the widest intervals, typically "
         f"{fixed(ratios.max(), 2)} times as wide as those of a scenario's narrowest method."
     )
+    widest = cells.loc[cells.relative_width.idxmax()]
+    if widest.relative_width > 1.5 * ratios.max():
+        text += (
+            f" In one scenario, those of {escape(widest.method)} were "
+            f"{fixed(widest.relative_width, 1)} times as wide as the narrowest."
+        )
+    return text
 
 
 def aims(record: Record) -> str:

@@ -35,12 +35,12 @@ def headline(record: Record) -> str:
     else:
         text = f"**Of {counted(len(cells), 'cell')}, none fails the criteria.**"
     caveats = {
-        "borderline": "a bound is missed, within Monte Carlo error, in {}",
-        "too few answers": "there are too few answers to judge {}",
-        "undecided": "the replicates leave {} undecided",
+        "borderline": "In {}, an estimate misses its bound by no more than chance could explain.",
+        "too few answers": "There are too few answers to judge {}.",
+        "undecided": "The replicates leave {} undecided.",
     }
     others = [s.format(counted(counts[v], "cell")) for v, s in caveats.items() if v in counts]
-    return f"{text} {listed(others)[0].upper()}{listed(others)[1:]}." if others else text
+    return " ".join([text, *others])
 
 
 def verdicts(record: Record) -> str:
@@ -101,7 +101,7 @@ def _detectable(cells: pd.DataFrame) -> str:
     sizes = judged.sort_values("answers")
     typical, least = sizes.iloc[len(sizes) // 2], sizes.iloc[0]
     text = (
-        f"Not failing is weaker than meeting the bounds. With {counted(typical.answers, 'answer')}, "
+        f"Not failing is weaker than meeting the bounds. With {typical.answers:,} answers, "
         f"as in the median cell, the tests have {POWER:.0%} power against a true coverage of "
         f"{percent(typical.detectable_coverage)} or a bias of {fixed(typical.detectable_bias, 2)} "
         "empirical SEs. A smaller shortfall could well go unnoticed."

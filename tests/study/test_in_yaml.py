@@ -180,11 +180,13 @@ def test_an_edit_reruns_only_the_method_that_it_touches(file, old, new, changed)
 def test_only_bayesian_methods_on_cmdstan_wait_for_the_compiler():
     assert set(BAYESIAN) == {name for name, method in METHODS.items() if method.bayesian}
     append(YAML, "  Stan: {method: nma}\n  Inside: {method: nma, sampler: {engine: embedded}}\n")
+    append(YAML, "  Mine: {function: mine.estimate}\n")
+    write("mine.py", "import itclab.simulation.estimators\n")
     study = open_study("small", scale="extended")
     assert {s.method for key, s in study.scenarios.items() if study.fit_code(key).compiled} == {
         "Stan"
     }
-    assert len(study.jobs) == 1 + 1 + 10 + 10
+    assert len(study.jobs) == 1 + 1 + 10 + 10 + 1
 
 
 @pytest.mark.parametrize(
@@ -212,6 +214,17 @@ def test_an_error_has_its_line_and_is_told_once(old, new, message):
     with pytest.raises(InputError) as caught:
         open_study("small")
     assert sum(bool(re.search(message, each)) for each in caught.value.problems) == 1, caught.value
+
+
+def test_a_method_that_cannot_run_is_refused_with_its_line():
+    edit(YAML, "{method: maic}", "{method: maic, match: {age: [mean]}}")
+    with pytest.raises(InputError, match=r"methods.Weighted.*age.*\(line 17\)"):
+        checks.check(study := open_study("small"))
+    assert not study.checked_file.exists()
+
+
+def test_a_scripted_study_does_not_depend_on_the_generator():
+    assert not [name for name in open_study("means").sources.code if ".simulation" in name]
 
 
 def test_an_error_in_a_scripted_study_has_its_line():

@@ -1,7 +1,6 @@
 """A study without scripts, through the real Snakefile: the one in docs/new-study.md."""
 
 import re
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -36,15 +35,10 @@ def test_the_guide_leads_from_nothing_to_a_paper_and_a_new_method_runs_alone(tmp
     before, rows = stamps(tmp_path), pd.read_parquet(tmp_path / ROWS)
     edit(file, "methods:\n", "methods:\n  Again: {method: bucher}\n")
     output = snakemake(tmp_path, ROWS)
-    assert len(re.findall(r"^(?:local)?rule fit:", output, re.MULTILINE)) == 1
+    (waited_for,) = re.findall(r"rule fit:\s+input: (.*)", output)
+    assert "/checked/" in waited_for
     assert before.items() < stamps(tmp_path).items()
     now = pd.read_parquet(tmp_path / ROWS)
     assert_frame_equal(now[now.method != "Again"].reset_index(drop=True), rows, check_like=True)
     again, bucher = (now.estimate[now.method == name].tolist() for name in ("Again", "Bucher"))
     assert again == bucher
-
-    edit(file, "modifiers: [x1]", "modifiers: [x9]")
-    shutil.rmtree(results.folder / "jobs")
-    line = file.read_text().split("[x9]")[0].count("\n") + 1
-    assert re.search(rf"x9.*\(line {line}\)", snakemake(tmp_path, ROWS, succeeds=False))
-    assert not stamps(tmp_path)

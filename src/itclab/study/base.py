@@ -6,6 +6,7 @@ The Snakefile imports this, so it must stay free of NumPy and pandas.
 import importlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -118,6 +119,11 @@ class Study(ABC):
     def script(self, name: str) -> ModuleType:
         """Import the module of a stage."""
         return importlib.import_module(self.module(name))
+
+    def using_engine(self, scenario: str) -> AbstractContextManager[None]:
+        """Give a scenario's fits the run's engine, or the embedded one if none was compiled."""
+        engine = self.run.engine if self.fit_code(scenario).compiled else "embedded"
+        return self.run.model_copy(update={"engine": engine}).using_engine()
 
     def most_replicates(self, scenario: str, wanted: int, scale: Scale) -> int:
         """Give how many of the wanted replicates a scenario is run on."""

@@ -78,7 +78,7 @@ def _run_block(study: Study, block: Block, progress: JobProgress, guard: Guard) 
     if missing:
         study.script("replicate")  # importing it is part of the start, not of the fits
         starting, before, numbers = start_up(), cpu_seconds(), progress.track(sorted(missing))
-        with study.run.using_engine():
+        with study.using_engine(block.scenario):
             rows = study.rows(block.scenario, numbers)
         cost = Cost(len(missing), cpu_seconds() - before, starting)
         guard.check()

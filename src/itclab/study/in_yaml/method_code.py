@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from itclab.study.base import FitCode
 from itclab.study.config import Run
-from itclab.study.fingerprint import STAN_MODULE, digest, stan_digest
+from itclab.study.fingerprint import digest, stan_digest
 from itclab.study.in_yaml.designs import Method
 from itclab.study.software import fit_software
 from itclab.study.sources import Sources, files_named_in, method_sources
@@ -52,8 +52,10 @@ def method_code(recipe: Recipe, run: Run) -> FitCode:
     library = _library()
     own = _own_sources(recipe)
     sources = Sources(library.code | own.code, own.files, library.libraries | own.libraries)
-    uses_stan = recipe.bayesian or STAN_MODULE in own.code
-    engine = (recipe.engine or run.engine) if uses_stan else None
+    # Through the library, a user's code can reach Stan. It seldom does without naming a method.
+    uses_stan = recipe.bayesian or "itclab" in own.code
+    default = run.engine if recipe.bayesian or _names_bayesian(own) else "embedded"
+    engine = (recipe.engine or default) if uses_stan else None
     software = fit_software(sources, dict(recipe.programs), cmdstan=engine == "cmdstan")
     for program in recipe.command[:1]:
         # A script of the user's is followed as a file, and may not know `--version`.
@@ -69,6 +71,12 @@ def method_code(recipe: Recipe, run: Run) -> FitCode:
 def _library() -> Sources:
     """Give the code that generates and fits for every method."""
     return method_sources([FITS_MODULE], [])
+
+
+def _names_bayesian(sources: Sources) -> bool:
+    names = re.compile(rf"(?<![a-z])({'|'.join(BAYESIAN)})(?![a-z])".encode())
+    own = (file for name, file in sources.code.items() if not name.startswith("itclab"))
+    return any(names.search(file.read_bytes()) for file in own)
 
 
 def _own_sources(recipe: Recipe) -> Sources:

@@ -121,9 +121,8 @@ class Study(ABC):
         return importlib.import_module(self.module(name))
 
     def using_engine(self, scenario: str) -> AbstractContextManager[None]:
-        """Give a scenario's fits the run's engine, or the embedded one if none was compiled."""
-        engine = self.run.engine if self.fit_code(scenario).compiled else "embedded"
-        return self.run.model_copy(update={"engine": engine}).using_engine()
+        """Choose the engine, for a while, of a scenario's fits that name none of their own."""
+        return self.run.using_engine()
 
     def most_replicates(self, scenario: str, wanted: int, scale: Scale) -> int:
         """Give how many of the wanted replicates a scenario is run on."""

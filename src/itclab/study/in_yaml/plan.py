@@ -5,6 +5,7 @@ The Snakefile imports this, so it must stay free of NumPy and pandas.
 
 import json
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -120,6 +121,11 @@ class YamlStudy(Study):
         if self.scenarios[scenario].sampled:
             return BAYESIAN_JOB
         return FREQUENTIST_JOB if estimator.method else USERS_JOB
+
+    def using_engine(self, scenario: str) -> AbstractContextManager[None]:
+        """Give a scenario's fits the run's engine, or the embedded one if none was compiled."""
+        engine = self.run.engine if self.fit_code(scenario).compiled else "embedded"
+        return self.run.model_copy(update={"engine": engine}).using_engine()
 
     def most_replicates(self, scenario: str, wanted: int, scale: Scale) -> int:
         """Apply the method's cap."""

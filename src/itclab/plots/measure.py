@@ -107,7 +107,7 @@ def plot_measure(
             figure, axes = _rows(table, [f for f in varied if f != panels], panels, series, label)
         keys = {level_text(name): style.key(**_look(i)) for i, name, _ in series}
         if layout == "rows" and table.value.isna().any():
-            keys["Not estimable"] = style.key(style.GREY, "x")
+            keys["None (in the margin)"] = style.key(style.GREY, "x")
         style.legend(figure, {**keys})
     if layout == "rows" and not log:  # a logarithmic measure may be in each panel's own units
         for ax in axes[1:]:
@@ -190,9 +190,10 @@ def _rows(
     )
     centres = dict(zip(present, np.cumsum(heights) - heights / 2, strict=True))
     shown = list(titles.unique())
-    width = style.DOUBLE_COLUMN if len(shown) > 1 else style.ONE_AND_A_HALF_COLUMNS
     step = np.clip(_PAGE / heights.sum(), *_STEPS)
-    figure = Figure((width, max(step * heights.sum(), 1.2) + 0.8), layout="constrained")
+    figure = Figure(
+        (style.DOUBLE_COLUMN, max(step * heights.sum(), 1.2) + 0.8), layout="constrained"
+    )
     axes = list(figure.subplots(1, len(shown), sharey=True, squeeze=False).flat)
     for ax, title in zip(axes, shown, strict=True):
         for centre, height in list(zip(centres.values(), heights, strict=True))[::2]:
@@ -207,9 +208,17 @@ def _rows(
             )
             ax.errorbar(own.value, y, xerr=_Z * own.se, ls="", lw=0.8, markersize=2.8, **_look(i))
             absent = y[own.value.isna().to_numpy()]
+            if not absent.size:
+                continue
             edge = ax.get_yaxis_transform()
             ax.scatter(
-                [0.03] * len(absent), absent, s=10, c=method_colour(i), marker="x", transform=edge
+                [-0.02] * len(absent),
+                absent,
+                s=10,
+                c=method_colour(i),
+                marker="x",
+                transform=edge,
+                clip_on=False,
             )
         ax.set_title(style.plain(title.replace(" = ", ":\n")), loc="left", fontsize=8, y=1, pad=4)
         ax.locator_params(axis="x", nbins=4 if len(shown) < 4 else 3)

@@ -44,6 +44,8 @@ def figures(reader: Reader) -> dict[str, Figure]:
 
 def sheets(record: Record, part: Part) -> Iterator[Sheet]:
     """List the figures of some arms."""
+    if len(record.parts) > 1 and part.cells.scenario.nunique() == 1:
+        return  # its table says it all
     # Criteria bound the standardised bias, which also compares across outcomes.
     raw = part.one_scale and not record.criteria
     measures = ["bias" if raw else "standardised_bias", "coverage"]

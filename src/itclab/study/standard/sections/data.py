@@ -24,6 +24,8 @@ _OPTIONAL = {
     "predictor_scale": "Scale of the predictor, s",
     "heterogeneity": "SD of effects between trials",
 }
+# Other outcomes have no such facts, rather than the defaults.
+_OF_TIMES = (("Weibull shape", ""), ("Censoring", ""))
 
 type Facts = dict[tuple[str, str], str]
 
@@ -46,7 +48,8 @@ def data(record: Record) -> str:
         "factors, of which every combination is a scenario.",
         table(
             [{"Setting": name, "Value": value} for (name, _), value in model.items()],
-            f"The model{where}. A factor that sets a value is in brackets.",
+            f"The model{where}. A factor that sets a value is in brackets, and a setting that is "
+            "not shown has its default.",
             "model",
         ),
         table(rows, f"The trials{where}.", "trials"),
@@ -166,6 +169,8 @@ def _across(designs: list[Design], describe: Callable[[Simulate], Facts]) -> Fac
     facts = {}
     for key in dict.fromkeys(key for own in each for key in own):
         values = [own.get(key, "default") for own in each]
+        if key in _OF_TIMES and len(known := {own[key] for own in each if key in own}) == 1:
+            values = list(known)
         if len(distinct := list(dict.fromkeys(values))) == 1:
             facts[key] = values[0]
             continue

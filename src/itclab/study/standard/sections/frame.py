@@ -49,6 +49,7 @@ def summary(record: Record) -> str:
             f"The methods declined {percent(cells.failures.sum() / cells.replicates.sum())} of "
             f"the analyses, and {escape(shares.idxmax())} most often ({percent(shares.max())})."
         )
+    size += " Each method in each scenario is one cell." * bool(record.criteria)
     findings = [headline(record)] if record.criteria else _faults(cells)
     findings += [_accuracy(record), _widths(cells), declines]
     return join(size, "\n".join(f"- {each}" for each in findings if each))

@@ -184,6 +184,8 @@ def _figures(record: Record, part: Part) -> str:
             notes.append("Dashed lines are the criteria.")
         cited.setdefault(sheet.measure, f"@fig-{sheet.name}")
         blocks.append(f"![{' '.join(notes)}](figures/{sheet.name}.png){{#fig-{sheet.name}}}")
+    if not blocks:
+        return ""
     names = {"standardised_bias": "bias", "empirical_se": "empirical SE", "declined": "declines"}
     shown = listed(f"{names.get(m, m.replace('_', ' '))} ({fig})" for m, fig in cited.items())
     return join(f"The figures show every scenario's {shown}.", *blocks)

@@ -114,7 +114,7 @@ class Sources(NamedTuple):
         if self.contrasts is None:
             return self
         given = self._given()
-        armed = [key for key in ("ipd", "agd") if key in given]
+        armed: list[str] = [key for key in ("ipd", "agd") if key in given]
         twice = {study for key in armed for study in given[key].study.unique()}
         if not (twice := twice & set(self.contrasts.study)):
             return self

@@ -108,7 +108,7 @@ def _posterior(blocks: Blocks, scale: float) -> tuple[np.ndarray, np.ndarray]:
     for _ in range(2):
         taus = np.exp(grid := np.linspace(low, high, NODES))
         log_prior = grid - (PRIOR_DF + 1) / 2 * np.log1p((taus / scale) ** 2 / PRIOR_DF)
-        density = log_prior + [blocks.restricted_log_likelihood(tau) for tau in taus]
+        density = log_prior + blocks.restricted_log_likelihood(taus)
         kept = np.flatnonzero(density > density.max() - NEGLIGIBLE).tolist()
         low, high = grid[max(kept[0] - 1, 0)], grid[min(kept[-1] + 1, NODES - 1)]
     return taus, softmax(density)

@@ -63,6 +63,9 @@ def _normal(design: Design, peak: Laplace) -> Whitening:
         values, axes[np.ix_(own, own)] = np.linalg.eigh(marginal[np.ix_(own, own)])
         information[own] = np.maximum(values - sd**-2.0, 0)
     score = marginal @ mode[n:] @ axes
+    # A likelihood that slopes but is flat at the mode would otherwise seem to rise without end,
+    # and call for a vast SD.
+    information = np.maximum(information, np.minimum(score**2, sds[design.scale_of] ** -2.0) / 4)
 
     # Intercepts come first in an upper triangle, so each has an axis to itself, with its own skew.
     rotation = block_diag(root[:n, :n], axes)

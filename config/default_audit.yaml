@@ -6,7 +6,7 @@ aims: >-
   ones where the trials' populations are alike, and the adjusted ones where all effect modifiers are
   measured. It may decline to answer if it says why. Declines and the intervals' widths are reported,
   so that neither silence nor vagueness can pass for success.
-criteria: {least_coverage: 0.92, most_bias: 0.25}
+criteria: {least_coverage: 0.92, most_bias: 0.25, least_answers: 80}
 notes:
   - >-
     One setting differs from the defaults. The Bayesian fits take 1,000 draws, where an analyst gets

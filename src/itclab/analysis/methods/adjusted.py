@@ -243,8 +243,11 @@ class Maic(Adjustment):
     def trials(self, problem: Problem, place: Destination, estimand: Estimand) -> AdjustedTrials:
         """Set up `itclab.methods.anchored.maic`."""
         target, settings = place.study or place.population, problem.settings
-        options = {"anchor": settings.anchor, "own_trials": settings.own_trials}
-        return anchored.by_weighting(problem.network, target, **options | _weighting(problem))
+        options = _weighting(problem) | {
+            "anchor": settings.anchor,
+            "own_trials": settings.own_trials,
+        }
+        return anchored.by_weighting(problem.network, target, **options)
 
     def pool(self, results: Results, place: Destination, estimand: Estimand) -> Bridge:
         """Fit `itclab.methods.component.component_maic`."""

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from itclab.study.keys import quantity_key, split_key
 
 if TYPE_CHECKING:
-    from itclab.study.plan import Study
+    from itclab.study.in_yaml.plan import YamlStudy as Study
 
 # Those of each cell: a method in a scenario of an arm.
 MEASURES = (

@@ -15,7 +15,7 @@ from itclab.study.standard.keys import JUDGEMENTS, MEASURES, VERDICT_COUNTS, des
 from itclab.study.standard.verdicts import judge
 
 if TYPE_CHECKING:
-    from itclab.study.plan import Study
+    from itclab.study.in_yaml.plan import YamlStudy as Study
 
 _NUMBER = re.compile(r"(?<![\w.])[-−]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?")
 _UNEXPLAINED = "no finite estimate and interval, and no reason given"

@@ -58,17 +58,23 @@ def run_mlnmr(results: Results, progress: Progress) -> None:
     other = _other_model(results, "mlnmr", progress)
     for name, target in targets.items():
         progress(f"Carrying mlnmr to {name}")
-        with results.estimating("mlnmr", name, "conditional") as found:
-            found.append(_conditional(results, "mlnmr", name, target, fit))
-            _add_tipping(results, fit, found[0], name, "conditional")
-        add_marginal(results, fit, "mlnmr", name, "effects")
-        add_curves(results, "mlnmr", name)
+        add_target(results, "mlnmr", name)
         if other:
             with results.estimating("mlnmr", name, "conditional", name=OTHER_MODEL) as found:
                 effects = conditional_effects(other, target.population, level=settings.level)
                 found.append(_flagged(other, effects))
             if _donor(other, target, "link"):
                 add_marginal(results, other, "mlnmr", name, OTHER_MODEL, ["link"])
+
+
+def add_target(results: Results, method: str, name: str) -> None:
+    """Add a method's fitted effects in a target, on every measure, with its ranks and curves."""
+    fit, target = results.fits[method], results.problem.targets[name]
+    with results.estimating(method, name, "conditional") as found:
+        found.append(_conditional(results, method, name, target, fit))
+        _add_tipping(results, fit, found[0], name, "conditional")
+    add_marginal(results, fit, method, name, "effects")
+    add_curves(results, method, name)
 
 
 def _other_model(results: Results, method: str, progress: Progress) -> Fit | None:

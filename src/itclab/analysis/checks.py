@@ -42,7 +42,7 @@ def check_fits(results: Results, progress: Progress) -> None:
         checks = {name: getattr(fit.diagnostics, name) for name in SAMPLER}
         checks |= {"draws": len(fit.coefficients), "problems": "; ".join(fit.diagnostics.problems)}
         results.add("sampler", pd.DataFrame([checks]), method=method)
-        results.add("parameters", _parameters(fit, problem), method=method)
+        results.add("parameters", parameter_table(fit, problem), method=method)
         results.add("dic", _criterion(fit := fit.thinned()), method=method)
         if sum(len(arm.size) for arm in fit.network.arms) <= MOST_LOO_ROWS:
             points[method] = pointwise(fit)
@@ -143,7 +143,8 @@ def _dispersion(fit: Fit) -> str:
     return text + "; published counts are assumed to be as dispersed as theirs" * published
 
 
-def _parameters(fit: Fit, problem: Problem) -> pd.DataFrame:
+def parameter_table(fit: Fit, problem: Problem) -> pd.DataFrame:
+    """Summarise each parameter, against the reference, beside its convergence."""
     draws, level = against(fit, problem.reference), problem.settings.level
     table = convergence(fit, draws).set_index("parameter")
     lower, upper = (draws.quantile((1 + side * level) / 2) for side in (-1, 1))

@@ -83,7 +83,7 @@ def add_checks(results: Results, checked: Results) -> None:
         for rows in parts:
             fit = mixtures.get(rows.method.iloc[0]) if "method" in rows else None
             if fit and name == "parameters":
-                table = checks._parameters(fit, results.problem)
+                table = checks.parameter_table(fit, results.problem)
                 results.add(name, table, method=rows.method.iloc[0])
             elif fit and name == "sampler":
                 own = {key: getattr(fit.diagnostics, key) for key in checks.SAMPLER}
@@ -105,12 +105,8 @@ def _refit(problem: Problem, number: int, draws: int) -> Results:
 def _add_mixed(results: Results, method: str, first: Results, fit: MixedFit) -> None:
     """Carry the mixture to each target. What that does not give is the first imputation's."""
     carried = Results(first.problem, {method: fit})
-    for name, target in first.problem.targets.items():
-        with carried.estimating(method, name, "conditional") as found:
-            found.append(bayesian._conditional(carried, method, name, target, fit))
-            bayesian._add_tipping(carried, fit, found[0], name, "conditional")
-        bayesian.add_marginal(carried, fit, method, name, "effects")
-        bayesian.add_curves(carried, method, name)
+    for name in first.problem.targets:
+        bayesian.add_target(carried, method, name)
     note = f"draws mixed over {len(fit.parts)} imputations"
     for name, parts in (carried.recorded | first.recorded).items():
         if name == "remarks":

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from itclab import InputError, Network, Population, bucher, load, prepare, stc
+from itclab.analysis.terminal import overview
 from itclab.data.eligibility import included
 
 COVARIATES = {"age": "normal", "stage": "categorical", "smoker": "bernoulli"}
@@ -249,3 +250,12 @@ def test_an_unknown_target_is_refused_beside_a_table_without_treatments():
     settings["targets"] = {"theirs": {"study": "U"}}
     tables = {"ipd": patients(), "contrasts": table(RATIO), "agd_covariates": table(BASELINE)}
     assert "targets.theirs.study is U" in refusal(prepare, settings, **tables)
+
+
+def test_the_check_counts_those_left_out_and_warns_of_a_level_without_a_share():
+    settings = {"outcome": "binary", "covariates": COVARIATES, "methods": ["bucher"]}
+    baseline = table(BASELINE.replace("20%,50%,30%", "40%,60%,"))
+    tables = {"ipd": patients(), "contrasts": table(RATIO), "agd_covariates": baseline}
+    text = overview(prepare(settings | {"include": {"age": {"max": 65}}}, **tables))
+    assert "age at most 65" in text
+    assert "WARNING: study T is taken to have no patient with stage III" in text

@@ -49,7 +49,7 @@ def run_mlnmr(results: Results, progress: Progress) -> None:
     """Fit the network meta-regression, and give its effects in every target."""
     targets, settings = results.problem.targets, results.problem.settings
     try:
-        fit = results.fits["mlnmr"] = fit_model(results, "mlnmr", settings.model)
+        results.fits["mlnmr"] = fit_model(results, "mlnmr", settings.model)
     except (InputError, FitError) as error:
         for name in targets:
             with results.estimating("mlnmr", name, "conditional"):

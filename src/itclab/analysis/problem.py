@@ -122,7 +122,7 @@ class Problem:
     def warnings(self) -> list[str]:
         """The parts of the `reading` that must not go unnoticed."""
         rows = self.reading.itertuples()
-        return [f"{row.file}: {row.reading}" for row in rows if row.warning]
+        return [": ".join(filter(None, [row.file, row.reading])) for row in rows if row.warning]
 
     @property
     def ids(self) -> dict[tuple[str, str], np.ndarray]:

@@ -35,6 +35,8 @@ def overview(problem: Problem) -> str:
             lines.append(f"  {key or 'all tables'}" + (f" ({file})" if file != key else ""))
             lines += [f"    - {reading}" for reading in rows.reading]
         parts.append("\n".join(lines))
+    if len(problem.excluded):
+        parts.append(f"Entry criteria\n{_text(problem.excluded)}")
     if problem.imputations:
         title = f"Covariates that are imputed, {len(problem.imputations)} times"
         parts.append(f"{title}; the means above are the first's\n{_text(problem.imputed)}")

@@ -83,7 +83,7 @@ class Adjustment(Method):
             effects = trials.effects(settings.treatment_effects, settings.level)
             if pure and any(anchored.MIXED_ESTIMANDS in note for note in effects.note):
                 raise FitError(NO_CONDITIONAL)
-            groups = [arms for used in trials.used().values() for arms in used]
+            groups = [tuple(arms) for used in trials.used().values() for arms in used]
         return row_of(effects, question) | self.extras(problem, place, groups)
 
     def kind_given(self, problem: Problem, asked: str) -> Estimand:
@@ -243,7 +243,7 @@ class Maic(Adjustment):
     def trials(self, problem: Problem, place: Destination, estimand: Estimand) -> AdjustedTrials:
         """Set up `itclab.methods.anchored.maic`."""
         target, settings = place.study or place.population, problem.settings
-        options = _weighting(problem) | {
+        options: dict[str, Any] = _weighting(problem) | {
             "anchor": settings.anchor,
             "own_trials": settings.own_trials,
         }

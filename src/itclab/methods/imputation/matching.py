@@ -40,11 +40,11 @@ def chained_donors(
     """
     gaps = np.array([np.isnan(x).any(axis=1) for x in covariates])
     donors = np.tile(np.arange(len(arms)), (len(covariates), 1))
-    incomplete = np.flatnonzero(gaps.any(axis=1))
+    incomplete = np.flatnonzero(gaps.any(axis=1)).tolist()
     for j in incomplete:
         donors[j, gaps[j]] = rng.choice(np.flatnonzero(~gaps[j]), gaps[j].sum())
     complete = [outcomes, np.eye(arms.max() + 1)[arms]]
-    for j in incomplete.tolist() * (SWEEPS if len(incomplete) > 1 else 1):
+    for j in incomplete * (SWEEPS if len(incomplete) > 1 else 1):
         others = [x[donors[k]] for k, x in enumerate(covariates) if k != j]
         predictors = np.hstack([*others, *complete])
         for known, lacking in _groups(gaps[j], arms):

@@ -6,7 +6,7 @@ fit's gates or special rules is handed back, to go by the general route.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -130,7 +130,7 @@ class Batched:
         published = theirs.contrast(self.link.name, ours if as_totals else None)
         own, ordinary, extras = self.METHODS[self.settings.methods[0]](self, ours, theirs)
         for leg in own, published:
-            ordinary = ordinary & np.isfinite(leg).all(axis=0) & (leg.se > 0)
+            ordinary = ordinary & np.isfinite(leg.estimate + leg.se) & (leg.se > 0)
             if not self.link.linear:
                 ordinary &= (np.abs(leg) < LARGEST).all(axis=0)
         ordinary &= self._readable(theirs)
@@ -159,8 +159,12 @@ class Batched:
     def _weighted(self, ours: Stack, theirs: Stack) -> Adjusted:
         (mean, sd), link, match = _population(theirs), self.link.name, self.settings.match
         reports = self.simulate.studies[self.theirs[0]].reports
+        # Each summary is a column, with a row for each replicate.
+        given: list[Any] = [
+            {"mean": mean[:, [j]], "sd": sd[:, [j]]} for j in range(len(self.kinds))
+        ]
         excesses = [
-            kind.excess(key, ours.x[..., j, None], {"mean": mean[:, [j]], "sd": sd[:, [j]]})
+            kind.excess(key, ours.x[..., j, None], given[j])
             for j, (name, kind) in enumerate(self.kinds.items())
             for key in kind.summaries
             if key in reports and (match is None or key in spelled(kind, match.get(name, ())))

@@ -26,7 +26,7 @@ NOTHING = pd.DataFrame()
 
 def analysis_keys(estimator: Estimator, simulate: Simulate, estimand: Estimand) -> dict[str, Any]:
     """Return the YAML, less its tables, that an analyst would write for a replicate."""
-    keys = {
+    keys: dict[str, Any] = {
         "outcome": simulate.outcome,
         "link": simulate.link,
         "covariates": simulate.covariates,

@@ -94,11 +94,11 @@ def manuscript_problems(study: "Study") -> Iterator[str]:
     left_out = set(study.config.arms) - {design[0] for design in designs_run(study)}
     for tree in trees:
         for call, conditional in _calls(tree, papers):
-            levels = {each.arg: _level(each.value) for each in call.keywords}
+            asked = {each.arg: _level(each.value) for each in call.keywords}
             # A manuscript may well ask whether an arm was run before it reports on it.
-            if conditional and levels.get("arm") in left_out:
+            if conditional and asked.get("arm") in left_out:
                 continue
-            if problem := _problem(call, levels, known):
+            if problem := _problem(call, asked, known):
                 yield f"{path}, line {call.lineno}: {problem}"
 
 

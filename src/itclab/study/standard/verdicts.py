@@ -51,7 +51,7 @@ def judge(cells: pd.DataFrame, criteria: Criteria) -> pd.DataFrame:
         "too few answers": cells.answers < criteria.least_answers,
         "borderline": outside.any(axis=0),
     }
-    level = criteria.alpha / max(np.isfinite(p).sum(), 1)
+    level = criteria.alpha / max(int(np.isfinite(p).sum()), 1)
     return pd.DataFrame(
         {
             "verdict": np.select(list(conditions.values()), list(conditions), "passes"),

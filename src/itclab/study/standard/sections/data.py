@@ -138,7 +138,7 @@ def _model(simulate: Simulate) -> Facts:
 
 
 def _trials(simulate: Simulate) -> Facts:
-    facts = {}
+    facts: Facts = {}
     for name, trial in simulate.trials.items():
         sds = [
             "set by the mean" if MARGIN_FACTS[margin].binary else sd

@@ -166,7 +166,7 @@ def _trend(cells: pd.DataFrame, part: Part) -> str:
 
 
 def _figures(record: Record, part: Part) -> str:
-    blocks, cited = [], {}
+    blocks, cited = [], dict[str, str]()
     for sheet in sheets(record, part):
         notes = [f"{LABELS[sheet.measure]}{', continued' * (sheet.measure in cited)}."]
         if sheet.measure not in ("median_width", "declined"):

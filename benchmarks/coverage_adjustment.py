@@ -107,7 +107,7 @@ def simulate(design: Design, methods: list[str], replicates: int, seed: int) -> 
             if method == "STC" or ess >= LEAST_ESS:
                 try:
                     estimate, se = map(float, fits[method]())
-                except (FitError, InputError):
+                except FitError, InputError:
                     estimate = se = np.nan
                 rows.append((method, ess, estimate - truth, se))
     return pd.DataFrame(rows, columns=["method", "ess", "error", "se"])

@@ -2,7 +2,7 @@
 # Python libraries come from PyPI, at the versions in pins.txt.
 channels: [conda-forge]
 dependencies:
-  - python=3.12
+  - python=3.14
   - pip
   - cmdstan=2.39
   - quarto=1.9

@@ -25,32 +25,29 @@ dependencies:
   - libhwloc==2.13.0
   - libiconv==1.18
   - liblzma==5.8.3
-  - libnsl==2.0.1
-  - libpython==3.12.15
+  - libmpdec==4.0.0
+  - libpython==3.14.8
   - libsanitizer==14.4.0
   - libsqlite==3.54.1
   - libstdcxx==16.2.0
   - libstdcxx-devel_linux-64==14.4.0
   - libuuid==2.42.4
-  - libxcrypt==4.4.38
   - libxml2==2.15.4
   - libxml2-16==2.15.4
   - libzlib==1.3.2
   - make==4.4.1
   - ncurses==6.6
   - openssl==3.6.5
-  - packaging==26.3
   - pandoc==3.8.3
   - pip==26.2.1
-  - python==3.12.15
+  - python==3.14.8
+  - python_abi==3.14
   - quarto==1.9.38
   - readline==8.3
-  - setuptools==84.0.0
   - sysroot_linux-64==2.17
   - tbb==2023.1.0
   - tbb-devel==2023.1.0
   - tk==8.6.13
   - typst==0.14.2
   - tzdata==2026c
-  - wheel==0.48.0
   - zstd==1.5.7

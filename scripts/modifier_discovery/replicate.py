@@ -27,7 +27,9 @@ def analyse_batch(replicates: list[Replicate]) -> list[list[dict[str, Any]]]:
     """Give each replicate a row of scores for each model and penalty, or each stable rule."""
     if replicates[0].analysis.selector == "subsampling":
         return [_stability_selection(replicate) for replicate in replicates]
-    return [rows for chunk in batched(replicates, CHUNK) for rows in _analyse_chunk(chunk)]
+    return [
+        rows for chunk in batched(replicates, CHUNK, strict=False) for rows in _analyse_chunk(chunk)
+    ]
 
 
 def score_sets(first: np.ndarray, second: np.ndarray, modifiers: int) -> dict[str, np.ndarray]:

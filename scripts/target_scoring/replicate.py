@@ -54,7 +54,9 @@ def estimate(design: Design, factors: DataFactors, trials: Sequence[Trials]) -> 
 
 def analyse_batch(replicates: Sequence[Replicate]) -> list[list[dict[str, Any]]]:
     """Give each replicate a row for each method. One method's failure spares the others."""
-    analysed = [rows for block in batched(replicates, BLOCK) for rows in _analyse_block(block)]
+    analysed = [
+        rows for block in batched(replicates, BLOCK, strict=False) for rows in _analyse_block(block)
+    ]
     if replicates[0].analysis.with_mlnmr:
         # Imported here, so that the other arm's jobs do not wait for the sampler's libraries.
         from scripts.target_scoring.mlnmr import mlnmr_row

@@ -23,7 +23,7 @@ README = """\
 # Studies of population-adjusted indirect comparisons
 
 Written by `itclab init`. Run these here, in an environment with itclab {version}. The papers
-also need Quarto, and Bayesian methods CmdStan.
+also need its extra `studies` and Quarto, and Bayesian methods CmdStan.
 
 ```sh
 {commands}```

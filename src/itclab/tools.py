@@ -41,7 +41,7 @@ def cmdstan_version() -> str | None:
         makefile = Path(os.environ.get("CMDSTAN") or require_cmdstan(), "makefile").read_text(
             "utf-8"
         )
-    except (ToolError, OSError):
+    except ToolError, OSError:
         return None
     found = re.search(r"^CMDSTAN_VERSION\s*:=\s*(\S+)", makefile, re.MULTILINE)
     return found[1] if found else None
@@ -58,7 +58,7 @@ def program_version(*command: str) -> str | None:
         run = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=120, check=True
         )
-    except (OSError, subprocess.SubprocessError):
+    except OSError, subprocess.SubprocessError:
         return None
     found = re.search(rb"\d+(\.\d+)+(-\d+)?", run.stdout + run.stderr)
     return found[0].decode() if found else None

@@ -22,7 +22,8 @@ def imported(file):
 
 def test_every_import_is_a_declared_dependency():
     project = tomllib.loads((ORIGINAL / "pyproject.toml").read_text())["project"]
-    declared = {canonicalize_name(Requirement(line).name) for line in project["dependencies"]}
+    lines = [*project["dependencies"], *project["optional-dependencies"]["studies"]]
+    declared = {canonicalize_name(Requirement(line).name) for line in lines}
     files = [file for name in ("src", "scripts") for file in (ORIGINAL / name).rglob("*.py")]
     modules = {module for file in files for module in imported(file)} - OWN
     providers = packages_distributions()

@@ -84,7 +84,7 @@ def test_an_analyst_needs_nothing_but_pip(python, bare_python, tmp_path, name):
     file = tmp_path / "study/config/analyses" / name / "analysis.yaml"
     settings = yaml.safe_load(file.read_bytes()) | {"title": "τ ≥ 0", "sampler": {"draws": 200}}
     file.write_bytes(yaml.safe_dump(settings, allow_unicode=True).encode())
-    absent = dict.fromkeys(["cmdstanpy", "snakemake", "fcntl", "termios"])
+    absent = dict.fromkeys(["cmdstanpy", "snakemake", "IPython", "fcntl", "termios"])
     script = f"import sys; sys.modules.update({absent}); from itclab.cli import app; app()"
     strict = ["-X", "warn_default_encoding", "-X", "utf8=0"]
     ascii_only = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0"}

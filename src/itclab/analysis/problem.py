@@ -71,7 +71,7 @@ class Problem:
         default_factory=lambda: pd.DataFrame(columns=["file", *Note._fields])
     )
     excluded: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=EXCLUDED))
-    imputations: tuple["Problem", ...] = ()
+    imputations: tuple[Problem, ...] = ()
     imputed: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __repr__(self) -> str:
@@ -103,7 +103,7 @@ class Problem:
             self.imputed.covariate
         )
 
-    def on(self, network: Network) -> "Problem":
+    def on(self, network: Network) -> Problem:
         """Return the problem with other data. A target that is a study follows that study."""
         targets = {
             name: replace(target, population=network.population(target.study))

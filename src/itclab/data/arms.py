@@ -90,7 +90,7 @@ class ContrastArm(Arm):
 
 
 def individual_arms(
-    ipd: pd.DataFrame, outcome: "Outcome", covariates: Sequence[str]
+    ipd: pd.DataFrame, outcome: Outcome, covariates: Sequence[str]
 ) -> Iterator[PatientArm]:
     """Yield the arms of a table of patients."""
     for labels, response, size, follow_up, x in _patients(ipd, outcome, covariates):
@@ -99,7 +99,7 @@ def individual_arms(
         )
 
 
-def aggregate_arms(agd: pd.DataFrame, outcome: "Outcome") -> Iterator[Arm]:
+def aggregate_arms(agd: pd.DataFrame, outcome: Outcome) -> Iterator[Arm]:
     """Yield the arms of a table with a row for each, as yet without covariates."""
     if "n" not in agd:
         agd = agd.sort_values(["study", "treatment"])  # a sum's rounding depends on its order
@@ -112,7 +112,7 @@ def aggregate_arms(agd: pd.DataFrame, outcome: "Outcome") -> Iterator[Arm]:
         yield AggregateArm(row["study"], row["treatment"], *observed, row["n"], NONE, NONE)
 
 
-def reconstructed_arms(agd: pd.DataFrame, outcome: "Outcome") -> Iterator[Arm]:
+def reconstructed_arms(agd: pd.DataFrame, outcome: Outcome) -> Iterator[Arm]:
     """Yield published survival arms, as yet without covariates."""
     for labels, response, size, follow_up, _ in _patients(agd, outcome, []):
         yield AggregateArm(*labels, response, size, len(size), NONE, NONE, follow_up)
@@ -126,7 +126,7 @@ def pooled_moments(arms: Sequence[Arm]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _patients(
-    table: pd.DataFrame, outcome: "Outcome", covariates: Sequence[str]
+    table: pd.DataFrame, outcome: Outcome, covariates: Sequence[str]
 ) -> Iterator[tuple[tuple[str, str], np.ndarray, np.ndarray, FollowUp | None, np.ndarray]]:
     """Yield each arm's rows, sorted so that the table's order cannot reach a result."""
     columns = list(outcome.patient_layout.columns)

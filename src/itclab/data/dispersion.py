@@ -14,7 +14,7 @@ ENOUGH = 30  # patients, and events, for an arm to show its own dispersion
 NEGLIGIBLE = 1e-5
 
 
-def dispersions(network: "Network") -> dict[tuple[str, str], float]:
+def dispersions(network: Network) -> dict[tuple[str, str], float]:
     """Return, by study and treatment, the k with which a row's count has variance m + k m².
 
     Patients' k is the moment estimate about their arm's regression on the network's covariates,

@@ -85,7 +85,7 @@ def _parsing(name: str, kind: str) -> Iterator[None]:
     """Refuse a damaged file, for which the libraries raise errors of every type."""
     try:
         yield
-    except (InputError, PermissionError):
+    except InputError, PermissionError:
         raise
     except Exception as error:
         raise InputError(f"{name} is not {kind}, or is damaged or encrypted") from error

@@ -169,7 +169,7 @@ def _rows(sheet: Any, name: str) -> Iterator[Row]:
 
 
 def _batches(rows: Iterator[Row]) -> Iterator[Batch]:
-    for batch in batched(rows, BATCH):
+    for batch in batched(rows, BATCH, strict=False):
         lines, cells = zip(*batch, strict=True)
         yield np.array(lines), pa.array(cells, pa.list_(pa.large_string()))
 

@@ -11,18 +11,18 @@ if TYPE_CHECKING:
     from itclab.data.network import Network
 
 
-def single_arms(network: "Network") -> list[Arm]:
+def single_arms(network: Network) -> list[Arm]:
     """Return the arms that are their study's only one."""
     return [arms[0] for arms in map(network.arms_of, network.studies) if len(arms) == 1]
 
 
-def subnetwork_of(network: "Network") -> dict[str, int]:
+def subnetwork_of(network: Network) -> dict[str, int]:
     """Return the position of each treatment's sub-network, in the order of the treatments."""
     found = {name: i for i, names in enumerate(network.subnetworks) for name in names}
     return {name: found[name] for name in network.treatments}
 
 
-def fullest(network: "Network", studies: list[str]) -> str | None:
+def fullest(network: Network, studies: list[str]) -> str | None:
     """Return the study that best shows a baseline: with individual data if any, and the largest."""
 
     def merit(study: str) -> tuple[bool, float, float]:
@@ -34,7 +34,7 @@ def fullest(network: "Network", studies: list[str]) -> str | None:
     return max(shown, key=merit, default=None)
 
 
-def linked_studies(network: "Network") -> list[str]:
+def linked_studies(network: Network) -> list[str]:
     """Return the studies whose patients are taken to differ only in covariates and treatment.
 
     They are the single-arm trials, and one trial of each sub-network that has none. A sub-network
@@ -49,7 +49,7 @@ def linked_studies(network: "Network") -> list[str]:
     return sorted(studies)
 
 
-def baseline_groups(network: "Network") -> dict[str, list[Arm]]:
+def baseline_groups(network: Network) -> dict[str, list[Arm]]:
     """Return the arms that share each baseline, by name: a study's, or the linked studies'."""
     linked, groups = linked_studies(network), dict[str, list[Arm]]()
     for arm in network.arms:
@@ -57,19 +57,19 @@ def baseline_groups(network: "Network") -> dict[str, list[Arm]]:
     return groups
 
 
-def arms_with_baseline(network: "Network", study: str) -> list[Arm]:
+def arms_with_baseline(network: Network, study: str) -> list[Arm]:
     """Return the arms that have this study's baseline."""
     linked = linked_studies(network)
     return [arm for s in (linked if study in linked else [study]) for arm in network.arms_of(s)]
 
 
-def unanchored_pairs(network: "Network") -> np.ndarray:
+def unanchored_pairs(network: Network) -> np.ndarray:
     """Say for each pair of treatments if only the linked studies could compare them."""
     part = np.array(list(subnetwork_of(network).values()))
     return (part != part[:, None]) & bool(single_arms(network))
 
 
-def linking_problems(network: "Network") -> Iterator[str]:
+def linking_problems(network: Network) -> Iterator[str]:
     """Say why the single-arm trials cannot enter a network model."""
     single = single_arms(network)
     if network.anchored or not network.covariates:

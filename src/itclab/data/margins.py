@@ -35,4 +35,4 @@ def are_binary(kinds: Sequence[Covariate]) -> np.ndarray:
 def places(kinds: Sequence[Covariate]) -> list[slice]:
     """Return where each covariate's columns lie among them all."""
     ends = np.cumsum([0, *widths(kinds)]).tolist()
-    return list(map(slice, ends, ends[1:]))
+    return list(map(slice, ends[:-1], ends[1:], strict=True))

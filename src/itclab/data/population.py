@@ -149,6 +149,6 @@ class Population:
         for key in keys:
             try:
                 numbers.append(np.float64(self.implied.get(key, self.summaries.get(key, np.nan))))
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(f"the target needs a number for {key}") from None
         return np.array(numbers)

@@ -70,7 +70,7 @@ class Layout:
         default_factory=dict
     )
 
-    def plus(self, columns: dict[str, Rule]) -> "Layout":
+    def plus(self, columns: dict[str, Rule]) -> Layout:
         """Return the layout with more numeric columns."""
         return replace(self, columns=self.columns | columns)
 
@@ -78,7 +78,7 @@ class Layout:
 def patient_table(
     table: pd.DataFrame,
     name: str,
-    outcome: "Outcome",
+    outcome: Outcome,
     kinds: Mapping[str, Covariate],
     problems: list[str],
 ) -> pd.DataFrame:

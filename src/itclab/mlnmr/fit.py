@@ -110,7 +110,7 @@ class Fit:
         """What `prior_influence.influence` needs, to tell which priors matter."""
         return prior_scores(self.design, np.concatenate(self.chains))
 
-    def thinned(self, draws: int = 2000) -> "Fit":
+    def thinned(self, draws: int = 2000) -> Fit:
         """Keep every k-th draw, leaving from `draws` to twice as many, for a costly check."""
         return replace(self, chains=self.chains[:, :: max(len(self.coefficients) // draws, 1)])
 
@@ -123,7 +123,7 @@ class Fit:
         difference = slopes[network.index(treatment)] - slopes[network.index(network.anchor)]
         return self.coefficients @ difference
 
-    def to_arviz(self) -> "DataTree":
+    def to_arviz(self) -> DataTree:
         """Return the fit as ArviZ data, ready for its ``summary``, ``loo`` and ``compare``.
 
         ``posterior`` has a variable for each kind of parameter. ``log_likelihood`` has ``outcome``,
@@ -219,7 +219,7 @@ def fit_mlnmr(
                 if sampler.draws
                 else until_stable(design, engine.data, sample)
             )
-        except (FitError, np.linalg.LinAlgError):
+        except FitError, np.linalg.LinAlgError:
             if sampler.method == "nuts" or attempt > 1:
                 raise
             continue

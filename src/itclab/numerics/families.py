@@ -47,7 +47,7 @@ class Family:
     sandwich_prior: float
 
     def score_and_information(
-        self, link: "Link", response: np.ndarray, eta: np.ndarray
+        self, link: Link, response: np.ndarray, eta: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the score and Fisher information for the linear predictor, per unit of size."""
         mean = link.inverse(eta)

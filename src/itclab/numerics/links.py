@@ -92,7 +92,7 @@ class Attenuation:
     rate: float
 
     @classmethod
-    def of(cls, link: Link) -> "Attenuation":
+    def of(cls, link: Link) -> Attenuation:
         """Match the link, at even odds, to a probit."""
         half = np.array(0.5)
         pivot = link.forward(half)

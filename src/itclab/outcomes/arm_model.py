@@ -61,14 +61,14 @@ class ArmModel:
     """
 
     arm: Arm
-    outcome: "Outcome"
+    outcome: Outcome
     link: Link
     rule: Rule | None
     centre: np.ndarray
-    settings: "Model"
+    settings: Model
     scale: int | None = None
     dispersion: float = 0.0
-    hazard: "Basis | None" = None
+    hazard: Basis | None = None
 
     @property
     def covariates(self) -> Covariates:

@@ -63,7 +63,7 @@ class Extras(NamedTuple):
     terms: Sequence[Term] = ()
     residual_sds: Mapping[Label, Scale] = MappingProxyType({})
     dispersions: Mapping[Label, float] = MappingProxyType({})
-    bases: Mapping[str, "Basis"] = MappingProxyType({})
+    bases: Mapping[str, Basis] = MappingProxyType({})
 
 
 class Replicates(NamedTuple):
@@ -123,11 +123,11 @@ class Outcome(ABC):
             )
         return LINKS[name or links[0]]
 
-    def unit(self, network: "Network") -> float:
+    def unit(self, network: Network) -> float:
         """Return the size of an ordinary effect. A log ratio has no unit."""
         return 1.0
 
-    def extras(self, network: "Network", model: "Model", unit: float) -> Extras:
+    def extras(self, network: Network, model: Model, unit: float) -> Extras:
         """Return the parameters that it needs besides the linear predictor."""
         return Extras()
 

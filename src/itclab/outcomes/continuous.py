@@ -57,7 +57,7 @@ class Continuous(Outcome):
         se = pd.Series(arm.response).sem() if isinstance(arm, PatientArm) else arm.size[0] ** -0.5
         return {"mean": arm.response.mean(), "se": se}
 
-    def unit(self, network: "Network") -> float:
+    def unit(self, network: Network) -> float:
         """Return the outcome's SD within arms."""
         if not (arms := [arm for arm in network.arms if not isinstance(arm, ContrastArm)]):
             # Only the trials that can show heterogeneity set the scale of its prior.
@@ -70,7 +70,7 @@ class Continuous(Outcome):
         ]
         return float(np.sqrt(np.average(variances, weights=[arm.n for arm in arms]))) or 1.0
 
-    def extras(self, network: "Network", model: "Model", unit: float) -> Extras:
+    def extras(self, network: Network, model: Model, unit: float) -> Extras:
         """Return the residual SD of each arm that has individual data."""
         groups: dict[str, list[PatientArm]] = {}
         least = 1 + len(network.covariates) + LEAST_RESIDUAL_DF

@@ -51,7 +51,7 @@ class Count(Outcome):
         """Return the arm's events and exposure."""
         return super().describe(arm) | {"exposure": arm.size.sum()}
 
-    def extras(self, network: "Network", model: "Model", unit: float) -> Extras:
+    def extras(self, network: Network, model: Model, unit: float) -> Extras:
         """Return each arm's k, as the patients show it."""
         return Extras(dispersions=dispersions(network) if model.overdispersion else {})
 

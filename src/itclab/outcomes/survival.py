@@ -79,7 +79,7 @@ class Survival(Outcome):
         assert arm.follow_up
         return super().describe(arm) | {"follow_up": arm.follow_up.time.max()}
 
-    def extras(self, network: "Network", model: "Model", unit: float) -> Extras:
+    def extras(self, network: Network, model: Model, unit: float) -> Extras:
         """Return each study's basis, and the random walks that give its functions' weights."""
         found, sharers = bases(network, model.baseline), dict[str, list[int]]()
         for i, name in enumerate(_shape_names(network, model.baseline.per)):
@@ -151,7 +151,7 @@ class Survival(Outcome):
         yield Replicates("time", follow_up.time, np.minimum(events, censoring))
 
 
-def _shape_names(network: "Network", per: str) -> Iterator[str]:
+def _shape_names(network: Network, per: str) -> Iterator[str]:
     """Name each arm's baseline hazard. Single arms of one treatment have the same one."""
     single, linked = single_arms(network), linked_studies(network)
     for arm in network.arms:

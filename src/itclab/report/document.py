@@ -77,7 +77,7 @@ class Table:
     def rows(self) -> list[list[str]]:
         """The cells as a reader sees them."""
         rows = self.frame.itertuples(index=False, name=None)
-        return [list(map(printed, row, self.formats)) for row in rows]
+        return [list(map(printed, row, self.formats, strict=True)) for row in rows]
 
 
 @dataclass(frozen=True)

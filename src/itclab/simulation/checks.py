@@ -21,7 +21,7 @@ RESERVED = ("study", "treatment", "class", "id", "outcome", "exposure", "time", 
 RESERVED_IF_TIMED = ("entry", "interval_start", "censored", "CNSR")
 
 
-def simulate_problems(simulate: "Simulate") -> Iterator[Problem]:
+def simulate_problems(simulate: Simulate) -> Iterator[Problem]:
     """Yield the faults of a ``simulate`` block."""
     yield from _outcome_problems(simulate)
     yield from _label_problems(simulate)
@@ -42,7 +42,7 @@ def simulate_problems(simulate: "Simulate") -> Iterator[Problem]:
         yield ("trials",), f"a replicate would have {patients:,} patients; {limit}"
 
 
-def estimand_problems(simulate: "Simulate", estimand: "Estimand") -> Iterator[Problem]:
+def estimand_problems(simulate: Simulate, estimand: Estimand) -> Iterator[Problem]:
     """Yield the faults of an ``estimand`` block."""
     given = {arm for trial in simulate.studies.values() for arm in trial.allocation}
     for key, name in (("treatment", estimand.treatment), ("comparator", estimand.comparator)):
@@ -62,7 +62,7 @@ def estimand_problems(simulate: "Simulate", estimand: "Estimand") -> Iterator[Pr
         yield ("target",), f"trial {target} has no copies, so it cannot be the target"
 
 
-def _outcome_problems(simulate: "Simulate") -> Iterator[Problem]:
+def _outcome_problems(simulate: Simulate) -> Iterator[Problem]:
     facts = OUTCOME_FACTS[simulate.outcome]
     if simulate.link not in (None, *(links := facts.links.split())):
         needed = " or ".join(links)
@@ -79,7 +79,7 @@ def _outcome_problems(simulate: "Simulate") -> Iterator[Problem]:
         yield ("hazard", "cured"), f"a cured patient would be followed for ever; {advice}"
 
 
-def _label_problems(simulate: "Simulate") -> Iterator[Problem]:
+def _label_problems(simulate: Simulate) -> Iterator[Problem]:
     """Find names that a table of data could not hold, or could not tell apart."""
     copies = [copy for name, trial in simulate.trials.items() for copy in trial.names(name)]
     labels = {"trials": copies, "treatments": list(simulate.treatments)}
@@ -96,7 +96,7 @@ def _label_problems(simulate: "Simulate") -> Iterator[Problem]:
         yield ("covariates", name), f"a covariate cannot be called {name}, a column of its own"
 
 
-def _correlation_fault(simulate: "Simulate") -> str | None:
+def _correlation_fault(simulate: Simulate) -> str | None:
     matrix, size = simulate.copula, len(simulate.covariates)
     if not isinstance(simulate.correlation, list):
         least = -1 / max(size - 1, 1)
@@ -120,7 +120,7 @@ def _correlation_fault(simulate: "Simulate") -> str | None:
     return None
 
 
-def _arm_problems(simulate: "Simulate", trial: "Trial") -> Iterator[Problem]:
+def _arm_problems(simulate: Simulate, trial: Trial) -> Iterator[Problem]:
     yield from _unknown("treatment", trial.allocation, simulate.treatments, ("allocation",))
     if small := [arm for arm, size in trial.sizes.items() if size < LEAST_ARM]:
         yield ("n",), f"{trial.n} patients leave fewer than {LEAST_ARM} on {', '.join(small)}"
@@ -128,7 +128,7 @@ def _arm_problems(simulate: "Simulate", trial: "Trial") -> Iterator[Problem]:
         yield ("data",), "a trial with one arm has no contrasts; use ipd or agd"
 
 
-def _moment_problems(simulate: "Simulate", trial: "Trial") -> Iterator[Problem]:
+def _moment_problems(simulate: Simulate, trial: Trial) -> Iterator[Problem]:
     margins = {name: MARGIN_FACTS[margin] for name, margin in simulate.covariates.items()}
     spread = [name for name, margin in margins.items() if not margin.binary]
     faults = [
@@ -153,7 +153,7 @@ def _moment_problems(simulate: "Simulate", trial: "Trial") -> Iterator[Problem]:
 
 
 def _each_problems(
-    simulate: "Simulate", values: "Each | None", path: tuple[str, ...], needed: Iterable[str] = ()
+    simulate: Simulate, values: Each | None, path: tuple[str, ...], needed: Iterable[str] = ()
 ) -> Iterator[Problem]:
     """Check a setting that has a number for each covariate. A mapping must name those `needed`."""
     names = simulate.covariates

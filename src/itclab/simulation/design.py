@@ -73,7 +73,7 @@ class TrialDesign:
         tau = simulate.heterogeneity if trial.heterogeneity is None else trial.heterogeneity
         return cls(
             settings=trial,
-            arms=dict(zip(sizes, map(slice, ends, ends[1:]), strict=True)),
+            arms=dict(zip(sizes, map(slice, ends[:-1], ends[1:], strict=True), strict=True)),
             treatment=treatment,
             levels={name: scale * (intercept + own.effect) for name, own in treatments.items()},
             slopes={

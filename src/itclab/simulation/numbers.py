@@ -24,7 +24,7 @@ def read_number(written: Any) -> Any:
         raise ValueError(f"should be a number, such as {examples}, not {text[:MOST_QUOTED]}")
     try:
         return _term(terms[1]) / _term(terms[2] or "1")
-    except (ValueError, ArithmeticError):
+    except ValueError, ArithmeticError:
         raise ValueError(f"{text} is not a finite number") from None
 
 

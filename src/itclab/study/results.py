@@ -57,7 +57,7 @@ class Results:
 
     def add_bootstrapped(
         self,
-        analysis: Callable[["Results", pd.DataFrame], object],
+        analysis: Callable[[Results, pd.DataFrame], object],
         rows: pd.DataFrame,
         strata: list[str],
         resamples: int = 100,

@@ -56,7 +56,9 @@ def simulate(
 
     settings_work = cache(lambda: _any_accepted(attempt))
     rows = []
-    for batch in batched(numbers, BATCH_SIZE if hasattr(script, "analyse_batch") else 1):
+    for batch in batched(
+        numbers, BATCH_SIZE if hasattr(script, "analyse_batch") else 1, strict=False
+    ):
         try:
             analysed = _or_failures(attempt, batch, settings_work)
             for number, own in zip(batch, analysed, strict=True):

@@ -105,7 +105,7 @@ def _table(rows: list[Row]) -> pa.Table:
 
 def _stack(tables: Iterable[pa.Table]) -> pa.Table:
     # A few at a time, since a table of four rows takes far more memory than its values.
-    return _join([_join(batch).combine_chunks() for batch in batched(tables, 256)])
+    return _join([_join(batch).combine_chunks() for batch in batched(tables, 256, strict=False)])
 
 
 def _join(tables: Sequence[pa.Table]) -> pa.Table:

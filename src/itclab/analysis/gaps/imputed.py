@@ -55,7 +55,7 @@ def run_method(results: Results, method: Method, progress: Progress) -> None:
                 bayesian.fit_model(own, method.name, own.problem.settings.model) for own in others
             ]
             _add_mixed(results, method.name, first, mixed([first.fits[method.name], *fits]))
-        except (InputError, FitError):
+        except InputError, FitError:
             pass  # the effects can still be pooled, and any failure is then counted
         else:
             return

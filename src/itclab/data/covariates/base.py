@@ -46,7 +46,7 @@ class Covariate(ABC):
         """See the class."""
         return self.summaries if self.binary else ()
 
-    def with_levels(self, levels: Sequence[str], reference: str) -> "Covariate":
+    def with_levels(self, levels: Sequence[str], reference: str) -> Covariate:
         """Return the covariate with the labels that the data have, if it is `labelled`."""
         return self
 

@@ -130,7 +130,7 @@ class Basis(SurvivalModel):
         return BSpline(knots, np.diag(heights), self.degree)
 
 
-def bases(network: "Network", hazard: "Hazard") -> dict[str, Basis]:
+def bases(network: Network, hazard: Hazard) -> dict[str, Basis]:
     """Return the basis of each study that has survival times. Linked studies have the same one."""
     followed = {
         study: FollowUp(*np.hstack([arm.follow_up for arm in arms if arm.follow_up]))
@@ -153,7 +153,7 @@ def bases(network: "Network", hazard: "Hazard") -> dict[str, Basis]:
     }
 
 
-def _splines(follow_up: FollowUp, times: np.ndarray, hazard: "Hazard") -> Basis:
+def _splines(follow_up: FollowUp, times: np.ndarray, hazard: Hazard) -> Basis:
     """Put knots at quantiles of these times and, unless their number is given, where needed."""
     count = hazard.functions - 4 if hazard.functions else min(int(np.cbrt(len(times))), QUANTILES)
     knots = np.quantile(times, np.linspace(0, 1, count + 2)[1:-1]) if len(times) else np.empty(0)

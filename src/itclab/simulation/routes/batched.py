@@ -205,7 +205,7 @@ class Batched:
     def _exposure(self, ours: Stack) -> np.ndarray | None:
         return ours.size if self.link.family.has_exposure else None
 
-    METHODS: ClassVar[dict[str, Callable[["Batched", Stack, Stack], Adjusted]]] = {
+    METHODS: ClassVar[dict[str, Callable[[Batched, Stack, Stack], Adjusted]]] = {
         "bucher": _unadjusted,
         "maic": _weighted,
         "stc": _regressed,

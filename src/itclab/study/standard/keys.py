@@ -53,13 +53,13 @@ _CODE = re.compile(
 _CONDITIONAL = (ast.If, ast.IfExp, ast.BoolOp, ast.FunctionDef)
 
 
-def designs_run(study: "Study") -> list[Any]:
+def designs_run(study: Study) -> list[Any]:
     """List the designs of the arms that have replicates at the study's scale."""
     arms, scale = study.config.arms, study.run.scale
     return [design for design in study.designs if arms[design[0]].replicates.at(scale)]
 
 
-def quantity_keys(study: "Study") -> list[str]:
+def quantity_keys(study: Study) -> list[str]:
     """List every key that the study's quantities.csv will have."""
     judged = study.config.criteria is not None
     names = [*MEASURES, *(JUDGEMENTS if judged else ())]
@@ -72,7 +72,7 @@ def quantity_keys(study: "Study") -> list[str]:
     return keys
 
 
-def manuscript_problems(study: "Study") -> Iterator[str]:
+def manuscript_problems(study: Study) -> Iterator[str]:
     """Find where a study's own manuscript asks for a quantity that the study will not have.
 
     Only what is written out is checked: a level that is computed may be anything.
@@ -131,7 +131,7 @@ def _level(node: ast.expr) -> str | None:
     """Give a level as a key spells it, or None if it is computed."""
     try:
         return split_key(quantity_key("_", {"_": ast.literal_eval(node)}))[1]["_"]
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
 
 

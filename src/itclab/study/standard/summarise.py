@@ -29,7 +29,7 @@ class _Cell(NamedTuple):
     rows: np.ndarray
 
 
-def summarise(rows: pd.DataFrame, study: "Study") -> Results:
+def summarise(rows: pd.DataFrame, study: Study) -> Results:
     """Name every measure of every cell, count failures by reason, and apply any criteria."""
     results = Results()
     cells = _find_cells(rows, study)
@@ -82,7 +82,7 @@ def summarise(rows: pd.DataFrame, study: "Study") -> Results:
     return results
 
 
-def _find_cells(rows: pd.DataFrame, study: "Study") -> list[_Cell]:
+def _find_cells(rows: pd.DataFrame, study: Study) -> list[_Cell]:
     """Find each cell's rows, in the YAML's order of arms, levels and methods."""
     designs = designs_run(study)
     positions: dict[str, np.ndarray] = {}
@@ -118,7 +118,7 @@ def _measure(rows: pd.DataFrame, scored: pd.DataFrame) -> tuple[pd.DataFrame, pd
     return values.rename_axis(columns="measure"), ses.rename_axis(columns="measure")
 
 
-def _is_reduced(cell: _Cell, study: "Study") -> bool:
+def _is_reduced(cell: _Cell, study: Study) -> bool:
     """Say whether a cell has fewer replicates than it has at the published scale."""
     full = study.config.arms[cell.labels["arm"]].replicates.published
     return study.run.scale == "quick" and len(cell.rows) < full
@@ -149,7 +149,7 @@ def _group_reasons(reasons: pd.Series) -> pd.Series:
 
 
 def _failures(
-    by_cell: pd.DataFrame, cells: list[_Cell], replicates: pd.Series, study: "Study"
+    by_cell: pd.DataFrame, cells: list[_Cell], replicates: pd.Series, study: Study
 ) -> pd.DataFrame:
     """Count each method's failures by reason, the commonest first."""
     methods = pd.Series([cell.labels["method"] for cell in cells])

@@ -2,7 +2,7 @@
 // Treatments, interactions and random effects arrive as a design matrix, priors as data.
 //
 // The library runs only a program that has its own number on the next line.
-// Interface 3
+// Interface 4
 functions {
 #include include/sparse.stan
 #include include/predictors.stan

@@ -15,7 +15,7 @@ ORIGINAL = _CARRIED if _CARRIED.is_dir() else _PACKAGE.parents[1]
 REPOSITORY = Path.cwd() if all(Path(mark).is_file() for mark in _MARKS) else ORIGINAL
 """The files in use: a study repository's own, when Python starts in its root."""
 
-INTERFACE = "// Interface 3\n"
+INTERFACE = "// Interface 4\n"
 """The line by which a Stan program shows that it reads the data that this library writes."""
 
 

@@ -27,7 +27,7 @@ for (b in 1:n_blocks) {
   int row2 = blocks[b, 6];
   int x1 = blocks[b, 7];
   int x2 = blocks[b, 8];
-  real intercept = arm_coef[start];
+  real intercept = arm_coef[start] + arm_offset[blocks[b, 1]];
   vector[n_covariates] slopes = arm_coef[start + 1:start + n_covariates];
 
   if (outcome == BINARY) {

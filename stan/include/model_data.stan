@@ -23,6 +23,7 @@ array[n_coef - n_varying + n_scale + 1] int<lower=1> prior_row_start;
 int<lower=1> n_arms;
 int<lower=0> n_covariates;
 int<lower=0> n_shapes;
+vector[n_arms] arm_offset;  // a known part of the intercept
 int<lower=1> n_entries;
 vector[n_entries] design_value;
 array[n_entries] int<lower=1, upper=n_coef> design_column;

@@ -42,7 +42,7 @@ def describe(problem: Problem) -> dict[str, pd.DataFrame]:
     """
     network = problem.network
     counted = network.kind.timed or network.agd is None or "n" in network.agd
-    arms = pd.DataFrame([_arm(network, arm, counted) for arm in network.arms])
+    arms = pd.DataFrame([_arm(network, arm, counted) for arm in network.apart().arms])
     if not network.classes:
         arms = arms.drop(columns="class")
     balance = pd.DataFrame(_balance(problem), columns=BALANCE)
@@ -50,7 +50,7 @@ def describe(problem: Problem) -> dict[str, pd.DataFrame]:
 
 
 def _arm(network: Network, arm: Arm, counted: bool) -> dict[str, Any]:
-    row = {"study": arm.study, "treatment": arm.treatment}
+    row = {"study": arm.study, "treatment": arm.label[1]}
     row["class"] = network.classes.get(arm.treatment, "")
     if isinstance(arm, ContrastArm):
         return row | {"data": "contrasts", "n": _patients(arm)}

@@ -18,6 +18,7 @@ from itclab.data.ratios import PRINTED
 from itclab.data.status import CENSORING_FLAGS
 from itclab.data.tables import as_labels
 from itclab.errors import InputError, refuse
+from itclab.numerics.links import LINKS
 from itclab.validation import unknown
 
 DROPPED = ["file", "row", "study", "treatment", "missing"]
@@ -30,16 +31,25 @@ def wanted_columns(settings: Analysis, table: str) -> dict[str, str]:
     patients += ["id", *(CENSORING_FLAGS if "status" in patients else ())]
     # These names are free for other uses, such as a study's column that is called id.
     claimed = {folded(name) for key, name in settings.columns.items() if folded(name) != key}
-    claimed &= {"id", *CENSORING_FLAGS} - settings.columns.keys()
+    claimed &= {"id", "arm", *CENSORING_FLAGS} - settings.columns.keys()
     patients = [column for column in patients if column not in claimed]
     layout, summaries = settings.kind.arm_layout, ["n", *_summaries(settings)]
     arms = [*layout.columns, *(other for other, _ in layout.stand_ins.values()), *summaries]
+    # The patients of one treatment are one arm, so only rows of whole arms need telling apart.
+    apart = ["arm"] * ("arm" not in claimed)
+    arms += list(layout.optional) if settings.link and LINKS[settings.link].over_time else []
     own = {
         "ipd": [*patients, *settings.covariates, *settings.include],
         # Events are no part of survival data, but a table that has them gets a hint.
-        "agd": [*patients, *arms, "events"] if settings.kind.timed else arms,
-        "agd_covariates": summaries,
-        "contrasts": [*contrasts.COLUMNS, *PRINTED, *contrasts.OPTIONAL],
+        "agd": [*patients, *arms, "events"] if settings.kind.timed else [*arms, *apart],
+        "agd_covariates": summaries + apart * (not settings.kind.timed),
+        "contrasts": [
+            *contrasts.COLUMNS,
+            *PRINTED,
+            *contrasts.OPTIONAL,
+            *apart,
+            "comparator_class",
+        ],
     }
     theirs = (
         {
@@ -50,7 +60,8 @@ def wanted_columns(settings: Analysis, table: str) -> dict[str, str]:
         | {"id": "usubjid"}
         | settings.columns
     )
-    return {ours: theirs.get(ours, ours) for ours in ["study", "treatment", "class", *own[table]]}
+    wanted = ["study", "treatment", "class", *own[table], *settings.moderators]
+    return {ours: theirs.get(ours, ours) for ours in wanted}
 
 
 def _summaries(settings: Analysis, *only: str) -> list[str]:
@@ -63,11 +74,10 @@ def _summaries(settings: Analysis, *only: str) -> list[str]:
 
 
 def _categories(settings: Analysis) -> list[str]:
-    """Name the columns of patients that may hold words."""
+    """Name the columns that may hold words."""
     kinds = {name: MARGINS[margin] for name, margin in settings.covariates.items()}
-    return [name for name in kinds if kinds[name].labelled] + [
-        name for name, criterion in settings.include.items() if criterion.levels
-    ]
+    listed = [name for name, criterion in settings.include.items() if criterion.levels]
+    return [*(name for name in kinds if kinds[name].labelled), *listed, *settings.moderators]
 
 
 def needed_columns(settings: Analysis, table: str) -> list[str]:

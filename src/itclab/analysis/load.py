@@ -113,7 +113,12 @@ def _validated(values: Any, source: str) -> Analysis:
     problems: list[str] = []
     if (settings := validate(Analysis, values, source, problems)) is None:
         raise InputError(*problems)
-    sizes = {key: len(getattr(settings, key)) for key in ("covariates", "targets", "times")}
+    try:
+        _ = settings.kind  # on which every later check depends
+    except InputError as error:
+        raise InputError(*(f"{source}: levels: {each}" for each in error.problems)) from None
+    counted = "covariates", "moderators", "levels", "targets", "times"
+    sizes = {key: len(getattr(settings, key)) for key in counted}
     refuse(list(excess(source, cuts=len(settings.baseline.cuts), **sizes)))
     return settings
 
@@ -200,6 +205,8 @@ def _network(
             components=settings.components if all_read else None,
             anchored=settings.anchored,
             declared=settings,
+            moderators=settings.moderators if all_read else (),
+            levels=settings.levels,
             **tables,
         )
     except InputError as error:
@@ -211,16 +218,24 @@ def _targets(settings: Analysis, network: Network, problems: list[str]) -> dict[
     """Return the targets, apart from those that name an unknown study."""
     targets = {}
     for name, declared in settings.targets.items():
-        study, baseline = declared.study, declared.baseline
+        study, baseline, outside = declared.study, declared.baseline, None
+        if not isinstance(baseline, str):
+            baseline, outside = None, baseline
         if not {study, baseline} <= {None, *network.studies}:
             continue
+        values = {key: declared.given[key] for key in settings.moderators if key in declared.given}
         try:
             if study is None:
-                population = network.described(Population(declared.summaries))
-                targets[name] = Target(population, None, baseline)
+                population = network.described(Population(settings.summaries(declared)))
             else:
-                own = None if isinstance(network.arms_of(study)[0], ContrastArm) else study
-                targets[name] = Target(network.population(study), study, baseline or own)
+                population, values = (
+                    network.population(study),
+                    {**network.moderators.loc[study]} | values,
+                )
+                if not (baseline or outside or isinstance(network.arms_of(study)[0], ContrastArm)):
+                    baseline = study
+            risk = declared.baseline_risk
+            targets[name] = Target(population, study, baseline, outside, values, risk)
         except InputError as error:
             faults = [f"targets.{name}: {problem}" for problem in error.problems]
             problems += [fault for fault in faults if fault not in problems]

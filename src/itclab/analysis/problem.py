@@ -1,5 +1,6 @@
 """An analysis that has passed its checks."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from itclab.data.eligibility import EXCLUDED
 from itclab.data.network import Network
 from itclab.data.notes import Note
 from itclab.data.population import Population
+from itclab.mlnmr.settings import OutsideBaseline
 
 
 @dataclass(frozen=True)
@@ -25,11 +27,20 @@ class Target:
         The study whose population it is, if it was given as one.
     baseline : str or None
         The study that lends it an absolute risk.
+    outside : OutsideBaseline or None
+        An absolute risk from outside the network, in place of a study's.
+    moderators : mapping
+        Its values of the study-level moderators.
+    baseline_risk : float or None
+        Its value of that moderator.
     """
 
     population: Population
     study: str | None = None
     baseline: str | None = None
+    outside: OutsideBaseline | None = None
+    moderators: Mapping[str, float | str] = field(default_factory=dict)
+    baseline_risk: float | None = None
 
 
 @dataclass(frozen=True, repr=False)

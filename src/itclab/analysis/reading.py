@@ -69,6 +69,15 @@ def _of_network(settings: Analysis, network: Network) -> Iterator[Note]:
             columns = _named(kind.columns(name)) or "no column"
             reading = f"{name} has the levels {_named(kind.summaries)}; a regression has {columns}"
             yield Note("", "levels", reading)
+    repeated = {arm.study for arm in network.apart().arms if arm.name}
+    if repeated:
+        reading = (
+            f"arms of one treatment in {_named(sorted(repeated))} have their own random effects in "
+            "nma and mlnmr, and are combined for the other methods"
+        )
+        if alone := sorted(repeated - set(network.studies)):
+            reading += f", which leave out {_named(alone)} for having no other treatment"
+        yield Note("", "arms", reading)
     yield from _of_papers(settings, network)
     for arm in network.arms:
         if isinstance(arm, PatientArm) and arm.n == 1:

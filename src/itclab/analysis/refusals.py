@@ -17,6 +17,7 @@ from itclab.data.status import WHICH_2
 from itclab.errors import FitError, InputError
 from itclab.methods.pooling.legs import Evidence, anchor_problem
 from itclab.mlnmr.model.design import option_problems
+from itclab.mlnmr.settings import OutsideBaseline
 from itclab.outcomes.hazards.splines import bases
 from itclab.validation import unknown
 
@@ -80,18 +81,22 @@ def _unused(settings: Analysis) -> Iterator[str]:
 
 def _target_problems(key: str, target: DeclaredTarget, settings: Analysis) -> Iterator[str]:
     kinds = {name: MARGINS[margin] for name, margin in settings.covariates.items()}
-    known = summary_columns(kinds)
+    known, summaries = summary_columns(kinds), settings.summaries(target)
     # Levels are checked once the patients have been read.
     shares = tuple(f"{name}_" for name, kind in kinds.items() if kind.labelled)
-    for name in target.summaries:
+    for name in summaries:
         if name not in known and not name.startswith(shares):
-            yield f"{key}.{name}: {unknown('key', name, ['study', 'baseline', *known])}"
+            keys = ["study", "baseline", *settings.moderators, *known]
+            yield f"{key}.{name}: {unknown('key', name, keys)}"
+        elif isinstance(summaries[name], str):
+            yield f"{key}.{name}: should be a number, not {summaries[name]}"
+            return
     if target.study is None:
         try:
-            Population(target.summaries).check(kinds)
+            Population(summaries).check(kinds)
         except InputError as error:
             yield from (f"{key}: {problem}" for problem in error.problems)
-    elif target.summaries:
+    elif summaries:
         yield f"{key}: give a study or summaries, not both; baseline names a study to lend its risk"
 
 
@@ -99,13 +104,20 @@ def name_problems(
     settings: Analysis, studies: Sequence[str], treatments: Sequence[str]
 ) -> Iterator[str]:
     """Find studies and treatments that no table has."""
-    for key, treatment in (("reference", settings.reference), ("anchor", settings.anchor)):
+    for key, treatment in {
+        key: getattr(settings, key) for key in ("reference", "anchor", "baseline_risk")
+    }.items():
         if treatment is not None and treatment not in treatments:
             yield f"{key} is {treatment}: {unknown('treatment', treatment, treatments)}"
     for name, target in settings.targets.items():
         for key, study in (("study", target.study), ("baseline", target.baseline)):
-            if study is not None and study not in studies:
+            if isinstance(study, str) and study not in studies:
                 yield f"targets.{name}.{key} is {study}: {unknown('study', study, studies)}"
+        if isinstance(target.baseline, OutsideBaseline):
+            known = target.baseline.treatment
+            if known not in treatments:
+                advice = unknown("treatment", known, treatments)
+                yield f"targets.{name}.baseline.treatment is {known}: {advice}"
 
 
 def _collinear(settings: Analysis, network: Network) -> Iterator[str]:

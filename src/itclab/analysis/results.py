@@ -16,6 +16,7 @@ from itclab.mlnmr.fit import Fit
 
 LABELS = ["method", "target", "estimand", "measure", "time", "treatment", "comparator"]
 NUMBERS = ["estimate", "se", "lower", "upper"]
+PREDICTION = ["prediction_lower", "prediction_upper"]
 REMARKS = ["method", "target", "topic", "remark"]
 OTHER_MODEL = "other_model_effects"
 PRIOR_MATTERS = 0.25  # posterior SDs, by which doubling a prior's scale would move a limit
@@ -146,8 +147,9 @@ class Results:
             self.add(name, rows, **{key: x for key, x in labels.items() if key not in rows})
 
     def _effects(self, name: str, model: str) -> pd.DataFrame:
-        effects = self._joined(name).reindex(columns=[*LABELS, *NUMBERS, "note"])
-        return effects.fillna({"target": "", "note": ""}).assign(model=model)
+        effects = self._joined(name).reindex(columns=[*LABELS, *NUMBERS, "note", *PREDICTION])
+        effects.insert(effects.columns.get_loc("note") + 1, "model", model)
+        return effects.fillna({"target": "", "note": ""})
 
     def _joined(self, name: str) -> pd.DataFrame:
         return pd.concat(self._parts.get(name, [pd.DataFrame()]), ignore_index=True)

@@ -10,6 +10,8 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveFloat,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     field_validator,
 )
 
@@ -19,7 +21,7 @@ from itclab.data.declared import Declared, Names
 from itclab.data.eligibility import Criterion
 from itclab.data.integration import Integration
 from itclab.data.margins import Margin
-from itclab.mlnmr.settings import Hazard, LinkName, Model, Priors, Sampler
+from itclab.mlnmr.settings import Hazard, LinkName, Model, OutsideBaseline, Priors, Sampler
 from itclab.outcomes import OUTCOMES
 from itclab.outcomes.base import Outcome
 from itclab.settings import Settings, one_of
@@ -31,18 +33,27 @@ MethodName = Annotated[str, one_of(METHOD_NAMES)]
 TABLES = ("ipd", "agd", "agd_covariates", "contrasts")
 
 
+def _study_or_outside(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+    """Choose the form first, so that a fault is not reported once for each."""
+    return OutsideBaseline.model_validate(value) if isinstance(value, dict) else handler(value)
+
+
 class DeclaredTarget(Settings):
-    """A `study`, or summaries such as ``X_mean``. `baseline` lends it an absolute risk."""
+    """A `study`, or summaries and moderators' values. `baseline` lends it an absolute risk."""
 
     model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
-    __pydantic_extra__: dict[str, Annotated[float, BeforeValidator(from_percentage)]]
+    __pydantic_extra__: dict[
+        str,
+        Annotated[float | str, Field(union_mode="left_to_right"), BeforeValidator(from_percentage)],
+    ]
 
     study: str | None = None
-    baseline: str | None = None
+    baseline: Annotated[str | OutsideBaseline | None, WrapValidator(_study_or_outside)] = None
+    baseline_risk: Annotated[float | None, BeforeValidator(from_percentage)] = None
 
     @property
-    def summaries(self) -> dict[str, float]:
-        """What is known of the covariates."""
+    def given(self) -> dict[str, Any]:
+        """What is known of the covariates and the moderators."""
         return dict(self.__pydantic_extra__)
 
 
@@ -73,6 +84,7 @@ class Analysis(Declared):
     title: str = "Indirect treatment comparison"
     outcome: Annotated[str, one_of(OUTCOMES)]
     link: LinkName | None = None
+    levels: Names = ()
 
     ipd: TableFile | None = None
     agd: TableFile | None = None
@@ -98,6 +110,10 @@ class Analysis(Declared):
     stc: Stc = Stc()
     allow_unadjusted_edges: bool = False
     interactions: Literal["independent", "class", "exchangeable"] = "independent"
+    moderators: Names = ()
+    baseline_risk: str | None = None
+    class_effects: Literal["common", "exchangeable"] | None = None
+    inconsistency: tuple[Literal["ume", "nodesplit"], ...] | None = None
     treatment_effects: Literal["fixed", "random"] | None = None
     residual_sd: Literal["arm", "study", "common"] = "arm"
     overdispersion: bool = True
@@ -125,7 +141,7 @@ class Analysis(Declared):
     def _shape_alone(cls, value: Any) -> Any:
         return {"shape": value} if isinstance(value, str) else value
 
-    @field_validator("methods", "times", mode="before")
+    @field_validator("methods", "times", "inconsistency", mode="before")
     @classmethod
     def _one_alone(cls, value: Any) -> Any:
         return [value] if isinstance(value, str | int | float) else value
@@ -138,7 +154,11 @@ class Analysis(Declared):
     @property
     def kind(self) -> Outcome:
         """What the readers and methods need to know of the outcome."""
-        return OUTCOMES[self.outcome]
+        return OUTCOMES[self.outcome].with_levels(self.levels)
+
+    def summaries(self, target: DeclaredTarget) -> dict[str, float]:
+        """Return what a target says of the covariates."""
+        return {key: value for key, value in target.given.items() if key not in self.moderators}
 
     @property
     def check_sampler(self) -> Sampler:
@@ -152,6 +172,7 @@ class Analysis(Declared):
             link=self.link,
             interactions=self.interactions,
             modifiers=self.modifiers,
+            class_effects=self.class_effects,
             prognostic_effects=self.prognostic_effects,
             treatment_effects=self.treatment_effects,
             residual_sd=self.residual_sd,

@@ -43,6 +43,10 @@ class Arm:
         Of the covariates.
     follow_up : FollowUp or None
         For a survival outcome, whose aggregate arms too have a row for each patient.
+    name : str
+        Tells it from its study's other arms of the same treatment, if there are any.
+    duration : float
+        The time over which a published risk was seen, or 1 if that is not given.
     """
 
     study: str
@@ -53,11 +57,13 @@ class Arm:
     mean: np.ndarray
     sd: np.ndarray
     follow_up: FollowUp | None = None
+    name: str = field(default="", kw_only=True)
+    duration: float = field(default=1.0, kw_only=True)
 
     @property
     def label(self) -> tuple[str, str]:
-        """The study and the treatment."""
-        return self.study, self.treatment
+        """The study, and the arm's own name or else its treatment."""
+        return self.study, self.name or self.treatment
 
     def without_covariates(self) -> Self:
         """Return the arm as an unadjusted method sees it."""
@@ -108,8 +114,9 @@ def aggregate_arms(agd: pd.DataFrame, outcome: Outcome) -> Iterator[Arm]:
         agd = agd.assign(n=totals.events.clip(lower=1) * agd.exposure / totals.exposure)
     for row in agd.to_dict("records"):
         response, size = outcome.read_arm(row)
+        labels, duration = (row["study"], row["treatment"]), row.get("follow_up", 1.0)
         observed = np.array([response]), np.array([size])
-        yield AggregateArm(row["study"], row["treatment"], *observed, row["n"], NONE, NONE)
+        yield AggregateArm(*labels, *observed, row["n"], NONE, NONE, duration=duration)
 
 
 def reconstructed_arms(agd: pd.DataFrame, outcome: Outcome) -> Iterator[Arm]:

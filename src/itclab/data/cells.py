@@ -13,7 +13,7 @@ from itclab.data.export import FORMULA
 from itclab.data.notes import noted
 from itclab.errors import refuse
 
-LABELS = ("study", "treatment", "comparator", "class", "id")
+LABELS = ("study", "treatment", "comparator", "class", "id", "arm", "comparator_class")
 ROWS_LISTED = 8
 GUARDED = f"^'({'|'.join(map(re.escape, FORMULA))})"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", ".")

@@ -1,7 +1,7 @@
 """Studies that are given as contrasts between their arms."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Self
 
@@ -16,7 +16,11 @@ from itclab.data.tables import NUMBER, OPTIONAL_SIZE, POSITIVE, Layout, Rule, ch
 COLUMNS = ["study", "treatment", "comparator", "estimate", "se"]
 LAYOUT = Layout(
     {"estimate": NUMBER, "se": POSITIVE},
-    {"a treatment cannot be its own comparator": lambda row: row.treatment == row.comparator},
+    {
+        "a treatment cannot be its own comparator without a column arm": lambda row: (
+            row.treatment == row.comparator
+        )
+    },
     labels=("comparator",),
 )
 OPTIONAL = {
@@ -51,6 +55,18 @@ class StudyContrasts:
                 variances[i, j] = variances[j, i] = se**2
             studies.append(cls(study, treatments, estimates, variances))
         return studies
+
+    def combined(self, repeats: Mapping[str, str]) -> Self:
+        """Join the arms that have one treatment, by generalised least squares."""
+        own = [repeats.get(name, name) for name in self.treatments]
+        if (treatments := sorted(set(own))) == self.treatments:
+            return self
+        members = np.equal.outer(own, treatments).astype(float)
+        weighted = np.linalg.solve(self.arm_covariance, members).T
+        covariance = np.linalg.inv(weighted @ members)
+        levels, each = covariance @ weighted @ self.estimates.mean(axis=1), covariance.diagonal()
+        variances = each[:, None] + each - covariance - covariance.T
+        return type(self)(self.study, treatments, levels[:, None] - levels, variances)
 
     @property
     def covariance(self) -> np.ndarray:
@@ -112,14 +128,15 @@ def contrast_table(table: pd.DataFrame, notes: list[Note], problems: list[str]) 
     name, known = table.attrs.get("file", "contrasts"), len(problems)
     table = from_intervals(table, name, notes, problems)
     optional = {column: rule for column, rule in OPTIONAL.items() if column in table}
-    contrasts = checked_table(table, "contrasts", LAYOUT.plus(optional), problems)
+    layout = replace(LAYOUT, labels=("comparator", *{"comparator_class"} & set(table)))
+    contrasts = checked_table(table, "contrasts", layout.plus(optional), problems)
     if len(problems) > known:
         return contrasts
     pairs = np.sort(contrasts[["treatment", "comparator"]].to_numpy(), axis=1)
     repeated = contrasts.assign(a=pairs[:, 0], b=pairs[:, 1]).duplicated(["study", "a", "b"])
     problems += [
         f"{name}, row {row.Index} (study {row.study}): {row.treatment} and {row.comparator} are "
-        "compared twice"
+        "compared twice; if they are two arms of one treatment, tell them apart in a column arm"
         for row in contrasts[repeated].itertuples()
     ]
     if optional and len(problems) == known:

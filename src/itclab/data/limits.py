@@ -13,6 +13,7 @@ LIMITS = {
     "studies": 500,
     "treatments": 200,
     "covariates": 30,
+    "moderators": 30,
     "levels": 30,
     "targets": 100,
     "times": 100,

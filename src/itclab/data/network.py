@@ -22,6 +22,7 @@ from itclab.data.arms import (
 from itclab.data.baseline.populations import Papers
 from itclab.data.baseline.table import Reported
 from itclab.data.components import Components
+from itclab.data.contrasts import StudyContrasts
 from itclab.data.copula import checked_correlation, pooled_correlation
 from itclab.data.covariates.base import Covariate
 from itclab.data.declared import Declared
@@ -30,6 +31,7 @@ from itclab.data.labels import look_alikes
 from itclab.data.margins import are_binary, kind_of, places, widths
 from itclab.data.notes import Note
 from itclab.data.population import Population
+from itclab.data.repeats import Repeats, combined, of_their_treatments
 from itclab.data.sources import NO_TABLES, Sources, Tables
 from itclab.display import as_html, as_text, listed
 from itclab.errors import InputError, refuse
@@ -42,7 +44,8 @@ EVENTLESS = "has no events in any arm, or nothing but events"
 class Network:
     """Trials with individual data, aggregate data, contrasts, or any mixture of them.
 
-    Every table has ``study`` and ``treatment``, and may have ``class``.
+    Every table has ``study`` and ``treatment``, and may have ``class``. A study's
+    published arms of one treatment need an ``arm`` to tell them apart.
 
     Parameters
     ----------
@@ -77,9 +80,17 @@ class Network:
     declared : Declared, optional
         How to read what could be read in two ways, which is otherwise refused. Only `load`
         and `prepare` look for units that differ between tables without being declared.
+    moderators : sequence of str, optional
+        Columns of any table that describe whole studies, by numbers or words.
+    levels : sequence of str, optional
+        Of an ordered outcome, from the lowest.
 
     Attributes
     ----------
+    arms : tuple of Arm
+        A study's arms of one treatment are combined, unless the network is `apart`.
+    moderators : DataFrame
+        By study.
     kinds : dict of str to Covariate
         The covariates as they were declared.
     covariates : tuple of str
@@ -122,15 +133,18 @@ class Network:
         components: Components | None = None,
         anchored: bool = True,
         declared: Declared | None = None,
+        moderators: Sequence[str] = (),
+        levels: Sequence[str] = (),
     ) -> None:
-        self._start(outcome, components, anchored)
+        self._start(outcome, components, anchored, levels)
         declared = declared or Declared()
         problems: list[str] = []
         # Component methods replace a published contrast by an adjusted one, so they need both.
         source = declared.given_twice or ("both" if components else None)
-        sources, kinds = Sources(ipd, agd, agd_covariates, contrasts).checked(
-            self.kind, covariates or {}, declared, self.notes
-        )
+        given = Sources(ipd, agd, agd_covariates, contrasts).told_apart(self.kind, self._repeats)
+        sources, kinds = given.checked(self.kind, covariates or {}, declared, self.notes)
+        if moderators:
+            self.moderators = given.moderators(moderators, declared, problems)
         sources = sources.once_each(source, self.notes, problems)
         self._hold(sources, kinds)
         if correlation is not None:
@@ -141,7 +155,8 @@ class Network:
             raise InputError("the network has no data: give ipd, agd or contrasts")
         problems += sources.label_problems(arms, self.kinds)
         reported = sources.reported(self.kinds, problems)
-        self.classes = sources.classes(problems)
+        self.classes = sources.classes(self._repeats, problems)
+        arms = of_their_treatments(arms, self._repeats)
         self._complete(arms, reported, problems, declared.distinct_labels)
 
     @classmethod
@@ -155,12 +170,13 @@ class Network:
         classes: Mapping[str, str] | None = None,
         tables: Tables = NO_TABLES,
         anchored: bool = True,
+        levels: Sequence[str] = (),
     ) -> Self:
         """Join arms that a program made, without the cost of reading and checking tables.
 
         Parameters
         ----------
-        outcome, covariates, anchored
+        outcome, covariates, anchored, levels
             As for the class.
         arms : sequence of Arm
             A published arm's moments are NaN, and are filled in from `reported`.
@@ -174,7 +190,7 @@ class Network:
             published counts need theirs to show that ``n`` is known.
         """
         network, reported = cls.__new__(cls), reported or {}
-        network._start(outcome, None, anchored)
+        network._start(outcome, None, anchored, levels)
         network._hold(tables, {name: kind_of(own) for name, own in (covariates or {}).items()})
         network.classes = dict(classes or {})
         problems = [
@@ -186,9 +202,13 @@ class Network:
         network._complete(arms, reported, problems, ())
         return network
 
-    def _start(self, outcome: str, components: Components | None, anchored: bool) -> None:
+    def _start(
+        self, outcome: str, components: Components | None, anchored: bool, levels: Sequence[str]
+    ) -> None:
         self.outcome, self.components, self.anchored = outcome, components, anchored
-        self.kind = outcome_named(outcome)
+        self.kind = outcome_named(outcome).with_levels(levels)
+        self._repeats: Repeats = {}
+        self._apart = False
         self.notes: list[Note] = []
 
     def _hold(self, tables: Tables, kinds: dict[str, Covariate]) -> None:
@@ -226,14 +246,38 @@ class Network:
         """The table of contrasts, if there is one."""
         return self._tables.contrasts
 
+    @cached_property
+    def moderators(self) -> pd.DataFrame:
+        """See the class."""
+        return pd.DataFrame(index=pd.Index(self.studies, name="study"))
+
+    @cached_property
+    def given_contrasts(self) -> dict[str, StudyContrasts]:
+        """By study, every contrast that is given. Its arms are named as in their `label`."""
+        studies = [] if self.contrasts is None else StudyContrasts.of(self.contrasts)
+        return {own.study: own if self._apart else own.combined(self._repeats) for own in studies}
+
+    def apart(self) -> Self:
+        """Return the network in which a study's arms of one treatment are not combined."""
+        if self._apart or not self._repeats:
+            return self
+        other = copy(self)
+        other._apart = True
+        return other.of_arms(self._every_arm)
+
     def _arrange(self, arms: Sequence[Arm]) -> None:
+        self._every_arm, joined = list(arms), combined(arms)
+        # Both forms of the network have one anchor.
+        connections, arms = _connections(joined), arms if self._apart else joined
         self.studies = tuple(sorted({arm.study for arm in arms}))
         self.treatments = tuple(sorted({arm.treatment for arm in arms}))
-        ranked = sorted(self.treatments, key=_connections(arms).__getitem__, reverse=True)
+        ranked = sorted(
+            self.treatments, key=lambda name: connections.get(name, (0, 0)), reverse=True
+        )
         order = {treatment: i for i, treatment in enumerate(ranked)}
         # Models measure effects from the best connected treatment, whatever is shown as reference.
-        self.anchor = next(iter(order))
-        self.arms = tuple(sorted(arms, key=lambda arm: (arm.study, order[arm.treatment])))
+        self.anchor = next(iter(order), "")
+        self.arms = tuple(sorted(arms, key=lambda arm: (arm.study, order[arm.treatment], arm.name)))
 
     def _compose(self) -> None:
         if self.components:
@@ -253,7 +297,7 @@ class Network:
                 vars(other).pop(name, None)
         other._arrange(arms)
         other._compose()
-        other.correlation = self.correlation
+        other.correlation, other.moderators = self.correlation, self.moderators
         other.classes = {t: name for t, name in self.classes.items() if t in other.treatments}
         return other
 
@@ -313,6 +357,7 @@ class Network:
         bare.kinds, bare.covariates, bare.binary = {}, (), self.binary[:0]
         bare.correlation, bare.papers = np.empty((0, 0)), Papers((), {}, {})
         bare.arms = tuple(arm.without_covariates() for arm in self.arms)
+        bare._every_arm = [arm.without_covariates() for arm in self._every_arm]
         return bare
 
     def informative(self) -> Self:
@@ -325,6 +370,7 @@ class Network:
         kept.correlation, kept.covariate_units = self.correlation, self.covariate_units
         kept.studies = tuple(study for study in self.studies if study not in self.eventless)
         kept.arms = tuple(arm for arm in self.arms if arm.study in kept.studies)
+        kept._every_arm = [arm for arm in self._every_arm if arm.study not in self.eventless]
         if not kept.arms:
             raise InputError(f"no trial compares treatments: each {EVENTLESS}")
         return kept
@@ -506,6 +552,8 @@ class Network:
         return arms
 
     def _study_problems(self) -> Iterator[str]:
+        for name in sorted({arm.treatment for arm in self._every_arm} - set(self.treatments)):
+            yield f"treatment {name} is compared only with itself"
         for study, arms in self._arms_by_study.items():
             if len({not isinstance(arm, PatientArm) for arm in arms}) > 1:
                 yield f"study {study} is in both ipd and agd; keep it in one"
@@ -532,7 +580,7 @@ class Network:
 
 def _connections(arms: Sequence[Arm]) -> dict[str, tuple[int, float]]:
     """Return each treatment's numbers of studies and of patients."""
-    studies = Counter(arm.treatment for arm in arms)
+    studies = Counter(treatment for _, treatment in {(arm.study, arm.treatment) for arm in arms})
     patients = dict.fromkeys(studies, 0.0)
     for arm in arms:
         patients[arm.treatment] += arm.n

@@ -17,7 +17,9 @@ from itclab.data.contrasts import StudyContrasts, arm_sizes, contrast_table
 from itclab.data.covariates.base import Covariate
 from itclab.data.declared import Declared
 from itclab.data.margins import MARGINS, Margin, kind_of
+from itclab.data.moderators import moderator_table
 from itclab.data.notes import Note
+from itclab.data.repeats import Repeats, told_apart
 from itclab.data.status import with_status
 from itclab.data.times import converted
 from itclab.errors import refuse
@@ -193,14 +195,37 @@ class Sources(NamedTuple):
                 )
         return arms
 
-    def classes(self, problems: list[str]) -> dict[str, str]:
+    def classes(self, repeats: Repeats, problems: list[str]) -> dict[str, str]:
         """Return the class of each treatment to which any table gives one."""
         classes: dict[str, str] = {}
-        for table in (table for table in self if table is not None and "class" in table):
-            for treatment, name in table[["treatment", "class"]].drop_duplicates().to_numpy():
-                if treatment and name and (first := classes.setdefault(treatment, name)) != name:
-                    problems.append(f"treatment {treatment} has two classes: {first} and {name}")
+        named = (
+            row
+            for table in self._given().values()
+            for columns in (["treatment", "class"], ["comparator", "comparator_class"])
+            if columns[1] in table
+            for row in table[columns].dropna().drop_duplicates().to_numpy()
+        )
+        for arm, name in named:
+            treatment = repeats.get(arm, arm)
+            if treatment and name and (first := classes.setdefault(treatment, name)) != name:
+                problems.append(f"treatment {treatment} has two classes: {first} and {name}")
         return classes
+
+    def told_apart(self, outcome: Outcome, repeats: Repeats) -> Self:
+        """Name each published arm that repeats a treatment. Patients of one are one arm."""
+        keys = ["agd", "agd_covariates"] * (not outcome.timed) + ["contrasts"]
+        given = {key: table for key, table in self._given().items() if key in keys}
+        return self._replace(**{key: told_apart(table, repeats) for key, table in given.items()})
+
+    def moderators(
+        self, names: Sequence[str], declared: Declared, problems: list[str]
+    ) -> pd.DataFrame:
+        """Return each study's moderators."""
+        given = {
+            key: blanked(table, key, declared.missing_codes, [])
+            for key, table in self._given().items()
+        }
+        return moderator_table(given, names, declared.distinct_labels, problems)
 
 
 NO_TABLES = Sources(None, None, None, None)

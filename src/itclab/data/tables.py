@@ -55,6 +55,8 @@ class Layout:
         The values of columns that may be absent.
     labels : tuple of str
         Further columns of text.
+    optional : dict
+        Numeric columns that a table of arms may have.
     whole_studies : bool
         Whether a row without a treatment stands for all of its study's arms.
     stand_ins : dict
@@ -65,6 +67,7 @@ class Layout:
     relations: dict[str, Callable[[pd.DataFrame], pd.Series]] = field(default_factory=dict)
     defaults: dict[str, float] = field(default_factory=dict)
     labels: tuple[str, ...] = ()
+    optional: dict[str, Rule] = field(default_factory=dict)
     whole_studies: bool = False
     stand_ins: dict[str, tuple[str, Callable[[pd.DataFrame], pd.Series]]] = field(
         default_factory=dict
@@ -117,9 +120,14 @@ def arm_table(
     """
     if "n" in table and "n" not in layout.columns:
         layout = layout.plus({"n": SIZE if layout.columns else OPTIONAL_SIZE})
+    layout = layout.plus({key: rule for key, rule in layout.optional.items() if key in table})
     arms = checked_table(table, name, layout, problems)
     repeated = np.flatnonzero(arms.duplicated(["study", "treatment"]))
-    twice = "this arm is listed twice" + ", or its summaries differ from row to row" * repeats
+    twice = "this arm is listed twice" + (
+        ", or its summaries differ from row to row"
+        if repeats
+        else "; if the study has two arms of this treatment, tell them apart in a column arm"
+    )
     problems += described(table.attrs.get("file", name), arms, repeated, twice)
     return arms
 

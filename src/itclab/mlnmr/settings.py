@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from itclab.data.integration import Integration
 from itclab.numerics.links import LINKS
@@ -79,6 +79,16 @@ class Priors(Settings):
         return float(getattr(self, name))
 
 
+class OutsideBaseline(Settings):
+    """A treatment's outcome in a target, from outside the network: normal on the link scale."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    treatment: str
+    mean: float
+    sd: NonNegativeFloat = 0.0
+
+
 class Hazard(Settings):
     """The baseline hazard of a survival model.
 
@@ -134,6 +144,16 @@ class Model(Settings):
     prognostic_effects : {"shared", "separate"}, optional
         With single-arm trials: whether all treatments have the same slopes, but for any named
         `modifiers`, or each has its own. By default shared, unless `interactions` go by class.
+    moderators : tuple of str
+        Those of the network's study-level moderators that change the effects.
+    baseline_risk : str, optional
+        The treatment whose true risk in each trial is a moderator.
+    class_effects : {"common", "exchangeable"}, optional
+        Whether the treatments of a class have one effect, or draw theirs from its distribution.
+    unrelated : bool
+        Give each direct comparison a mean effect of its own, and so drop consistency.
+    split : pair of str, optional
+        The treatments whose direct evidence may differ from the indirect.
     treatment_effects : {"fixed", "random"}, optional
         By default random if some comparison is informed twice, by two trials or by a loop.
     two_parameter : bool
@@ -153,6 +173,11 @@ class Model(Settings):
     link: LinkName | None = None
     interactions: Literal["independent", "class", "exchangeable"] = "independent"
     free: tuple[str, ...] = ()
+    moderators: tuple[str, ...] = ()
+    baseline_risk: str | None = None
+    class_effects: Literal["common", "exchangeable"] | None = None
+    unrelated: bool = False
+    split: tuple[str, str] | None = None
     modifiers: tuple[str, ...] | None = None
     prognostic_effects: Literal["shared", "separate"] | None = None
     treatment_effects: Literal["fixed", "random"] | None = None

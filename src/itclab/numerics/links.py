@@ -61,6 +61,11 @@ class Link:
         return self.log_odds > 0
 
     @property
+    def over_time(self) -> bool:
+        """Whether a risk is that of a hazard, so that the log of a follow-up adds to it."""
+        return self.ratio == "hazard"
+
+    @property
     def linear(self) -> bool:
         """Whether the predictor is the mean itself, so that averaging changes no effect."""
         return not (self.bounded or self.ratio)

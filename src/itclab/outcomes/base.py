@@ -115,6 +115,12 @@ class Outcome(ABC):
         """The responses at which the link is infinite."""
         return self.family.limits
 
+    def with_levels(self, levels: Sequence[str]) -> Outcome:
+        """Return the outcome with the levels that the user names, if it is one that has some."""
+        if levels:
+            raise InputError(f"a {self.name} outcome has no levels")
+        return self
+
     def link(self, name: str | None = None) -> Link:
         """Return the named link, or the usual one."""
         if name not in (None, *(links := self.family.links)):

@@ -9,6 +9,7 @@ from scipy.special import gammaln, xlog1py, xlogy
 from itclab.data.tables import (
     BINARY,
     COUNT,
+    POSITIVE,
     SIZE,
     Layout,
 )
@@ -30,7 +31,9 @@ class Binary(Outcome):
     name, code, family = "binary", 1, BINOMIAL
     patient_layout = Layout({"outcome": BINARY})
     arm_layout = Layout(
-        {"events": COUNT, "n": SIZE}, {"events cannot exceed n": lambda arm: arm.events > arm.n}
+        {"events": COUNT, "n": SIZE},
+        {"events cannot exceed n": lambda arm: arm.events > arm.n},
+        optional={"follow_up": POSITIVE},
     )
     measures: ClassVar = {
         "risk_difference": Measure("Risk difference", function=np.asarray),

@@ -134,10 +134,9 @@ class Unadjusted:
             )
         return found
 
-    @cached_property
+    @property
     def _given(self) -> dict[str, StudyContrasts]:
-        table = self.network.contrasts
-        return {} if table is None else {pairs.study: pairs for pairs in StudyContrasts.of(table)}
+        return self.network.given_contrasts
 
     @cached_property
     def _dispersions(self) -> dict[tuple[str, str], float]:
@@ -147,8 +146,13 @@ class Unadjusted:
         counts = np.round([arm.response @ arm.size for arm in arms])
         sizes = np.array([arm.size.sum() for arm in arms])
         if not LINKS[self.link].family.has_exposure:
-            return _of_events(arms, Events.of(self.link, counts, sizes), HALVES)
-        k = np.array([self._dispersions[arm.study, arm.treatment] for arm in arms])
+            edges = _of_events(arms, Events.of(self.link, counts, sizes), HALVES)
+            longer = np.log([arm.duration / arms[0].duration for arm in arms[1:]])
+            if LINKS[self.link].over_time and longer.any():
+                # The likelihood for few events takes the arms to be followed alike.
+                return replace(edges, estimates=edges.estimates - longer, events=None)
+            return edges
+        k = np.array([self._dispersions[arm.label] for arm in arms])
         # Events that vary so many times as much as Poisson's are worth so many times fewer.
         inflation = 1 + k * counts * [arm.size @ arm.size for arm in arms] / sizes**2
         events = Events.of(self.link, counts / inflation, sizes / inflation)
@@ -178,7 +182,7 @@ def study_edges(
 
 def _given(pairs: StudyContrasts, arms: Sequence[Arm]) -> Edges:
     """Reduce the pairs of these arms, spreading their rounding errors evenly over the arms."""
-    order = [pairs.treatments.index(arm.treatment) for arm in arms]
+    order = [pairs.treatments.index(arm.label[1]) for arm in arms]
     levels = pairs.estimates[np.ix_(order, order)].mean(axis=1)
     reordered = replace(pairs, variances=pairs.variances[np.ix_(order, order)])
     return Edges(arms, levels[1:] - levels[0], reordered.covariance, "given")

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from itclab.data.arms import ContrastArm
-from itclab.data.contrasts import StudyContrasts
 from itclab.data.network import Network
 
 
@@ -17,11 +16,11 @@ def decorrelated(network: Network) -> tuple[Network, dict[str, np.ndarray]]:
     by study, the matrix that turns its arms into them.
     """
     mixings, arms = {}, {arm.label: arm for arm in network.arms}
-    for given in [] if network.contrasts is None else StudyContrasts.of(network.contrasts):
+    for given in network.given_contrasts.values():
         if given.study not in network.studies or given.of_independent_arms:
             continue
         if isinstance((own := network.arms_of(given.study))[0], ContrastArm):
-            order = [given.treatments.index(arm.treatment) for arm in own]
+            order = [given.treatments.index(arm.label[1]) for arm in own]
             root = np.linalg.cholesky(given.arm_covariance[np.ix_(order, order)])
             mixings[given.study] = mixing = np.linalg.inv(root / root.diagonal())
             responses = mixing @ [arm.response for arm in own]

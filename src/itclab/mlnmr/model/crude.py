@@ -15,7 +15,7 @@ def crude_posterior(design: Design, prior: np.ndarray) -> tuple[np.ndarray, np.n
     """Return the coefficients' mean and precision, given the precision of their prior."""
     arms, weights = design.network.arms, arm_information(design)
     levels = np.vecmat(design.row(design.means), design.arms)
-    outcomes = np.array([design.crude_outcome([arm]) for arm in arms])
+    outcomes = np.array([design.crude_outcome([arm]) for arm in arms]) - design.offsets
     precision = prior + levels.T * weights @ levels
     for i, arm in enumerate(arms):
         if isinstance(arm, PatientArm) and design.network.covariates:

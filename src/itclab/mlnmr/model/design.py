@@ -60,6 +60,8 @@ class Design:
         As in the outcome's `Extras`.
     group_of : array
         For each arm, the position of its intercept.
+    offsets : array
+        What each arm's follow-up adds to its predictor, beyond that of its study's first arm.
     lender : str or None
         The study whose baseline those that give only contrasts borrow, if they need one.
     """
@@ -82,6 +84,8 @@ class Design:
         position = {arm.label: i for i, arms in groups for arm in arms}
         self.group_of = np.array([position[arm.label] for arm in network.arms])
         self.lender = lender_of(network, model)
+        times = np.log([arm.duration for arm in network.arms]) * self.link.over_time
+        self.offsets = times - times[self.first_arms][self.study_of]
 
         unit = network.kind.unit(network) if model.priors.autoscale else 1.0
         own, self.residual_sds, self.dispersions, self.bases = network.kind.extras(
@@ -229,6 +233,7 @@ class Design:
         for i, model in enumerate(self.arm_models):
             sd = 1.0 if model.scale is None else scales[model.scale]
             terms = self.arms[i] @ coefficients
+            terms[0] += self.offsets[i]
             if i in marginal:  # it is already an average, so has no slopes left
                 terms[0], terms[1:] = marginal[i], 0
             yield model, ArmDraws(terms, self.shapes[i] @ coefficients, sd)
@@ -305,6 +310,7 @@ def _usual_events(network: Network) -> float:
 
 def trials_used(network: Network, model: Model) -> Network:
     """Leave out trials without events, through which a symmetric prior would pull to the null."""
+    network = network.apart()
     return network.informative() if model.priors.intercept_at == "study" else network
 
 

@@ -56,6 +56,7 @@ def stan_data(design: Design) -> dict[str, Any]:
         "prior_row_start": prior.indptr + 1,
         "n_arms": n_arms,
         "n_covariates": n_terms - 1,
+        "arm_offset": design.offsets,
         "n_shapes": design.shapes.shape[1],
         "n_entries": matrix.nnz,
         "design_value": matrix.data,

@@ -102,7 +102,7 @@ class Surrogate:
 
         Few events skew the intercepts, which this takes to be normal.
         """
-        if arm_information(design).min() < LEAST_INFORMATION:
+        if arm_information(design).min() < LEAST_INFORMATION or design.offsets.any():
             return False
         relative = any(isinstance(arm, ContrastArm) for arm in design.network.arms)
         heavy_tailed = design.scales or design.model.priors.interaction_df

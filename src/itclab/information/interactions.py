@@ -7,7 +7,6 @@ import pandas as pd
 
 from itclab.data.network import Network
 from itclab.errors import InputError
-from itclab.information.diagnostics import contraction, effective_rank, target_ratio
 from itclab.mlnmr.engines.choice import engine_named
 from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.model.evidence import Evidence
@@ -58,11 +57,9 @@ def diagnose_interactions(
     relative = np.linalg.solve(
         laplace(design, engine_named(engine)(stan_data(design))).root, design.prior_root
     )
-    precision = relative.T @ relative
-    prior_sd = np.ones(len(precision))
+    _, roots, directions = np.linalg.svd(relative)
     # A published contrast can curve the likelihood the wrong way, which is no information either.
-    curvatures, vectors = np.linalg.eigh(precision)
-    information = vectors * (np.maximum(curvatures - 1, 0) + NOISE) @ vectors.T
+    information = np.maximum(roots**2 - 1, 0) + NOISE
     if (model := design.model).interactions == "exchangeable":
         model = model.model_copy(update={"interactions": "independent"})
     evidence = Evidence(design.network, model)
@@ -81,10 +78,15 @@ def diagnose_interactions(
         )
         table["route"] = evidence.slope_routes(slot)[treatments, comparators]
         free = (design.treatments[treatments, slot] != design.treatments[comparators, slot]).any(1)
-        for summary in (contraction, target_ratio):
-            values = summary(information, prior_sd, contrasts[free]) if free.any() else None
-            table[summary.__name__] = pd.Series(values, index=table.index[free], dtype=float)
+        # Direction by direction, since a vague prior makes some a trillion times the others.
+        shares = (contrasts[free] @ directions.T) ** 2
+        shares /= shares.sum(axis=1, keepdims=True)
+        summaries = {
+            "contraction": np.sqrt(shares @ (1 / (information + 1))),
+            "target_ratio": 1 / (shares @ (1 / information)),
+        }
+        table = table.join(pd.DataFrame(summaries, table.index[free]))
         table.loc[table.route == "not identified", "target_ratio"] = 0
         tables.append(table)
-    whole = {"effective_rank": effective_rank(information, prior_sd), "coefficients": len(prior_sd)}
+    whole = {"effective_rank": (information > 1).sum(), "coefficients": len(information)}
     return pd.concat(tables, ignore_index=True).assign(**whole)

@@ -47,6 +47,9 @@ class Arm:
         Tells it from its study's other arms of the same treatment, if there are any.
     duration : float
         The time over which a published risk was seen, or 1 if that is not given.
+    reached : array or None
+        For an ordered outcome, the patients who reached at least each level, as rows by levels;
+        NaN if that is not reported. The response is then that of the lowest reported level.
     """
 
     study: str
@@ -59,6 +62,7 @@ class Arm:
     follow_up: FollowUp | None = None
     name: str = field(default="", kw_only=True)
     duration: float = field(default=1.0, kw_only=True)
+    reached: np.ndarray | None = field(default=None, kw_only=True)
 
     @property
     def label(self) -> tuple[str, str]:
@@ -100,9 +104,8 @@ def individual_arms(
 ) -> Iterator[PatientArm]:
     """Yield the arms of a table of patients."""
     for labels, response, size, follow_up, x in _patients(ipd, outcome, covariates):
-        yield PatientArm(
-            *labels, response, size, len(x), x.mean(axis=0), x.std(axis=0), follow_up, x=x
-        )
+        moments = x.mean(axis=0), x.std(axis=0)
+        yield outcome.graded(PatientArm(*labels, response, size, len(x), *moments, follow_up, x=x))
 
 
 def aggregate_arms(agd: pd.DataFrame, outcome: Outcome) -> Iterator[Arm]:
@@ -116,7 +119,8 @@ def aggregate_arms(agd: pd.DataFrame, outcome: Outcome) -> Iterator[Arm]:
         response, size = outcome.read_arm(row)
         labels, duration = (row["study"], row["treatment"]), row.get("follow_up", 1.0)
         observed = np.array([response]), np.array([size])
-        yield AggregateArm(*labels, *observed, row["n"], NONE, NONE, duration=duration)
+        arm = AggregateArm(*labels, *observed, row["n"], NONE, NONE, duration=duration)
+        yield outcome.graded(arm, row)
 
 
 def reconstructed_arms(agd: pd.DataFrame, outcome: Outcome) -> Iterator[Arm]:

@@ -49,18 +49,19 @@ class Network:
 
     Parameters
     ----------
-    outcome : {"binary", "continuous", "count", "survival"}
+    outcome : {"binary", "continuous", "count", "survival", "ordered"}
         The kind of outcome, which decides the tables' columns.
     ipd : DataFrame, optional
         A row for each patient, with the covariates and ``outcome`` (and ``exposure`` for a count;
         1 if absent). Survival has ``time``, ``status`` and optionally ``entry`` instead. The status
         is 0 (censored), 1 (event), 2 (event by `time`) or 3 (event after ``interval_start``, by
         `time`). ``censored`` or ``CNSR``, which is 0 for an event, may stand in for it. An ``id``
-        must not be repeated within a study.
+        must not be repeated within a study. An ordered ``outcome`` is the number of levels reached.
     agd : DataFrame, optional
         A row for each arm: ``events, n``; ``mean, se, n``, or ``sd`` for ``se``; or ``events,
         exposure``. Survival has a row for each reconstructed patient. It may hold the summaries
-        of `agd_covariates`.
+        of `agd_covariates`. An ordered outcome has ``n`` and a column for each level: the number
+        who reached at least it, or nothing if that is not reported.
     agd_covariates : DataFrame, optional
         The baseline tables: a row for each arm or, with no ``treatment``, for a whole study. A
         covariate X has the summaries that `Population` lists. An empty one is not reported.
@@ -223,6 +224,7 @@ class Network:
         self.papers = Papers(arms, self.kinds, reported)
         gaps = list(self.papers.problems())
         self._arrange(arms if gaps else self.papers.arms())
+        problems += self.kind.arm_problems(arms)
         refuse([*problems, *gaps, *self._study_problems(), *self._label_problems(distinct)])
         self._compose()
 
@@ -387,7 +389,7 @@ class Network:
             if len(arms) > 1
             and not isinstance(arms[0], ContrastArm)
             and any(
-                all((arm.response == limit).all() for arm in arms) for limit in self.kind.limits
+                all(self.kind.at_limit(arm, limit) for arm in arms) for limit in self.kind.limits
             )
         )
 

@@ -38,6 +38,9 @@ ANYTHING = Rule(lambda x: np.ones(len(x), bool), "")
 COUNT = Rule(lambda x: _whole(x) & (x >= 0), "must be a whole number, 0 or more")
 SIZE = Rule(lambda x: _whole(x) & (x >= 1), "must be a whole number, 1 or more")
 OPTIONAL_SIZE = Rule(lambda x: np.isnan(x) | SIZE.holds(x), SIZE.requirement)
+OPTIONAL_COUNT = Rule(
+    lambda x: np.isnan(x) | COUNT.holds(x), f"{COUNT.requirement}, or empty if it is not reported"
+)
 LABEL = Rule(lambda x: x != "", "must not be empty")
 
 
@@ -187,6 +190,9 @@ def _stood_in(
 def _values(column: pd.Series, rule: Rule) -> np.ndarray:
     if rule is BINARY and not pd.api.types.is_numeric_dtype(column):
         column = as_labels(column).str.lower().replace(YES_OR_NO)
+    if rule is OPTIONAL_COUNT:  # a word must break the rule, and not pass for an empty cell
+        numbers = as_numbers(column)
+        return np.where(np.isnan(numbers) & as_labels(column).ne(""), np.inf, numbers)
     return as_numbers(column)
 
 

@@ -88,6 +88,14 @@ def residual_dic(fit: Fit) -> Dic:
     return Dic(mean_deviance, mean_deviance - plug_in, 2 * mean_deviance - plug_in)
 
 
+def data_points(fit: Fit) -> int:
+    """Return the number of observations, which the residual deviance of a good fit is near."""
+    kind, arms = fit.network.kind, fit.network.arms
+    # A study given as contrasts has one fewer of them than it has arms.
+    origins = {arm.study for arm in arms if isinstance(arm, ContrastArm)}
+    return sum(map(kind.data_points, arms)) - len(origins)
+
+
 def pointwise(fit: Fit) -> pd.DataFrame:
     """Return each row of data's share of every criterion.
 
@@ -147,7 +155,7 @@ def residuals(fit: Fit) -> np.ndarray:
     roots = []
     for model, rows, mean, sd in fitted_values(fit):
         deviance = (model.outcome.deviance(model, rows, mean) / sd**2).mean(axis=1)
-        errors = model.arm.response[rows] - mean.mean(axis=1)
+        errors = model.outcome.errors(model, rows, mean.mean(axis=1))
         roots.append(np.copysign(np.sqrt(np.maximum(deviance, 0)), errors))
     return np.concatenate(roots)
 

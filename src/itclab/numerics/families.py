@@ -1,7 +1,7 @@
 """The binomial, Poisson and normal distributions, as a generalised linear model needs them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -84,6 +84,8 @@ BINOMIAL = Family(
     leverage_power=0.5,
     sandwich_prior=3,
 )
+# Each level of an ordered outcome is reached or not.
+CUMULATIVE = replace(BINOMIAL, links=("logit", "probit"))
 POISSON = Family(
     links=("log",),
     variance=np.asarray,

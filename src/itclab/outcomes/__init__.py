@@ -5,10 +5,11 @@ from itclab.outcomes.base import Outcome
 from itclab.outcomes.binary import Binary
 from itclab.outcomes.continuous import Continuous
 from itclab.outcomes.count import Count
+from itclab.outcomes.ordered import Ordered
 from itclab.outcomes.survival import Survival
 
 OUTCOMES: dict[str, Outcome] = {
-    outcome.name: outcome for outcome in (Binary(), Continuous(), Count(), Survival())
+    outcome.name: outcome for outcome in (Binary(), Continuous(), Count(), Survival(), Ordered())
 }
 OF_CONTRASTS = OUTCOMES[Continuous.name]
 """The outcome of a study that gives only contrasts, which are normal on the link scale."""

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from itclab.data.arms import Arm
 from itclab.data.tables import Layout
@@ -97,18 +98,21 @@ class Outcome(ABC):
         The settings of a `Model` that only this outcome reads.
     effect_prior : float
         The default prior SD of intercepts and effects, in its `unit`.
+    levels : tuple of str
+        The levels that a patient may reach, from the lowest, if it has several.
     """
 
     name: ClassVar[str]
     code: ClassVar[int]
-    patient_layout: ClassVar[Layout]
-    arm_layout: ClassVar[Layout]
+    patient_layout: Layout
+    arm_layout: Layout
     family: ClassVar[Family]
     measures: ClassVar[Mapping[str, Measure]]
     timed: ClassVar[bool] = False
     dispersed: ClassVar[bool] = False
     options: ClassVar[tuple[str, ...]] = ()
     effect_prior: ClassVar[float] = 25.0
+    levels: tuple[str, ...] = ()
 
     @property
     def limits(self) -> tuple[float, ...]:
@@ -121,11 +125,40 @@ class Outcome(ABC):
             raise InputError(f"a {self.name} outcome has no levels")
         return self
 
+    def graded[A: Arm](self, arm: A, row: Mapping[str, float] | None = None) -> A:
+        """Complete an arm of patients, or one that was read from a `row`, with any `levels`."""
+        return arm
+
+    def arm_problems(self, arms: Sequence[Arm]) -> Iterator[str]:
+        """Say what a network's arms, taken together, fail to show."""
+        return iter(())
+
+    def at_limit(self, arm: Arm, limit: float) -> bool:
+        """Say whether all of an arm's patients are at one of the `limits`."""
+        return bool((arm.response == limit).all())
+
+    def data_points(self, arm: Arm) -> int:
+        """Return the number of observations with which an arm's deviance is compared."""
+        return len(arm.size)
+
+    def cuts(self, draws: pd.DataFrame) -> dict[str, np.ndarray]:
+        """Return draws of what each of the `levels` takes from the predictor."""
+        return {}
+
+    def require_one_response(self) -> None:
+        """Refuse `levels`, on behalf of a method that sees only an arm's response."""
+        if self.levels:
+            raise InputError(
+                f"only nma and mlnmr can analyse an {self.name} outcome. For another method, "
+                "analyse one level as a binary outcome, in the trials that report it"
+            )
+
     def link(self, name: str | None = None) -> Link:
         """Return the named link, or the usual one."""
         if name not in (None, *(links := self.family.links)):
+            article = "an" if self.name[0] in "aeiou" else "a"
             raise InputError(
-                f"a {self.name} outcome needs the link {' or '.join(links)}, not {name}"
+                f"{article} {self.name} outcome needs the link {' or '.join(links)}, not {name}"
             )
         return LINKS[name or links[0]]
 
@@ -136,6 +169,14 @@ class Outcome(ABC):
     def extras(self, network: Network, model: Model, unit: float) -> Extras:
         """Return the parameters that it needs besides the linear predictor."""
         return Extras()
+
+    def fitted(self, model: ArmModel, draws: ArmDraws) -> Iterator[tuple[slice, np.ndarray]]:
+        """Yield a few rows at a time, and what `deviance` takes. Its axes start rows by draws."""
+        return model.means(draws)
+
+    def errors(self, model: ArmModel, rows: slice, mean: np.ndarray) -> np.ndarray:
+        """Return how far these rows' outcomes exceed their `fitted` values, averaged over draws."""
+        return model.arm.response[rows] - mean
 
     def deviance(self, model: ArmModel, rows: slice, mean: np.ndarray) -> np.ndarray:
         """Return these rows' residual deviance at each mean, for a residual SD of 1."""

@@ -50,6 +50,8 @@ class Process(NamedTuple):
         The limits of a uniform time at risk.
     censoring, end : float
         The rate of exponential censoring, and the end of follow-up, which may be infinite.
+    cuts : tuple of float
+        Of an ordered outcome's levels.
     """
 
     link: Link
@@ -59,3 +61,4 @@ class Process(NamedTuple):
     hazard: Weibull
     censoring: float
     end: float
+    cuts: tuple[float, ...] = ()

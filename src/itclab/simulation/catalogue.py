@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 
 class OutcomeFacts(NamedTuple):
-    """An outcome's links, with spaces between them, and whether it is a time to an event."""
+    """An outcome's links, with spaces between them, and whether it has times or levels."""
 
     name: str
     links: str
     timed: bool = False
+    graded: bool = False
 
 
 class MarginFacts(NamedTuple):
@@ -31,6 +32,7 @@ OUTCOME_FACTS = {
         OutcomeFacts("continuous", "identity"),
         OutcomeFacts("count", "log"),
         OutcomeFacts("survival", "log", timed=True),
+        OutcomeFacts("ordered", "logit probit", graded=True),
     )
 }
 MARGIN_FACTS = {

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
+from itertools import pairwise
 from math import inf, sqrt
 from typing import TYPE_CHECKING
 from unicodedata import normalize
@@ -24,6 +25,7 @@ RESERVED_IF_TIMED = ("entry", "interval_start", "censored", "CNSR")
 def simulate_problems(simulate: Simulate) -> Iterator[Problem]:
     """Yield the faults of a ``simulate`` block."""
     yield from _outcome_problems(simulate)
+    yield from _level_problems(simulate)
     yield from _label_problems(simulate)
     yield from _each_problems(simulate, simulate.prognostic, ("prognostic",))
     if fault := _correlation_fault(simulate):
@@ -65,8 +67,11 @@ def estimand_problems(simulate: Simulate, estimand: Estimand) -> Iterator[Proble
 def _outcome_problems(simulate: Simulate) -> Iterator[Problem]:
     facts = OUTCOME_FACTS[simulate.outcome]
     if simulate.link not in (None, *(links := facts.links.split())):
-        needed = " or ".join(links)
-        yield ("link",), f"a {facts.name} outcome needs the link {needed}, not {simulate.link}"
+        needed, article = " or ".join(links), "an" if facts.name[0] in "aeiou" else "a"
+        yield (
+            ("link",),
+            f"{article} {facts.name} outcome needs the link {needed}, not {simulate.link}",
+        )
     if isinstance(sds := simulate.residual_sd, dict):
         yield from _unknown("treatment", sds, simulate.treatments, ("residual_sd",))
         if absent := [name for name in simulate.treatments if name not in sds]:
@@ -77,6 +82,23 @@ def _outcome_problems(simulate: Simulate) -> Iterator[Problem]:
     if facts.timed and simulate.hazard.cured and not all(c.rate or c.end for c in follow_ups):
         advice = "give censoring a rate or an end"
         yield ("hazard", "cured"), f"a cured patient would be followed for ever; {advice}"
+
+
+def _level_problems(simulate: Simulate) -> Iterator[Problem]:
+    if not (names := simulate.level_names):
+        return
+    cuts = list(simulate.levels.values())
+    if cuts[0] or any(higher <= lower for lower, higher in pairwise(cuts)):
+        yield ("levels",), "the first level's cut must be 0, and each of the others higher"
+    for name, trial in simulate.trials.items():
+        path = "trials", name
+        yield from _unknown("level", trial.omits, names, (*path, "omits"))
+        if trial.data == "contrasts":
+            yield (*path, "data"), "a trial of an ordered outcome must give ipd or agd"
+        elif trial.omits and trial.data == "ipd":
+            yield (*path, "omits"), "individual data show every level"
+        elif set(trial.omits) >= set(names):
+            yield (*path, "omits"), "a trial must report at least one level"
 
 
 def _label_problems(simulate: Simulate) -> Iterator[Problem]:

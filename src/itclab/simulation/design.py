@@ -121,7 +121,7 @@ def _design(written: str) -> Design:
     for name, trial in simulate.trials.items():
         trials |= dict.fromkeys(trial.names(name), TrialDesign.of(simulate, trial))
     kinds = {name: MARGINS[margin] for name, margin in simulate.covariates.items()}
-    return Design(OUTCOMES[simulate.outcome], kinds, trials)
+    return Design(OUTCOMES[simulate.outcome].with_levels(simulate.level_names), kinds, trials)
 
 
 def _process(simulate: Simulate, trial: Trial, treatment: np.ndarray) -> Process:
@@ -136,4 +136,5 @@ def _process(simulate: Simulate, trial: Trial, treatment: np.ndarray) -> Process
         Weibull(simulate.hazard.shape, simulate.hazard.cured),
         censoring.rate,
         censoring.end or np.inf,
+        tuple(simulate.levels.values()),
     )

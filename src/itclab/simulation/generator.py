@@ -75,6 +75,7 @@ class Trials:
             classes=held.classes,
             tables=held,
             anchored=self.simulate.anchored,
+            levels=self.simulate.level_names,
         )
 
 

@@ -86,9 +86,7 @@ class Holdings:
         labels, outcome = self._labels("agd"), self._design.outcome
         if outcome.timed:
             return self._patient_table(labels, [])
-        return self._table(
-            [_row(label, outcome.publish(self._patients[label])) for label in labels]
-        )
+        return self._table([_row(label, self._published(label)) for label in labels])
 
     @cached_property
     def agd_covariates(self) -> pd.DataFrame | None:
@@ -162,16 +160,23 @@ class Holdings:
         else:
             total, size = own["outcome"], own.get("exposure", np.ones(n))
         moments = (x.mean(axis=0), x.std(axis=0)) if x.size else np.empty((2, 0))
-        return PatientArm(*label, total / size, size, n, moments[0], moments[1], follow_up, x=x)
+        arm = PatientArm(*label, total / size, size, n, moments[0], moments[1], follow_up, x=x)
+        return self._design.outcome.graded(arm)
+
+    def _published(self, label: Label) -> dict[str, float]:
+        """Return an arm's row, without the levels that its trial omits."""
+        outcome, omits = self._design.outcome, self._design.trials[label[0]].settings.omits
+        gaps = {level: np.nan for level in outcome.levels if level in omits}
+        return outcome.publish(self._patients[label]) | gaps
 
     def _published_arm(self, label: Label) -> AggregateArm:
         outcome, gaps = self._design.outcome, np.full(len(self._design.kinds), np.nan)
         if outcome.timed:
             arm = self._patient_arm(label, covariates=False)
             return AggregateArm(*label, arm.response, arm.size, arm.n, gaps, gaps, arm.follow_up)
-        row = outcome.publish(self._patients[label])
+        row = self._published(label)
         response, size = np.array(outcome.read_arm(row), float)[:, None]
-        return AggregateArm(*label, response, size, row["n"], gaps, gaps)
+        return outcome.graded(AggregateArm(*label, response, size, row["n"], gaps, gaps), row)
 
     def _patient_table(self, labels: list[Label], covariates: list[str]) -> pd.DataFrame | None:
         if not labels:

@@ -17,7 +17,7 @@ from itclab.simulation.numbers import (
     read_number,
 )
 
-MOST_PATIENTS, MOST_COPIES, MOST_COVARIATES = 2_000_000, 1000, 100
+MOST_PATIENTS, MOST_COPIES, MOST_COVARIATES, MOST_LEVELS = 2_000_000, 1000, 100, 30
 Each = float | dict[str, float] | list[float]  # for all covariates, or by name, or in order
 Slopes = Annotated[Each, one_or_each(Number)]
 
@@ -83,6 +83,8 @@ class Trial(_Block):
         Added to that of `Simulate`.
     reports : tuple of str
         The summaries in its baseline table.
+    omits : tuple of str
+        The levels of an ordered outcome that its published arms do not report.
     """
 
     data: Literal["ipd", "agd", "contrasts"]
@@ -95,6 +97,7 @@ class Trial(_Block):
     censoring: Censoring | None = None
     intercept: Number = 0.0
     reports: tuple[Annotated[str, one_of(SUMMARIES)], ...] = ("mean", "sd")
+    omits: tuple[str, ...] = ()
 
     @field_validator("allocation", mode="before")
     @classmethod
@@ -128,7 +131,7 @@ class Simulate(_Block):
 
     Attributes
     ----------
-    outcome : {"binary", "continuous", "count", "survival"}
+    outcome : {"binary", "continuous", "count", "survival", "ordered"}
         The keys of the other outcomes are not used.
     link : str, optional
         By default, the outcome's usual one.
@@ -142,6 +145,8 @@ class Simulate(_Block):
         The ``shape`` of Weibull times, and the share who are ``cured``.
     censoring : Censoring
         Its exponential ``rate``, and the ``end`` of follow-up.
+    levels : mapping of str to float
+        The cut of each level of an ordered outcome. They rise from 0.
     covariates : mapping of str to str
         Each one's margin: normal, bernoulli, gamma, lognormal or beta.
     correlation : float or matrix
@@ -171,6 +176,9 @@ class Simulate(_Block):
     ] = 1.0
     hazard: BaselineHazard = BaselineHazard()
     censoring: Censoring = Censoring()
+    levels: Annotated[dict[str, Number], Field(min_length=2, max_length=MOST_LEVELS)] = Field(
+        default_factory=lambda: {"level_1": 0.0, "level_2": 1.0, "level_3": 2.0}
+    )
     covariates: Annotated[
         dict[str, Annotated[str, one_of(MARGIN_FACTS)]], Field(max_length=MOST_COVARIATES)
     ] = Field(default_factory=dict)
@@ -188,6 +196,11 @@ class Simulate(_Block):
     def studies(self) -> dict[str, Trial]:
         """Every copy of every trial, by the name that it has in the data."""
         return {copy: trial for name, trial in self.trials.items() for copy in trial.names(name)}
+
+    @property
+    def level_names(self) -> tuple[str, ...]:
+        """The outcome's levels, if it is one that has some."""
+        return tuple(self.levels) if OUTCOME_FACTS[self.outcome].graded else ()
 
     @property
     def anchored(self) -> bool:
@@ -219,7 +232,8 @@ class Estimand(_Block):
     target : str, optional
         The trial in whose population it applies. It is needed if there are covariates.
     kind : {"marginal", "conditional"}
-        Averaged over that population, or at its covariates' means.
+        Averaged over that population, or at its covariates' means. An ordered outcome's marginal
+        effect is that on reaching its first level.
     """
 
     treatment: str

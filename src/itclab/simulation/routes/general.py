@@ -29,6 +29,7 @@ def analysis_keys(estimator: Estimator, simulate: Simulate, estimand: Estimand) 
     keys: dict[str, Any] = {
         "outcome": simulate.outcome,
         "link": simulate.link,
+        "levels": simulate.level_names,
         "covariates": simulate.covariates,
         "anchored": simulate.anchored,
         "methods": [estimator.method],

@@ -25,7 +25,7 @@ from itclab.validation import unknown, validate
 _READING = ("columns", "same_units", "missing", "imputations", "missing_codes", "real_values")
 _REPORTING = ("title", "times", "reference", "better", "margin", "export")
 NOT_OPTIONS = (
-    dict.fromkeys([*TABLES, "outcome"], "simulate gives the data")
+    dict.fromkeys([*TABLES, "outcome", "levels"], "simulate gives the data")
     | dict.fromkeys([*_READING, "status_2", "time_unit", "given_twice"], "no files are read")
     | dict.fromkeys(_REPORTING, "no report is written")
     | {"targets": "estimand gives the target", "seed": "each replicate has its own seed"}

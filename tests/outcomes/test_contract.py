@@ -15,6 +15,7 @@ from itclab.mlnmr.settings import Hazard, Model, Priors
 from itclab.outcomes import OUTCOMES
 from itclab.outcomes.hazards.model import SurvivalModel
 from tests.mlnmr.direct import Baseline, ages, given_fit, predictor, stan_likelihood
+from tests.outcomes import ordered_trials
 from tests.simulate import cohort, split
 
 HAZARDS = {
@@ -28,10 +29,13 @@ margins = pytest.mark.parametrize("margin", ["normal", "gamma"])
 
 
 def tiny(outcome, margin, n=8, follow_up=None, **model):
-    rows = cohort(outcome, n=n, **follow_up or {}).eval("age = age / 10 - 3")
+    levels = ordered_trials.LEVELS * (outcome == "ordered")
+    rows = cohort("continuous" if levels else outcome, n=n, **follow_up or {})
+    rows = rows.eval("age = age / 10 - 3")
     rows["treatment"] = rows.treatment.replace({"B": "A+B"})
-    data, parts = split(outcome, rows), Components(inactive="PBO")
-    network = Network(outcome, covariates={"age": margin}, components=parts, **data)
+    data = ordered_trials.tables(rows=rows) if levels else split(outcome, rows)
+    parts = Components(inactive="PBO")
+    network = Network(outcome, covariates={"age": margin}, components=parts, levels=levels, **data)
     priors = Priors(intercept_at="zero", autoscale=False, prognostic=0.7, interaction=0.5)
     return data, given_fit(
         Design(network, Model(priors=priors, treatment_effects="fixed", **model))
@@ -89,6 +93,17 @@ def direct_survival(fit, draw, row, eta, weights):
     return np.log(np.dot(weights, baseline.likelihood(row, np.exp(eta))))
 
 
+def direct_ordered(fit, draw, row, eta, weights):
+    latent = {"logit": stats.logistic, "probit": stats.norm}[fit.design.link.name]
+    cuts = np.cumsum([0, np.exp(draw["log_gap[much]"]), np.exp(draw["log_gap[full]"])])
+    if hasattr(row, "outcome"):
+        return np.log(np.diff([0, *latent.cdf(cuts - eta), 1])[row.outcome])
+    reached = np.array([row.some, row.much, row.full])
+    below = [weights @ latent.cdf(cut - eta) for cut in cuts[~np.isnan(reached)]]
+    counts = np.diff([0, *row.n - reached[~np.isnan(reached)], row.n])
+    return stats.multinomial.logpmf(counts, row.n, np.diff([0, *below, 1]))
+
+
 # A new outcome needs its direct calculation here, and the settings that change its likelihood.
 DIRECT = {
     "binary": (direct_binary, [{"link": link} for link in ("logit", "probit", "cloglog")]),
@@ -100,6 +115,7 @@ DIRECT = {
         ],
     ),
     "count": (direct_count, [{}, {"overdispersion": False}]),
+    "ordered": (direct_ordered, [{"link": link} for link in ("logit", "probit")]),
     "survival": (
         direct_survival,
         [{"baseline": hazard} for hazard in HAZARDS.values()]
@@ -130,6 +146,12 @@ def test_stan_numpy_and_a_direct_calculation_agree(outcome, settings, margin):
     np.testing.assert_allclose(stan(fit), expected.sum(axis=0), atol=atol)
     np.testing.assert_allclose(np.sort(numpy(fit), axis=0), np.sort(expected, axis=0), atol=atol)
     np.testing.assert_allclose(numpy(fit).sum(axis=0), stan(fit), atol=1e-3)
+
+
+def test_ordered_patients_without_covariates_are_counted_as_they_are_summed():
+    data = ordered_trials.tables(n=8)
+    fit = given_fit(Design(Network("ordered", levels=ordered_trials.LEVELS, **data), Model()))
+    np.testing.assert_allclose(stan(fit), numpy(fit).sum(axis=0))
 
 
 @margins

@@ -10,6 +10,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 import itclab
 from itclab import InputError, Model, Network, Population, Sampler, fit_mlnmr
+from itclab.analysis.run import estimate as estimated
 from itclab.methods.weighting import weighting_report
 from itclab.mlnmr.criteria import data_points, residual_dic, residuals
 from itclab.mlnmr.levels import level_probabilities
@@ -148,6 +149,17 @@ def test_an_analysis_gives_every_level_in_its_tables_and_report():
     assert [list(frame) for frame in chances] == [["Treatment", *LEVELS]] * 2
     differences = next(frame for caption, frame in shown.items() if "Risk difference" in caption)
     assert differences.Estimand.tolist() == [f"marginal, {level}" for level in LEVELS]
+
+
+def test_imputed_covariates_give_every_level_too():
+    data = tables(n=30)
+    data["ipd"] = data["ipd"].assign(age=lambda rows: rows.age.mask(rows.index % 15 == 0))
+    settings = {"outcome": "ordered", "levels": LEVELS, "methods": "mlnmr", "missing": "impute"}
+    settings |= {"covariates": {"age": "normal"}, "targets": {"trial": {"study": "S1"}}}
+    settings |= {"imputations": 2, "treatment_effects": "fixed", "sampler": {"draws": 500}}
+    found = estimated(itclab.prepare(settings, **data)).tables
+    assert found["level_probabilities"].estimate.count() == 9
+    assert set(found["missing_information"].level) == {"", *LEVELS}
 
 
 @pytest.mark.parametrize(

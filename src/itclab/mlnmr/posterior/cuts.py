@@ -32,8 +32,9 @@ def by_level(
 
 def with_cuts(fit: Fit, draws: pd.DataFrame) -> pd.DataFrame:
     """Add a column for each cut that is estimated, such as ``cut[PASI75]``."""
-    _, *cuts = fit.network.kind.cuts(draws).items() or [("", np.empty(0))]
-    return draws.assign(**{f"cut[{name}]": cut for name, cut in cuts})
+    kind = fit.network.kind
+    cuts = kind.cuts(draws)
+    return draws.assign(**{f"cut[{name}]": cuts[name] for name in kind.levels[1:]})
 
 
 def _screen_at(fit: Fit, target: Population | None, screen: pd.DataFrame, k: int) -> pd.DataFrame:

@@ -9,6 +9,7 @@ functions {
 #include outcomes/binary.stan
 #include outcomes/continuous.stan
 #include outcomes/count.stan
+#include outcomes/ordered.stan
 #include outcomes/survival.stan
 #include include/ridge.stan
 }

@@ -4,6 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from itclab import outcomes
+
+# Those that every method takes. tests/outcomes has the ordered one's tests.
+OUTCOMES = {name: own for name, own in outcomes.OUTCOMES.items() if name != "ordered"}
 MARGINS = {"age": "normal", "male": "bernoulli"}
 EFFECT = {"PBO": 0.0, "A": 0.8, "B": -0.4}
 SLOPES = {"PBO": [0.03, 0.4], "A": [0.06, 0.1], "B": [0.06, 0.1]}

@@ -26,6 +26,7 @@ from .mlnmr.effects import conditional_effects as conditional_effects
 from .mlnmr.effects import marginal_effects as marginal_effects
 from .mlnmr.fit import fit_mlnmr as fit_mlnmr
 from .mlnmr.league import league_table as league_table
+from .mlnmr.levels import level_probabilities as level_probabilities
 from .mlnmr.ranks import rank_curve as rank_curve
 from .mlnmr.ranks import ranks as ranks
 from .mlnmr.settings import Hazard as Hazard

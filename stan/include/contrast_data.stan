@@ -1,5 +1,5 @@
 // Studies that give only marginal contrasts. Each arm has one block, with one row.
-int<lower=1, upper=4> contrast_outcome;
+int<lower=1, upper=6> contrast_outcome;
 int<lower=0> n_contrasted;
 int<lower=0> n_contrast_arms;
 int<lower=0> most_arms;

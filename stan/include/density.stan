@@ -47,6 +47,11 @@ for (b in 1:n_blocks) {
                                 predictors(integration, intercept, slopes, x[x1:x2], node),
                                 integration == NORMAL() ? node_weight : x_weight[x1:x2],
                                 arm_coef[start + n_covariates + 1:start + n_terms - 1]);
+  } else if (outcome == ORDERED) {
+    log_lik[b] = ordered_block(row_events[row1:row2], row_size[row1:row2], integration, intercept,
+                               slopes, x[x1:x2], x_weight[x1:x2], link, mixture_weight,
+                               mixture_variance,
+                               arm_coef[start + n_covariates + 1:start + n_terms - 1]);
   } else if (outcome == CONTRAST) {
     log_lik[b] = 0;  // its study's arms are taken together, below
   } else {

@@ -36,6 +36,7 @@ matrix[n_x, n_covariates] x;
 vector[n_x] x_weight;
 
 // Observed rows: their events or continuous outcome, and their patients or exposure.
+// For an ordered outcome, the highest level that they are known to have reached.
 int<lower=1> n_rows;
 vector[n_rows] row_total;
 vector<lower=0>[n_rows] row_size;

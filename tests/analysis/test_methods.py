@@ -5,7 +5,7 @@ import pytest
 
 from itclab.analysis.load import load
 from itclab.analysis.methods import METHODS
-from itclab.analysis.results import LABELS, NUMBERS, Results
+from itclab.analysis.results import LABELS, NUMBERS, PREDICTION, Results
 from itclab.analysis.settings import METHOD_NAMES
 from itclab.errors import InputError
 from itclab.methods.anchored import maic
@@ -34,7 +34,7 @@ def test_a_network_and_a_target_give_rows_of_effects(problem, name):
     rows = method.effects(
         problem.network, problem.targets["cedar"], sampler={"draws": 500}, **settings
     )
-    assert list(rows) == [*LABELS, *NUMBERS, "note", "model"]
+    assert list(rows) == [*LABELS[:-1], *NUMBERS, "note", "model", *PREDICTION, "level"]
     assert set(rows.method) == {name}
     assert set(rows.target) == {"target" if method.adjusted else ""}
     row = rows.query("treatment == 'Drug A' and comparator == 'Drug C'").iloc[0]

@@ -18,9 +18,8 @@ from itclab.mlnmr.model.marginal import INTERVALS
 from itclab.mlnmr.posterior.curves import published_log_ratios
 from itclab.mlnmr.predict import mean_outcomes
 from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
-from itclab.outcomes import OUTCOMES
 from tests.mlnmr.direct import ages, given_fit, stan_likelihood
-from tests.simulate import cohort
+from tests.simulate import OUTCOMES, cohort
 
 COLUMNS = ["study", "treatment", "comparator", "estimate", "se"]
 # No independent arms give these standard errors.

@@ -15,9 +15,8 @@ from itclab.mlnmr.effects import conditional_effects, marginal_effects
 from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.posterior.curves import fitted_curves, restricted_means
 from itclab.mlnmr.settings import Hazard, Model, Priors
-from itclab.outcomes import OUTCOMES
 from tests.mlnmr.direct import Baseline, ages, given_fit, predictor
-from tests.simulate import cohort, split
+from tests.simulate import OUTCOMES, cohort, split
 
 TARGET = Population({"age_mean": 1.5, "age_sd": 0.8})
 CUTS = (0.5, 2)

@@ -17,6 +17,7 @@ from itclab.mlnmr.sampling.laplace import laplace
 from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
 from itclab.mlnmr.stan import CmdStan
 from itclab.outcomes import OUTCOMES
+from tests.outcomes.ordered_trials import LEVELS, tables
 from tests.simulate import MARGINS, cohort, split
 
 CONTRASTS = pd.DataFrame(
@@ -35,12 +36,14 @@ CASES = [
     for name, outcome in OUTCOMES.items()
     for link in outcome.family.links
     for model in MODELS
-    if (outcome.link().bounded or not MODELS[model].two_parameter)
+    if (name == "binary" or not MODELS[model].two_parameter)
     and (outcome.timed or MODELS[model].baseline == Hazard())
 ]
 
 
 def network(outcome, margins=MARGINS):
+    if outcome == "ordered":
+        return Network(outcome, covariates=margins, levels=LEVELS, **tables(n=25))
     rows = cohort(outcome, n=25, censoring="mixed", late=True)
     data = split(outcome, rows, ["S1"]) | {"contrasts": CONTRASTS}
     if margins:

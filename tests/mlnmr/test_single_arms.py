@@ -19,8 +19,7 @@ from itclab.mlnmr.estimability import OWN_HAZARDS, OWN_SLOPES, Estimability
 from itclab.mlnmr.fit import fit_mlnmr
 from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.settings import Hazard, Model, Sampler
-from itclab.outcomes import OUTCOMES
-from tests.simulate import MARGINS, cohort, split
+from tests.simulate import MARGINS, OUTCOMES, cohort, split
 
 TWO = {"S1": ("A",), "S3": ("B",)}
 ELSEWHERE = Population({"age_mean": 50, "age_sd": 6, "male_mean": 0.6})

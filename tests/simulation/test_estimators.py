@@ -13,13 +13,13 @@ from itclab.analysis.settings import Analysis
 from itclab.errors import InputError
 from itclab.methods.adjustment.gates import NO_WEIGHTS
 from itclab.mlnmr.sampling.diagnostics import Diagnostics
-from itclab.outcomes import OUTCOMES
 from itclab.simulation.estimator_settings import Estimator
 from itclab.simulation.estimators import estimate, problems
 from itclab.simulation.generator import Trials
 from itclab.simulation.routes import batched
 from itclab.simulation.routes.general import analysis_keys, general_row
 from itclab.simulation.settings import Estimand
+from tests.simulate import OUTCOMES
 from tests.simulation.estimator_designs import A_B, drawn, usual
 
 PLUG_IN = {"method": "stc", "modifiers": ["x1"], "stc": {"estimand": "conditional"}}

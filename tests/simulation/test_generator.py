@@ -14,9 +14,9 @@ from scipy import stats
 
 import itclab
 from itclab import FitError, InputError, Network, Simulate, generate
-from itclab.outcomes import OUTCOMES
 from itclab.resources import REPOSITORY
 from itclab.simulation.settings import Trial
+from tests.simulate import OUTCOMES
 
 LARGE = 60_000
 
@@ -61,7 +61,7 @@ def assert_alike(direct, read):
     for one, other in zip(direct.arms, read.arms, strict=True):
         assert type(one) is type(other) and one.label == other.label
         for key, value in list(asdict(one).items())[2:]:
-            if value is not None or getattr(other, key) is not None:
+            if key != "name" and (value is not None or getattr(other, key) is not None):
                 np.testing.assert_allclose(value, getattr(other, key), 1e-9, 1e-12, err_msg=key)
     for name in ("classes", "anchor", "anchored", "described_studies", "covariates"):
         assert getattr(direct, name) == getattr(read, name)

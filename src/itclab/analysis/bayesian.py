@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from itclab.analysis.levels import add_levels
 from itclab.analysis.problem import Target
 from itclab.analysis.results import NUMBERS, OTHER_MODEL, PRIOR_MATTERS, Progress, Results
 from itclab.data.linking import arms_with_baseline, single_arms, unanchored_pairs
@@ -39,6 +40,8 @@ def run_nma(results: Results, progress: Progress) -> None:
     with results.estimating("nma", "", "marginal") as found:
         fit = results.fits["nma"] = fit_model(results, "nma", results.problem.settings.model)
         found.append(_conditional(results, "nma", "", None, fit))
+    for name in results.problem.targets:
+        add_levels(results, "nma", name)
     if other := _other_model(results, "nma", progress):
         with results.estimating("nma", "", "marginal", name=OTHER_MODEL) as found:
             effects = conditional_effects(other, level=results.problem.settings.level)
@@ -75,6 +78,7 @@ def add_target(results: Results, method: str, name: str) -> None:
         _add_tipping(results, fit, found[0], name, "conditional")
     add_marginal(results, fit, method, name, "effects")
     add_curves(results, method, name)
+    add_levels(results, method, name)
 
 
 def _other_model(results: Results, method: str, progress: Progress) -> Fit | None:

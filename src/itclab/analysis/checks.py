@@ -5,18 +5,19 @@ import pandas as pd
 from itclab.analysis.bayesian import add_curves, add_marginal, fit_model
 from itclab.analysis.problem import Problem
 from itclab.analysis.results import Progress, Results
-from itclab.data.arms import AggregateArm, ContrastArm
+from itclab.data.arms import AggregateArm
 from itclab.errors import InputError
 from itclab.information.extrapolation import extrapolation
 from itclab.information.interactions import diagnose_interactions
 from itclab.methods.pooling.edges import eventless_remark
 from itclab.methods.proportional_hazards import check_proportional_hazards
 from itclab.mlnmr.bands import fitted_survival, gridded_survival, hazard_fit, observed_survival
-from itclab.mlnmr.criteria import compare, dic, pointwise, residual_dic
+from itclab.mlnmr.criteria import compare, data_points, dic, pointwise, residual_dic
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.integration_check import integration_check
 from itclab.mlnmr.model.terms import modifier_columns
 from itclab.mlnmr.parameters import against, convergence
+from itclab.mlnmr.posterior.cuts import with_cuts
 from itclab.mlnmr.sharing import check_sharing
 
 MOST_LOO_ROWS = 20_000  # beyond which LOO would take far longer than the fit
@@ -127,11 +128,7 @@ def check_hazards(results: Results, progress: Progress) -> None:
 
 
 def _criterion(fit: Fit) -> pd.DataFrame:
-    survival, arms = fit.network.kind.timed, fit.network.arms
-    # A study given as contrasts has one fewer of them than it has arms.
-    rows = sum(len(arm.size) for arm in arms) - len(
-        {arm.study for arm in arms if isinstance(arm, ContrastArm)}
-    )
+    survival, rows = fit.network.kind.timed, data_points(fit)
     criterion = (dic if survival else residual_dic)(fit)._asdict()
     criterion |= {"kind": "pV" if survival else "residual, pD", "rows": rows}
     return pd.DataFrame([criterion | {"model": fit.design.model.treatment_effects}])
@@ -146,6 +143,7 @@ def _dispersion(fit: Fit) -> str:
 def parameter_table(fit: Fit, problem: Problem) -> pd.DataFrame:
     """Summarise each parameter, against the reference, beside its convergence."""
     draws, level = against(fit, problem.reference), problem.settings.level
+    draws = with_cuts(fit, draws)
     table = convergence(fit, draws).set_index("parameter")
     lower, upper = (draws.quantile((1 + side * level) / 2) for side in (-1, 1))
     return table.assign(

@@ -25,6 +25,11 @@ from itclab.validation import unknown
 def setting_problems(settings: Analysis) -> Iterator[str]:
     """Find what is wrong whatever the data."""
     yield from _link_problems(settings)
+    if not all(METHODS[method].bayesian for method in settings.methods):
+        try:
+            settings.kind.require_one_response()
+        except InputError as error:
+            yield f"methods: {error}"
     if adjusted := [method for method in settings.methods if METHODS[method].adjusted]:
         for key in ("covariates", "targets"):
             if not getattr(settings, key):

@@ -14,7 +14,7 @@ from itclab.analysis.problem import Problem
 from itclab.errors import FitError, InputError
 from itclab.mlnmr.fit import Fit
 
-LABELS = ["method", "target", "estimand", "measure", "time", "treatment", "comparator"]
+LABELS = ["method", "target", "estimand", "measure", "time", "treatment", "comparator", "level"]
 NUMBERS = ["estimate", "se", "lower", "upper"]
 PREDICTION = ["prediction_lower", "prediction_upper"]
 REMARKS = ["method", "target", "topic", "remark"]
@@ -149,6 +149,7 @@ class Results:
     def _effects(self, name: str, model: str) -> pd.DataFrame:
         effects = self._joined(name).reindex(columns=[*LABELS, *NUMBERS, "note", *PREDICTION])
         effects.insert(effects.columns.get_loc("note") + 1, "model", model)
+        effects["level"] = effects.pop("level").astype("str").fillna("")  # after all the others
         return effects.fillna({"target": "", "note": ""})
 
     def _joined(self, name: str) -> pd.DataFrame:

@@ -70,6 +70,7 @@ def _joined(arms: Sequence[Arm]) -> Arm:
         name="",
         response=np.sum([arm.response * arm.size for arm in arms], axis=0) / size,
         size=size,
+        reached=None if arms[0].reached is None else np.sum([a.reached for a in arms], axis=0),
         n=1 if n == len(arms) else n,  # 1 stands in for an unknown size
         mean=mean,
         sd=sd,

@@ -205,6 +205,7 @@ def stc_contrast(
     >>> print(f"{effect.estimate:.2f} (SE {effect.se:.2f})")
     1.50 (SE 0.37)
     """
+    network.kind.require_one_response()
     regression = Regression.of(network, target, modifiers)
     return stc_effect(network, pair, regression, network.kind.link(link).name, "conditional")[0]
 
@@ -265,6 +266,7 @@ def maic_contrast(
     Effective sample size 120.6 of 500 patients
     Largest standardised difference left: 0.00
     """
+    network.kind.require_one_response()
     link = network.kind.link(link).name
     check_overlap(network, [pair], target, match)
     matching = Matching.of(network, target, match)

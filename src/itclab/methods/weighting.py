@@ -94,6 +94,7 @@ def weighting_report(
         raise InputError("weights are for one or two arms of one study")
     if not network.covariates:
         raise InputError("population adjustment needs covariates")
+    network.kind.require_one_response()
     link, x = network.kind.link(link).name, covariates_of(arms)
     check_overlap(network, [arms], target, match)
     matching = Matching.of(network, target, match)

@@ -21,6 +21,7 @@ from itclab.mlnmr.posterior.curves import (
     restricted_means,
     survival_curves,
 )
+from itclab.mlnmr.posterior.cuts import by_level
 from itclab.mlnmr.posterior.summaries import pairwise, screened, summarised
 from itclab.mlnmr.predict import (
     Baseline,
@@ -157,7 +158,7 @@ def marginal_effects(
         A row for each ``treatment`` and ``comparator``, and each ``time`` if there are any. The
         posterior mean (``estimate``), SD (``se``), ``lower``, ``upper`` and ``prob_above_zero``,
         with the columns of `Estimability`. The numbers are empty where the data do not identify the
-        effect.
+        effect. An ordered outcome has rows for each ``level``.
 
     References
     ----------
@@ -193,8 +194,12 @@ def marginal_effects(
             raise InputError(f"in the target, the Sobol points miss {missed}; use more points")
     screen = marginal_screen(fit, target, baseline, measure)
     if not survival:
-        draws = marginal_outcomes(fit, target, baseline, measure)
-        return pairwise(fit, draws, screen, ratio, reference, level)
+
+        def table(cut: np.ndarray | float, own: pd.DataFrame) -> pd.DataFrame:
+            draws = marginal_outcomes(fit, target, baseline, measure, cut)
+            return pairwise(fit, draws, own, ratio, reference, level)
+
+        return by_level(fit, target, screen, table)
     if times is None:
         against = average_hazard_ratios(fit, target, str(baseline))
         return pairwise(fit, against, screen, ratio, reference, level)
@@ -232,7 +237,11 @@ def marginal_screen(
 
 
 def marginal_outcomes(
-    fit: Fit, target: Population | None, baseline: Baseline | None, measure: str
+    fit: Fit,
+    target: Population | None,
+    baseline: Baseline | None,
+    measure: str,
+    cut: np.ndarray | float = 0.0,
 ) -> np.ndarray:
     """Return each treatment's mean outcome on the measure's scale, so that effects subtract."""
     if fit.design.link.linear:
@@ -240,7 +249,7 @@ def marginal_outcomes(
     if baseline is None or not needs_baseline(fit, measure):
         baseline = fit.network.anchor, 1.0  # the intercept cancels from a ratio of rates
     function = fit.network.kind.measures[measure].function or fit.design.link.forward
-    return function(averaged_outcomes(fit, target, baseline).to_numpy().T)
+    return function(averaged_outcomes(fit, target, baseline, cut).to_numpy().T)
 
 
 def needs_baseline(fit: Fit, measure: str) -> bool:

@@ -54,6 +54,7 @@ def mean_outcomes(fit: Fit, target: Population | None, baseline: Baseline) -> pd
     -------
     DataFrame
         A row for each draw and a column for each treatment, whether or not it is estimable.
+        For an ordered outcome it is the share who reach the first level.
 
     Examples
     --------
@@ -74,7 +75,9 @@ def require_baseline(fit: Fit, study: str) -> None:
         raise InputError(f"study {study} gives only contrasts, so has no baseline to lend")
 
 
-def averaged_outcomes(fit: Fit, target: Population | None, baseline: Baseline) -> pd.DataFrame:
+def averaged_outcomes(
+    fit: Fit, target: Population | None, baseline: Baseline, cut: np.ndarray | float = 0.0
+) -> pd.DataFrame:
     """Return `mean_outcomes`, also on a borrowed baseline, which serves only for contrasts."""
     network, link = fit.network, fit.design.link
     rule, levels, slopes = predictors(fit, target, baseline if isinstance(baseline, str) else None)
@@ -87,6 +90,7 @@ def averaged_outcomes(fit: Fit, target: Population | None, baseline: Baseline) -
         levels += solve_level(link, rule, slopes[known], wanted, 1e-4) - levels[known]
         if np.isnan(levels).any():
             raise FitError(f"no intercept gives the target a mean outcome of {baseline[1]}")
+    levels -= cut  # of an ordered outcome's level, in each draw
     outcomes = [rule.mean_outcome(link, *terms) for terms in zip(levels, slopes, strict=True)]
     return pd.DataFrame(np.transpose(outcomes), columns=network.treatments)
 

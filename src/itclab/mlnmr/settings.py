@@ -32,6 +32,8 @@ class Priors(Settings):
     baseline_shift : float
         For how far the baseline of a study that gives only contrasts lies from the one that it
         borrows, on the link scale.
+    log_gap : float
+        For the logarithm of each gap between an ordered outcome's cuts, about a log odds of 1.
     pseudo_events : float
         Jeffreys's prior, as events added to each arm of a trial that has few. Trials that make the
         same comparison share them. It is used only with ``intercept_at="study"``.
@@ -60,6 +62,7 @@ class Priors(Settings):
     residual: PositiveFloat = 2.5
     smoothing: PositiveFloat = 1.0
     baseline_shift: PositiveFloat = 0.75
+    log_gap: PositiveFloat = 1.5
     pseudo_events: NonNegativeFloat = 0.5
     interaction_df: PositiveFloat | None = None
     heterogeneity_df: PositiveFloat | None = None

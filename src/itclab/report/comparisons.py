@@ -33,6 +33,8 @@ def arranged(results: Results, effects: pd.DataFrame) -> pd.DataFrame:
     rows = named(rows[rows["first"] < rows.second])
     times = rows.get("time", pd.Series(index=rows.index, dtype=float))
     rows["estimand"] += at_time(results, times)
+    levels = rows.get("level", pd.Series(index=rows.index)).astype("str").fillna("")
+    rows["estimand"] += levels.mask(levels != "", ", " + levels)
     rows["comparison"] = rows.treatment + " vs " + rows.comparator
     rows = rows[rows.groupby([*SERIES, "measure"]).estimate.transform("count") > 0]
     return rows.sort_values(["indirect", "first", "second", "position"], kind="stable")

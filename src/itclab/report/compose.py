@@ -17,6 +17,7 @@ from itclab.report.sections import (
     fits,
     gaps,
     heterogeneity,
+    levels,
     methods,
     modifiers,
     priors,
@@ -31,6 +32,7 @@ from itclab.report.sections import (
 SECTIONS = (
     methods,
     effects,
+    levels,
     quoted,
     heterogeneity,
     priors,

@@ -62,7 +62,15 @@ def _imputed(settings: Analysis, ipd: pd.DataFrame) -> Patients:
     tables, covariates = [ipd], settings.covariates
     if gaps_in(ipd, covariates).any(axis=None):
         count, seed = settings.imputations, settings.seed
-        tables = impute(ipd, settings.outcome, covariates, count, seed=seed, declared=settings)
+        tables = impute(
+            ipd,
+            settings.outcome,
+            covariates,
+            count,
+            seed=seed,
+            declared=settings,
+            levels=settings.levels,
+        )
     counts = gap_counts(ipd, covariates)
     if not late:
         return Patients(covariates, tables, [before] * len(tables), imputed=counts)

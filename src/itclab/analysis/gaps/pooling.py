@@ -15,12 +15,12 @@ from itclab.methods.imputation.rubin import rubin
 from itclab.methods.unanchored import tipping_points
 
 # Columns that say which row is which, even if they hold numbers or differ between imputations.
-KEYS = [*LABELS, "study", "covariate", "summary", "level", "step", "percentile", "rank"]
+KEYS = [*LABELS, "study", "covariate", "summary", "step", "percentile", "rank"]
 KEYS += ["comparison", "leg", "adjusted", "direct", "source", "adjusted_with", "quantity"]
 INFORMATION = ["imputations", "missing_information", "df", "monte_carlo_error"]
 MOST_FAILED = 0.1  # of the imputations, beyond which those that are left are no fair sample
 # Tables of arms' outcomes, whose limits have a range.
-ABSOLUTE = ("arm_outcomes", "adjusted_survival", "target_survival")
+ABSOLUTE = ("arm_outcomes", "adjusted_survival", "target_survival", "level_probabilities")
 ONE_ONLY = "from the first imputation only"
 
 
@@ -111,7 +111,7 @@ def _keys(rows: pd.DataFrame, tables: Sequence[pd.DataFrame]) -> list[str]:
     usual = Counter(map(len, tables)).most_common(1)[0][0]
     whole = [table for table in tables if len(table) == usual]
     words = rows.select_dtypes(exclude=["number", "bool"]).columns.difference(["note", *KEYS])
-    if {*LABELS} - {"time"} <= set(rows) and "estimable" in rows:
+    if {*LABELS} - {"time", "level"} <= set(rows) and "estimable" in rows:
         words = words[:0]  # a posterior's effects have verdicts in words, which are no labels
     shared = [
         column

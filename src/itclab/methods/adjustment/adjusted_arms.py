@@ -47,6 +47,7 @@ def own_arms(network: Network, study: str, own_trials: OwnTrials | None = None) 
 
     Given the covariates, pooled studies are assumed not to differ.
     """
+    network.kind.require_one_response()
     published = network.arms_of(study)
     if network.anchored:
         raise InputError("an unanchored comparison must be chosen: set anchored to false")

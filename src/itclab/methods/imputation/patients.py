@@ -1,6 +1,6 @@
 """Tables of patients with the gaps in their covariates filled, several times over."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from math import ceil
 
 import numpy as np
@@ -29,6 +29,7 @@ def impute(
     *,
     seed: int,
     declared: Declared | None = None,
+    levels: Sequence[str] = (),
 ) -> list[pd.DataFrame]:
     """Fill the gaps in patients' covariates by multiple imputation, within each trial.
 
@@ -39,7 +40,7 @@ def impute(
     ----------
     ipd : DataFrame
         A row for each patient, as `Network` takes it, but with empty cells among the covariates.
-    outcome : {"binary", "continuous", "count", "survival"}
+    outcome : {"binary", "continuous", "count", "survival", "ordered"}
         The kind of outcome. No patient may lack it.
     covariates : mapping of str to str
         Each covariate's margin. One that is complete only helps to predict the others.
@@ -49,6 +50,8 @@ def impute(
         The same seed and patients give the same values, in whatever order the rows come.
     declared : Declared, optional
         As for `Network`.
+    levels : sequence of str, optional
+        Of an ordered outcome.
 
     Returns
     -------
@@ -78,7 +81,7 @@ def impute(
     """
     if imputations is not None and imputations < 2:
         raise InputError(f"imputations must be 2 or more, not {imputations}")
-    kind, gaps = outcome_named(outcome), gaps_in(ipd, covariates)
+    kind, gaps = outcome_named(outcome).with_levels(levels), gaps_in(ipd, covariates)
     patients, kinds = _checked(ipd, gaps, kind, covariates, declared or Declared())
     columns = {
         name: np.where(gaps[[name]], np.nan, own.encoded(patients[name]))

@@ -112,6 +112,7 @@ class Unadjusted:
     """The source of a network's unadjusted edges."""
 
     def __init__(self, network: Network, link: str) -> None:
+        network.kind.require_one_response()
         self.network, self.link = network, link
 
     def edges(self, arms: Sequence[Arm], as_given: bool = False) -> Edges:

@@ -17,7 +17,8 @@ def fitted_values(fit: Fit) -> Iterator[tuple[ArmModel, slice, np.ndarray, np.nd
     if fit.network.kind.timed:
         raise InputError("a survival outcome has no fitted mean, residual deviance or leverage")
     for model, draws in fit.design.arm_draws(np.concatenate(fit.chains)):
-        yield from ((model, rows, mean, draws.sd) for rows, mean in model.means(draws))
+        fitted = model.outcome.fitted(model, draws)
+        yield from ((model, rows, mean, draws.sd) for rows, mean in fitted)
 
 
 def log_likelihoods(fit: Fit) -> Iterator[np.ndarray]:

@@ -75,17 +75,19 @@ def _pieces(page: Document, results: Results) -> None:
 def _arms(page: Document, results: Results) -> None:
     arms, unit = results.tables["arms"], results.problem.time_unit
     timed = {key: ARMS[key] + (f" ({unit})" if unit else "") for key in ("exposure", "follow_up")}
+    levels = {level: f"At least {level}" for level in results.problem.network.kind.levels}
     page.table(
         arms[arms.data != "contrasts"],
         "The arms, as read.",
         "tables/arms.csv",
-        columns=ARMS | timed,
+        columns=ARMS | timed | levels,
         digits={
             "Patients": 0,
             "Events": 0,
             "Mean": number,
             "SE": number,
             **dict.fromkeys(timed.values(), 1),
+            **dict.fromkeys(levels.values(), 0),
         },
     )
     if "contrasts" in results.tables:

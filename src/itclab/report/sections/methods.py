@@ -4,6 +4,7 @@ import pandas as pd
 
 from itclab.analysis.results import Results
 from itclab.report.document import Document
+from itclab.report.sections import levels
 from itclab.report.wording import METHODS, counted, listed, sentence
 
 ASSUMPTIONS = {
@@ -45,6 +46,7 @@ def add(page: Document, results: Results) -> None:
         "An unadjusted estimate refers to no one population, but to the trials that inform it."
         * found.target.eq("").any().item(),
     )
+    levels.describe(page, results)
     _model(page, results)
     _populations(page, results, found)
     _remarks(page, results)

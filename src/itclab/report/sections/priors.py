@@ -14,6 +14,7 @@ PRIORS = {
     "exchange": "the spread of a class's interactions",
     "residual": "the outcome's SD",
     "baseline_shift": "the baseline that a published contrast borrows",
+    "log_gap": "the gaps between the levels' cuts",
     "pseudo_events": "arms with few events",
     "smoothing": "the hazard's smoothness",
 }

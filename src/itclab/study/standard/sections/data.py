@@ -77,6 +77,13 @@ def _equation(record: Record) -> str:
             )
             if each.hazard.cured:
                 outcomes.append("Where some patients are cured, that hazard levels off.")
+        elif each.level_names:
+            link = OUTCOMES[each.outcome].link(each.link).name
+            outcomes.append(
+                f"A level of an {each.outcome} outcome is reached with the probability that "
+                f"$\\eta$, less its cut, gives by the {link} link. A marginal effect is that on "
+                "the first level."
+            )
         else:
             link = OUTCOMES[each.outcome].link(each.link).name
             outcomes.append(
@@ -129,6 +136,8 @@ def _model(simulate: Simulate) -> Facts:
     for key, label in _OPTIONAL.items():
         if written[key] != Simulate.model_fields[key].default:
             facts[label] = setting(written[key])
+    if simulate.level_names:
+        facts["Cuts of the levels"] = setting(simulate.levels)
     if OUTCOME_FACTS[simulate.outcome].timed:
         facts["Weibull shape"] = setting(simulate.hazard.shape)
         facts["Censoring"] = _censoring(simulate.censoring)
@@ -157,6 +166,7 @@ def _trials(simulate: Simulate) -> Facts:
             "Added intercept": setting(trial.intercept) if trial.intercept else "",
             "Heterogeneity": "" if trial.heterogeneity is None else setting(trial.heterogeneity),
             "Censoring": _censoring(trial.censoring) if trial.censoring else "",
+            "Omits": ", ".join(trial.omits) * bool(simulate.level_names),
             "Reports": "" if trial.reports == ("mean", "sd") else ", ".join(trial.reports),
         }
         facts |= {(name, column): value for column, value in own.items() if value}

@@ -68,7 +68,9 @@ def bucher(
     -------
     DataFrame
         ``treatment``, ``comparator``, ``estimate``, ``se``, ``lower``, ``upper`` and ``note``.
-        The standard error takes tau as known, and the interval does not. ``attrs`` has ``tau``.
+        The standard error takes tau as known, and the interval does not. Where tau is estimated,
+        ``prediction_lower`` and ``prediction_upper`` bound the true effect in a new trial.
+        ``attrs`` has ``tau``, ``q``, ``df`` and ``i2``.
 
     References
     ----------

@@ -3,7 +3,7 @@
 Without components it is an ordinary frequentist network meta-analysis.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from functools import cached_property
 from math import comb
@@ -20,12 +20,16 @@ from itclab.errors import InputError
 from itclab.methods.connectivity import comparisons, connectivity
 from itclab.methods.effect import Effect
 from itclab.methods.pooling.edges import Edges, eventless_remark, remarks_on, study_edges
-from itclab.methods.pooling.heterogeneity import Heterogeneity
+from itclab.methods.pooling.heterogeneity import PREDICTION, Heterogeneity, i_squared
 from itclab.methods.pooling.linearisation import blocks_of, linearised
-from itclab.numerics.spaces import TOLERANCE
+from itclab.methods.pooling.moderation import Moderation
+from itclab.numerics.spaces import TOLERANCE, differences_in_span
 
 NOT_IDENTIFIED = "not identified by within-trial comparisons"
 SAME_COMPONENTS = "zero by assumption: the active components are the same"
+NOT_THERE = "the trials' moderators vary too little to identify this effect at these values"
+NO_SLOPE = "the trials' moderators vary too little to identify this slope"
+SAME_SLOPE = "zero by assumption: the two treatments share their slopes"
 NO_INFLUENCE = "this study has individual data, but no influence on the contrast"
 LINEARISED = "few events, so this is its likelihood's working estimate at the pooled fit"
 SATURATED = "no degrees of freedom are left, so Q tests nothing and tau cannot be estimated"
@@ -55,6 +59,7 @@ class Bridge:
         tau: float | None,
         warnings: Sequence[str] = (),
         left_out: Sequence[str] = (),
+        moderation: Moderation | None = None,
     ) -> None:
         trials = [own.arms for own in edges]
         self.network, self.connectivity = network, connectivity(network, trials)
@@ -65,6 +70,8 @@ class Bridge:
             )
         self._left_out = [*left_out, *eventless_remark(network.eventless)]
         self._link, self._own, self._waived = link, edges, warnings
+        self._moderation = moderation
+        self._values: Mapping[str, float | str] = {}
         self._pool(tau)
 
     def __repr__(self) -> str:
@@ -87,8 +94,37 @@ class Bridge:
         other._pool(preset_tau(self.network, treatment_effects, None))
         return other
 
+    def at(self, values: Mapping[str, float | str]) -> Self:
+        """Return the fit, with its effects at these values of the moderators.
+
+        A moderator that is left out stays at its mean over the trials.
+        """
+        if self._moderation is None:
+            raise InputError("this fit has no moderators")
+        self._moderation.point(values)
+        other = copy(self)
+        other._values = values
+        return other
+
+    def _design(self, effects: np.ndarray) -> np.ndarray:
+        """Return the edges' design, from a row for each treatment, with any moderators' columns."""
+        x = self._comparisons @ effects
+        if self._moderation is None:
+            return x
+        studies = [own.study for own in self._own for _ in own.estimates]
+        return np.hstack([x, self._moderation.design(self._comparisons, studies)])
+
+    def _treatments(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return each treatment's row of the design, and whether each pair is estimable."""
+        rows = self.network.composition.to_numpy()
+        if self._moderation is None:
+            return rows, self.connectivity.contrasts.to_numpy()
+        slopes = np.kron(self._moderation.point(self._values), self._moderation.members)
+        rows = np.hstack([rows, slopes])
+        return rows, differences_in_span(self._x, rows)
+
     def _pool(self, tau: float | None) -> None:
-        x = self._comparisons @ self.network.composition.to_numpy()
+        self._x = x = self._design(self.network.composition.to_numpy())
         self._pooled = edges = linearised(x, self._own, tau)
         self._blocks, self.edges = blocks_of(x, edges), _edge_table(self._own, edges)
         if tau is None:
@@ -119,17 +155,45 @@ class Bridge:
             Link-scale ``estimate``, ``se``, ``lower``, ``upper``, ``z`` and ``p_value``, and
             ``unadjusted_share``, the share of influence from unadjusted edges. All are empty
             unless ``estimable``, with the reason in ``note``. The standard error and ``z`` take
-            tau as known.
+            tau as known. With a tau, ``prediction_lower`` and ``prediction_upper`` bound the true
+            effect in a new trial. With moderators, effects are at their means: see `at`.
         """
         names = np.array(self.network.treatments, dtype=object)
         wanted = ~np.eye(len(names), dtype=bool)
         if reference is not None:
             wanted &= np.arange(len(names)) == self.network.index(reference)
         i, j = np.nonzero(wanted)
-        estimable = self.connectivity.contrasts.to_numpy()[i, j]
-        rows = self.network.composition.to_numpy()
-        table = self._differences(rows, i, j, estimable, level, interval)
+        rows, estimable = self._treatments()
+        table = self._differences(rows, i, j, estimable[i, j], level, interval)
+        if self._moderation:
+            table.loc[(self.connectivity.contrasts.to_numpy() & ~estimable)[i, j], "note"] = (
+                NOT_THERE
+            )
         return pd.DataFrame({"treatment": names[i], "comparator": names[j]}).join(table)
+
+    def slopes(
+        self, reference: str | None = None, level: float = 0.95, interval: str = "averaged"
+    ) -> pd.DataFrame:
+        """Return how each ``moderator`` changes each treatment's effect against the reference.
+
+        A slope is per unit of a number, or for one category against the commonest. The options and
+        columns are those of `effects`. The reference is by default the network's anchor.
+        """
+        if (moderation := self._moderation) is None:
+            raise InputError("this fit has no moderators")
+        network, reference = self.network, reference or self.network.anchor
+        names, tables = np.array(network.treatments, dtype=object), []
+        i = np.flatnonzero(names != reference)
+        j = np.full_like(i, network.index(reference))
+        for label, step in zip(moderation.labels, np.diag(1 / moderation.units), strict=True):
+            rows = np.hstack([0 * network.composition, np.kron(step > 0, moderation.members)])
+            estimable = differences_in_span(self._x, rows)[i, j]
+            table = self._differences(rows * step.max(), i, j, estimable, level, interval)
+            note = table.note.replace(SAME_COMPONENTS, SAME_SLOPE).where(estimable, NO_SLOPE)
+            whose = {"moderator": label, "treatment": names[i], "comparator": reference}
+            tables.append(pd.DataFrame(whose).join(table.assign(note=note)))
+        unused = ["unadjusted_share", *PREDICTION]
+        return pd.concat(tables, ignore_index=True).drop(columns=unused, errors="ignore")
 
     def component_effects(self, level: float = 0.95, interval: str = "averaged") -> pd.DataFrame:
         """Return the effect of each ``component``, with the options and columns of `effects`."""
@@ -138,7 +202,11 @@ class Bridge:
         estimable = self.connectivity.components
         each, nothing = np.arange(len(estimable)), np.full(len(estimable), -1)
         rows = np.eye(len(each) + 1, len(each))
-        table = self._differences(rows, each, nothing, estimable.to_numpy(), level, interval)
+        known = estimable.to_numpy()
+        if self._moderation:
+            rows = np.kron([1, *self._moderation.point(self._values)], rows)
+            known = differences_in_span(self._x, rows)[each, nothing]
+        table = self._differences(rows, each, nothing, known, level, interval)
         return pd.DataFrame({"component": estimable.index}).join(table)
 
     def influence(self, treatment: str, comparator: str) -> pd.DataFrame:
@@ -148,10 +216,10 @@ class Bridge:
         study with individual data that has no influence, so that adjusting it changes nothing.
         """
         i, j = self.network.index(treatment), self.network.index(comparator)
-        if not self.connectivity.contrasts.to_numpy()[i, j]:
+        rows, estimable = self._treatments()
+        if not estimable[i, j]:
             raise InputError(f"{treatment} against {comparator} is {NOT_IDENTIFIED}")
-        composition = self.network.composition.to_numpy()
-        influence = (composition[i] - composition[j]) @ self._fit.hat
+        influence = (rows[i] - rows[j]) @ self._fit.hat
         largest = pd.Series(np.abs(influence)).groupby(self.edges.study).transform("max")
         idle = self.edges.ipd & (largest < TOLERANCE * largest.max())
         return self.edges.assign(
@@ -174,7 +242,7 @@ class Bridge:
         network, (q, df) = self.network, (self._blocks.q, self._blocks.df)
         q_standard = df_standard = np.nan
         if self.connectivity.connected:
-            standard = blocks_of(self._comparisons, self._pooled)
+            standard = blocks_of(self._design(np.eye(len(network.treatments))), self._pooled)
             q_standard, df_standard = standard.q, standard.df
         sizes = {
             "studies": len(self._pooled),
@@ -189,8 +257,7 @@ class Bridge:
             | _q_test("standard", q_standard, df_standard)
             | _q_test("difference", q - q_standard, df - df_standard)
         )
-        i2 = 1 - df / max(q, df) if df else np.nan
-        return pd.Series(sizes | tests | {"tau": self.tau, "i2": i2}, dtype=float)
+        return pd.Series(sizes | tests | {"tau": self.tau, "i2": i_squared(q, df)}, dtype=float)
 
     def _differences(
         self,
@@ -220,6 +287,7 @@ class Bridge:
         table = pd.DataFrame(effect._asdict()).assign(
             lower=lower,
             upper=upper,
+            **spread.prediction(effect, between, level),
             z=effect.estimate / np.where(tested, effect.se, np.nan),
             p_value=spread.p_value(effect, between),
             unadjusted_share=(share := unadjusted / total),
@@ -252,8 +320,11 @@ def fit_bridge(
     treatment_effects: str | None = None,
     tau: float | None = None,
     link: str | None = None,
+    interactions: str = "independent",
 ) -> Bridge:
     """Pool a network's unadjusted contrasts, assuming that components add.
+
+    If the network has moderators, this is a network meta-regression on them.
 
     Parameters
     ----------
@@ -266,6 +337,8 @@ def fit_bridge(
         DerSimonian-Laird estimate, and the intervals allow for its uncertainty.
     link : str, optional
         For contrasts derived from arms; given ones must be on the same scale.
+    interactions : {"independent", "class"}
+        Whether each treatment has its own slopes on the moderators, or a class shares them.
 
     Returns
     -------
@@ -290,7 +363,8 @@ def fit_bridge(
     """
     tau, link = preset_tau(network, treatment_effects, tau), network.kind.link(link).name
     network = network.informative()
-    return Bridge(network, link, study_edges(network, link, {}), tau)
+    moderation = Moderation(network, interactions) if len(network.moderators.columns) else None
+    return Bridge(network, link, study_edges(network, link, {}), tau, moderation=moderation)
 
 
 def preset_tau(network: Network, treatment_effects: str | None, tau: float | None) -> float | None:

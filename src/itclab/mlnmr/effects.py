@@ -4,7 +4,10 @@ Each has the posterior mean (``estimate``), SD (``se``), equal-tailed interval a
 ``prob_above_zero``, and the columns of `Estimability`. An effect that is the logarithm of a ratio
 also has ``ratio``, the exponential of its mean, and ``mean_ratio``, the mean of its exponential.
 ``prior_shift`` is about how many posterior SDs a 95% limit would move if the scale of the ``prior``
-that matters most were doubled. A target may be None if the network has no covariates.
+that matters most were doubled. With random effects, ``prediction_lower`` and ``prediction_upper``
+bound the true link-scale effect in a new trial, except for a marginal effect that averaging over
+covariates shrinks, such as an odds ratio. A target may be None if the network has no
+covariates.
 """
 
 import numpy as np
@@ -26,6 +29,7 @@ from itclab.mlnmr.posterior.summaries import pairwise, screened, summarised
 from itclab.mlnmr.predict import (
     Baseline,
     averaged_outcomes,
+    baseline_treatments,
     component_draws,
     linear_predictors,
     require_baseline,
@@ -73,7 +77,7 @@ def conditional_effects(
     True
     """
     draws, screen = linear_predictors(fit, target).to_numpy().T, fit.estimability.treatments(target)
-    return pairwise(fit, draws, screen, is_log_ratio(fit, "link"), reference, level)
+    return pairwise(fit, draws, screen, is_log_ratio(fit, "link"), reference, level, predict=True)
 
 
 def component_effects(
@@ -135,11 +139,11 @@ def marginal_effects(
         From `fit_mlnmr`.
     target : Population or None
         Where the effects are wanted. None only if the network has no covariates.
-    baseline : str or (str, float) or None
+    baseline : str or (str, float) or OutsideBaseline or None
         What sets the target's absolute risk: the study whose intercept it shares, or a treatment
-        and its known mean outcome in the target. For survival it must be a study. A mean difference
-        or a rate ratio needs none. A study that gives only contrasts serves for ``link`` alone,
-        with the baseline that it borrows.
+        and its mean outcome in the target, known or uncertain. For survival it must be a study. A
+        mean difference or a rate ratio needs none. A study that gives only contrasts serves for
+        ``link`` alone, with the baseline that it borrows.
     measure : str, optional
         One of the outcome's measures, by default the first. ``link`` contrasts mean outcomes on
         the link scale. For survival it is the log of the marginal hazard ratio that a Cox
@@ -194,10 +198,11 @@ def marginal_effects(
             raise InputError(f"in the target, the Sobol points miss {missed}; use more points")
     screen = marginal_screen(fit, target, baseline, measure)
     if not survival:
+        additive = measure == "link" and not (network.covariates and needs_baseline(fit, measure))
 
         def table(cut: np.ndarray | float, own: pd.DataFrame) -> pd.DataFrame:
             draws = marginal_outcomes(fit, target, baseline, measure, cut)
-            return pairwise(fit, draws, own, ratio, reference, level)
+            return pairwise(fit, draws, own, ratio, reference, level, predict=additive)
 
         return by_level(fit, target, screen, table)
     if times is None:
@@ -215,18 +220,16 @@ def marginal_screen(
     fit: Fit, target: Population | None, baseline: Baseline | None, measure: str
 ) -> pd.DataFrame:
     """Say which contrasts of a marginal measure are estimable, and refuse an unusable baseline."""
-    network, baseline_treatments = fit.network, None
-    if isinstance(baseline, str):
-        baseline_treatments = [arm.treatment for arm in network.arms_of(baseline)]
-    elif baseline is not None and not network.kind.timed:
-        baseline_treatments = [network.treatments[network.index(baseline[0])]]
+    donors = None
+    if isinstance(baseline, str) or (baseline is not None and not fit.network.kind.timed):
+        donors = baseline_treatments(fit, baseline)
     if fit.design.link.linear:
         return fit.estimability.treatments(target)
     if not needs_baseline(fit, measure):
         return fit.estimability.marginal(target, None)
-    if baseline_treatments is None:
+    if donors is None:
         raise InputError(f"{measure} needs a baseline: the study that lends the target its risk")
-    screen = fit.estimability.marginal(target, baseline_treatments)
+    screen = fit.estimability.marginal(target, donors)
     if isinstance(baseline, str) and baseline in fit.design.contrasts:
         if measure != "link":
             require_baseline(fit, baseline)

@@ -9,9 +9,12 @@ from itclab.data.integration import Rule
 from itclab.data.population import Population
 from itclab.errors import FitError, InputError
 from itclab.mlnmr.fit import Fit
+from itclab.mlnmr.posterior.summaries import normal_scores
+from itclab.mlnmr.settings import OutsideBaseline
 
-# The study whose intercept the target shares, or a treatment and its known mean outcome there.
-Baseline = str | tuple[str, float]
+# The study whose intercept the target shares; or a treatment and its mean outcome there, either
+# known or with a normal distribution on the link scale.
+Baseline = str | tuple[str, float] | OutsideBaseline
 
 
 def linear_predictors(fit: Fit, target: Population | None = None) -> pd.DataFrame:
@@ -46,9 +49,10 @@ def mean_outcomes(fit: Fit, target: Population | None, baseline: Baseline) -> pd
         From `fit_mlnmr`.
     target : Population
         None if the network has no covariates.
-    baseline : str or (str, float)
+    baseline : str or (str, float) or OutsideBaseline
         The study whose intercept the target shares; or a treatment and its mean outcome in the
-        target, from which the intercept is solved draw by draw.
+        target, from which the intercept is solved draw by draw. An `OutsideBaseline` gives that
+        outcome a distribution on the link scale, which is drawn from the fit's seed.
 
     Returns
     -------
@@ -80,19 +84,44 @@ def averaged_outcomes(
 ) -> pd.DataFrame:
     """Return `mean_outcomes`, also on a borrowed baseline, which serves only for contrasts."""
     network, link = fit.network, fit.design.link
-    rule, levels, slopes = predictors(fit, target, baseline if isinstance(baseline, str) else None)
-    if not isinstance(baseline, str):
-        known = network.index(baseline[0])
-        with np.errstate(all="ignore"):
-            wanted = link.forward(np.array(baseline[1]))
-        if not np.isfinite(wanted):
-            raise InputError(f"a baseline of {baseline[1]} is impossible with a {link.name} link")
-        levels += solve_level(link, rule, slopes[known], wanted, 1e-4) - levels[known]
-        if np.isnan(levels).any():
-            raise FitError(f"no intercept gives the target a mean outcome of {baseline[1]}")
+    rule, levels, slopes = predictors_on(fit, target, baseline)
     levels -= cut  # of an ordered outcome's level, in each draw
     outcomes = [rule.mean_outcome(link, *terms) for terms in zip(levels, slopes, strict=True)]
     return pd.DataFrame(np.transpose(outcomes), columns=network.treatments)
+
+
+def baseline_treatments(fit: Fit, baseline: Baseline) -> list[str]:
+    """Name the treatments whose outcomes a baseline shows."""
+    network = fit.network
+    if isinstance(baseline, str):
+        return [arm.treatment for arm in network.arms_of(baseline)]
+    known = baseline.treatment if isinstance(baseline, OutsideBaseline) else baseline[0]
+    return [network.treatments[network.index(known)]]
+
+
+def predictors_on(
+    fit: Fit, target: Population | None, baseline: Baseline
+) -> tuple[Rule, np.ndarray, np.ndarray]:
+    """Return `predictors`, with the intercept that any kind of baseline gives the target."""
+    if isinstance(baseline, str):
+        return predictors(fit, target, baseline)
+    network, link = fit.network, fit.design.link
+    rule, levels, slopes = predictors(fit, target, None)
+    known = network.index(*baseline_treatments(fit, baseline))
+    if isinstance(baseline, OutsideBaseline):
+        wanted = baseline.mean + baseline.sd * normal_scores(fit, "baseline")
+        outcome = f"{baseline.mean:g} (SD {baseline.sd:g}) on the {link.name} scale"
+    else:
+        with np.errstate(all="ignore"):
+            wanted, outcome = link.forward(np.array(baseline[1])), str(baseline[1])
+    if not np.isfinite(wanted).all():
+        raise InputError(f"a baseline of {outcome} is impossible with a {link.name} link")
+    if network.covariates and not link.linear:
+        wanted = solve_level(link, rule, slopes[known], wanted, 1e-4)
+    levels += wanted - levels[known]
+    if np.isnan(levels).any():
+        raise FitError(f"no intercept gives the target a mean outcome of {outcome}")
+    return rule, levels, slopes
 
 
 def predictors(

@@ -1,6 +1,6 @@
 """Effects and their intervals."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from itclab.markdown import interval
 from itclab.plots.style import GREY, MARKERS, colour, key, labelled_rows, legend, plain, reach
 
 LIMITS = ["estimate", "lower", "upper"]
+PREDICTION = ["prediction_lower", "prediction_upper"]
 
 
 def plot_forest(
@@ -126,18 +127,7 @@ def plot_methods(
     table["open"] = False
     rows, columns = len(table) + len(comparisons), ["method", "population", "estimand"]
     lefts = np.cumsum([0.15, *(reach([name, *effects[name]]) + 0.2 for name in columns)])
-    # Margins in inches, since a layout engine would be slow to measure hundreds of labels.
-    width, height = lefts[-1] + 4.6, 0.17 * rows + 0.75
-    figure = Figure((width, height))
-    figure.set_layout_engine("none")
-    ax = figure.add_axes((lefts[-1] / width, 0.5 / height, 3 / width, 1 - 0.75 / height))
-    ax.set(ylim=(rows - 0.5, -0.5), yticks=[], xlabel=plain(label))
-    ax.spines["left"].set_visible(False)
-
-    def write(left: float, y: float, text: str, **look: Any) -> None:
-        place = (left - lefts[-1]) / 3, y, plain(text)
-        ax.text(*place, transform=ax.get_yaxis_transform(), va="center", size=8, **look)
-
+    figure, ax, write = _ruled(rows, lefts[-1], label)
     for i, comparison in enumerate(comparisons):
         write(0.05, table.y[group == i].min() - 1, comparison, weight="bold", zorder=4)
     for left, name in zip(lefts, columns, strict=False):
@@ -151,6 +141,87 @@ def plot_methods(
     if ratio:
         ratio_axis(ax)
     return figure
+
+
+def plot_trials(
+    trials: pd.DataFrame, pooled: pd.DataFrame, *, ratio: bool = False, label: str = "Effect"
+) -> Figure:
+    """Draw each comparison's trials, above their pooled effect and its prediction interval.
+
+    Parameters
+    ----------
+    trials, pooled : DataFrame
+        The tables of `direct_comparisons`. The comparisons in `pooled` are drawn, in its order.
+    ratio : bool, default False
+        Show their exponentials, on a logarithmic axis.
+    label : str, default "Effect"
+        The measure's name.
+
+    Returns
+    -------
+    Figure
+        A square grows with its trial's weight. A diamond spans the pooled interval, and the thin
+        line through it the prediction interval.
+
+    Examples
+    --------
+    >>> from itclab.methods.pooling.direct import direct_comparisons
+    >>> plot_trials(*direct_comparisons(network), ratio=True).axes[0].get_xscale()
+    'log'
+    """
+    if pooled.empty:
+        raise InputError("there are no effects to plot")
+    lines: list[dict[Any, Any]] = []
+    for mean in pooled.to_dict("records"):
+        pair = mean["treatment"], mean["comparator"]
+        own = trials[(trials.treatment == pair[0]) & (trials.comparator == pair[1])]
+        lines.append({"kind": "title", "study": " vs ".join(pair)})
+        lines += own.assign(kind="trial").to_dict("records")
+        if mean["trials"] > 1:
+            name = f"Pooled (τ {mean['tau']:.2g}, I² {mean['i2']:.0%})"
+            lines.append(mean | {"kind": "pooled", "study": name})
+    table = pd.DataFrame(lines).reindex(columns=["kind", "study", "weight", *LIMITS, *PREDICTION])
+    with np.errstate(over="ignore"):
+        shown = (
+            table[[*LIMITS, *PREDICTION]].astype(float).transform(np.exp if ratio else np.positive)
+        )
+    table = table.assign(**shown, y=table.index)
+    titles, own, means = (table[table.kind == kind] for kind in ("title", "trial", "pooled"))
+    left = max(reach([*own.study, *means.study]) + 0.35, 1.15 * reach(titles.study) + 0.15)
+    figure, ax, write = _ruled(len(table), left, label)
+    for y, name in zip(table.y, table.study, strict=True):
+        title = y in titles.index
+        write(0.05 if title else 0.2, y, name, weight="bold" if title else "normal")
+    ax.hlines(own.y, own.lower, own.upper, GREY, linewidth=0.9)
+    areas = 4 + 70 * own.weight.astype(float).fillna(0)
+    ax.scatter(own.estimate, own.y, areas, GREY, marker="s", linewidths=0, zorder=3)
+    ax.hlines(means.y, means.prediction_lower, means.prediction_upper, colour(0), linewidth=0.9)
+    for estimate, lower, upper, y in means[[*LIMITS, "y"]].to_numpy():
+        corners = [lower, estimate, upper, estimate], [y, y - 0.35, y, y + 0.35]
+        ax.fill(*corners, color=colour(0), linewidth=0, zorder=3)
+    _numbers(ax, own, "#262626")
+    _numbers(ax, means, colour(0))
+    ax.axvline(float(ratio), color=GREY, linewidth=0.7, zorder=1)
+    if ratio:
+        ratio_axis(ax)
+    return figure
+
+
+def _ruled(rows: int, left: float, label: str) -> tuple[Figure, Axes, Callable[..., None]]:
+    """Return a panel with so many inches to its left, and a function that writes there."""
+    # Margins in inches, since a layout engine would be slow to measure hundreds of labels.
+    width, height = left + 4.6, 0.17 * rows + 0.75
+    figure = Figure((width, height))
+    figure.set_layout_engine("none")
+    ax = figure.add_axes((left / width, 0.5 / height, 3 / width, 1 - 0.75 / height))
+    ax.set(ylim=(rows - 0.5, -0.5), yticks=[], xlabel=plain(label))
+    ax.spines["left"].set_visible(False)
+
+    def write(inches: float, y: float, text: str, **look: Any) -> None:
+        place = (inches - left) / 3, y, plain(text)
+        ax.text(*place, transform=ax.get_yaxis_transform(), va="center", size=8, **look)
+
+    return figure, ax, write
 
 
 def contrast_names(effects: pd.DataFrame) -> tuple[pd.Series, str]:

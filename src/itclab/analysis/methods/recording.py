@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from itclab.analysis.results import LABELS, NUMBERS, Results
+from itclab.analysis.results import LABELS, NUMBERS, OTHER_MODEL, PREDICTION, Results
 from itclab.methods.bridge import Bridge
 
 IDLE_ANCHOR = "no comparison goes through the anchor {}"
@@ -17,14 +17,22 @@ def both_models(
     labels = {"method": method, "target": target, "estimand": estimand}
     model = results.treatment_effects
     effects = under(model)
-    if effects.attrs.get("df"):
-        results.add("pooled_heterogeneity", pd.DataFrame([effects.attrs]), **labels)
+    _add_heterogeneity(results, effects, labels)
     if model == "random" or results.problem.network.replicated:
         with results.attempting(method, target, "the other model"):
             other = under("fixed" if model == "random" else "random")
+            _add_heterogeneity(results, other, labels)
             other = other.assign(**labels, measure="link")
-            results.add("other_model_effects", other.reindex(columns=[*LABELS, *NUMBERS, "note"]))
+            results.add(
+                OTHER_MODEL, other.reindex(columns=[*LABELS, *NUMBERS, "note", *PREDICTION])
+            )
     return effects
+
+
+def _add_heterogeneity(results: Results, effects: pd.DataFrame, labels: dict[str, str]) -> None:
+    """Table tau and I², which only a random-effects model's table has."""
+    if effects.attrs.get("df"):
+        results.add("pooled_heterogeneity", pd.DataFrame([effects.attrs]), **labels)
 
 
 def check_anchor(results: Results, effects: pd.DataFrame, method: str, target: str) -> None:
@@ -38,13 +46,25 @@ def bridge_effects(
     results: Results, bridge: Bridge, method: str, target: str, estimand: str
 ) -> pd.DataFrame:
     """Return a bridge's effects, and record its statistics, edges, components and warnings."""
-    level = results.problem.settings.level
+    record_bridge(results, bridge, method, target)
+    return effects_of(results, bridge, method, target, estimand)
+
+
+def record_bridge(results: Results, bridge: Bridge, method: str, target: str) -> None:
+    """Record a bridge's statistics, edges and warnings."""
     results.add("bridge_statistics", bridge.statistics.to_frame().T, method=method, target=target)
     results.add("bridge_edges", bridge.edges, method=method, target=target)
-    if results.problem.network.components:
-        results.add("components", bridge.component_effects(level), method=method, target=target)
     for warning in bridge.warnings:
         results.remark(method, target, "warning", warning)
+
+
+def effects_of(
+    results: Results, bridge: Bridge, method: str, target: str, estimand: str
+) -> pd.DataFrame:
+    """Return a bridge's effects, and record its components' and those of the other model."""
+    level = results.problem.settings.level
+    if results.problem.network.components:
+        results.add("components", bridge.component_effects(level), method=method, target=target)
 
     def under(model: str) -> pd.DataFrame:
         fit = bridge if model == results.treatment_effects else bridge.refitted(model)

@@ -7,12 +7,19 @@ from typing import Any
 import pandas as pd
 
 from itclab.analysis.methods.base import Method, Question, row_of
-from itclab.analysis.methods.recording import both_models, bridge_effects, check_anchor
+from itclab.analysis.methods.recording import (
+    both_models,
+    bridge_effects,
+    check_anchor,
+    effects_of,
+    record_bridge,
+)
 from itclab.analysis.problem import Problem
-from itclab.analysis.results import Progress, Results
-from itclab.errors import InputError
+from itclab.analysis.results import Progress, Results, with_note
+from itclab.errors import FitError, InputError
 from itclab.methods.anchored import bucher
 from itclab.methods.bridge import Bridge, fit_bridge
+from itclab.methods.pooling.moderation import caveats
 
 TOO_FAR = "treatments that share neither a trial nor a comparator are not compared"
 
@@ -25,6 +32,7 @@ class Bucher(Method):
     def run(self, results: Results, progress: Progress) -> None:
         """Compare treatments directly, or through one common comparator."""
         progress(f"Running {self.name}")
+        _ignore(results, self.name, "moderators", "baseline_risk", "class_effects")
         network, under = results.problem.network, partial(self._effects, results.problem)
         with results.estimating(self.name, "", "marginal") as found:
             found.append(both_models(results, under, self.name, "", "marginal"))
@@ -51,9 +59,32 @@ class ContrastNma(Method):
     def run(self, results: Results, progress: Progress) -> None:
         """Pool every study's contrasts."""
         progress(f"Running {self.name}")
+        _ignore(results, self.name, "baseline_risk", "class_effects")
+        if len(results.problem.network.moderators.columns):
+            self._regress(results)
+            return
         with results.estimating(self.name, "", "marginal") as found:
             bridge = self._fit(results.problem)
             found.append(bridge_effects(results, bridge, self.name, "", "marginal"))
+
+    def _regress(self, results: Results) -> None:
+        """Give the slopes, and the effects at each target's moderators or else at their means."""
+        problem = results.problem
+        places = {name: target.moderators for name, target in problem.targets.items()} or {"": {}}
+        try:
+            bridge = self._fit(problem)
+        except (InputError, FitError) as error:
+            for name in places:
+                with results.estimating(self.name, name, "marginal"):
+                    raise error
+            return
+        record_bridge(results, bridge, self.name, "")
+        slopes = bridge.slopes(problem.reference, problem.settings.level)
+        results.add("bridge_slopes", slopes, method=self.name)
+        for name, values in places.items():
+            with results.estimating(self.name, name, "marginal") as found:
+                effects = effects_of(results, bridge.at(values), self.name, name, "marginal")
+                found.append(with_note(effects, "; ".join(caveats(bridge.network, values))))
 
     def answer(self, problem: Problem, question: Question) -> dict[str, Any]:
         """Return one pair's effect under the chosen model."""
@@ -64,4 +95,12 @@ class ContrastNma(Method):
         network, settings = problem.network, problem.settings
         if not network.anchored and any(len(network.arms_of(s)) < 2 for s in network.studies):
             raise InputError("a study with one arm has no contrast to pool")
-        return fit_bridge(network, settings.treatment_effects, link=settings.link)
+        model, sharing = settings.treatment_effects, settings.interactions
+        return fit_bridge(network, model, link=settings.link, interactions=sharing)
+
+
+def _ignore(results: Results, method: str, *keys: str) -> None:
+    """Remark on those of these keys that are set."""
+    if given := [key for key in keys if getattr(results.problem.settings, key)]:
+        text = f"this method cannot use {' or '.join(given)}, so its effects make no such allowance"
+        results.remark(method, "", "method", text)

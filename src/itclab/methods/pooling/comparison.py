@@ -27,15 +27,21 @@ def effect_table(
     level: float,
     heterogeneity: Heterogeneity = NONE,
 ) -> pd.DataFrame:
-    """Return each pair's effect and note, in both directions. ``attrs`` has ``tau`` and ``df``."""
+    """Return each pair's effect and note, in both directions.
+
+    With random effects it has prediction limits too. ``attrs`` has `Heterogeneity.statistics`.
+    """
     ahead = [Row(*row) for row in rows]
     numbers = np.array([[*map(np.squeeze, row.effect), row.between] for row in ahead], dtype=float)
     estimate, se, between = numbers.reshape(-1, 3).T
     lower, upper = heterogeneity.interval(Effect(estimate, se), between, level)
+    predicted = heterogeneity.prediction(Effect(estimate, se), between, level)
     both_ways = []
     for i, (a, b, _, note, _) in enumerate(ahead):
-        both_ways.append((a, b, estimate[i], se[i], lower[i], upper[i], note))
-        both_ways.append((b, a, 0 - estimate[i], se[i], -upper[i], -lower[i], note))
-    table = pd.DataFrame(sorted(both_ways, key=lambda row: row[:2]), columns=COLUMNS)
-    table.attrs |= {"tau": heterogeneity.tau, "df": heterogeneity.df}
+        limits = [limit[i] for limit in predicted.values()]
+        reverse = [-limit for limit in reversed(limits)]
+        both_ways.append((a, b, estimate[i], se[i], lower[i], upper[i], note, *limits))
+        both_ways.append((b, a, 0 - estimate[i], se[i], -upper[i], -lower[i], note, *reverse))
+    table = pd.DataFrame(sorted(both_ways, key=lambda row: row[:2]), columns=[*COLUMNS, *predicted])
+    table.attrs |= heterogeneity.statistics
     return table

@@ -20,6 +20,7 @@ PRIOR_SCALE, PRIOR_DF = 0.85, 4
 NODES = 48
 NEGLIGIBLE = 16  # log density below the peak
 MAX_ITERATIONS = 100
+PREDICTION = ["prediction_lower", "prediction_upper"]
 
 
 @dataclass(frozen=True)
@@ -34,12 +35,15 @@ class Heterogeneity:
         The values that intervals average over, and their probabilities.
     df : int
         The degrees of freedom from which it was estimated.
+    q : float
+        Cochran's Q, on those degrees of freedom.
     """
 
     tau: float
     taus: tuple[float, ...]
     chances: tuple[float, ...] = (1.0,)
     df: int = 0
+    q: float = 0.0
 
     @classmethod
     def known(cls, tau: float) -> Self:
@@ -61,7 +65,22 @@ class Heterogeneity:
             sds = np.array([own.outcome_sd for own in edges])
             scale *= float(np.median(sds[replicated(x, edges)]))
         taus, chances = _posterior(blocks, scale)
-        return cls(blocks.moment_tau, tuple(taus), tuple(chances), blocks.df)
+        return cls(blocks.moment_tau, tuple(taus), tuple(chances), blocks.df, blocks.q)
+
+    @property
+    def statistics(self) -> dict[str, float]:
+        """Its ``tau``, ``df``, ``q`` and ``i2``."""
+        return {"tau": self.tau, "df": self.df, "q": self.q, "i2": i_squared(self.q, self.df)}
+
+    def prediction(self, effect: Effect, between: ArrayLike, level: float) -> dict[str, np.ndarray]:
+        """Return the limits of the true effect in a new trial, if anything is known of tau.
+
+        Its error is the estimate's, and one more draw with variance tau².
+        """
+        if not (self.df or self.tau):
+            return {}
+        new = Effect(effect.estimate, np.hypot(effect.se, self.tau))
+        return dict(zip(PREDICTION, self.interval(new, np.add(between, 1), level), strict=True))
 
     def interval(
         self, effect: Effect, between: ArrayLike, level: float
@@ -99,6 +118,18 @@ class Heterogeneity:
 
 
 NONE = Heterogeneity.known(0.0)
+
+
+def i_squared(q: float, df: float) -> float:
+    """Return the share of the trials' variation that is beyond chance (Higgins and Thompson)."""
+    return 1 - df / max(q, df) if df else np.nan
+
+
+def typical_variance(blocks: Blocks) -> float:
+    """Return the sampling variance s² of a typical trial, so that I² is tau² / (tau² + s²)."""
+    fit = blocks.fit(0.0)
+    fitted = np.sum(np.linalg.lstsq(fit.root, fit.between_root)[0] ** 2)
+    return float(blocks.df / (np.sum(1 / blocks.variances) - fitted))
 
 
 def _posterior(blocks: Blocks, scale: float) -> tuple[np.ndarray, np.ndarray]:

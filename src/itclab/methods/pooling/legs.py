@@ -69,12 +69,16 @@ class Evidence:
     def pool(self, trials: Sequence[Pair], tau: float) -> Leg:
         """Pool some trials of one comparison, less those without events."""
         eventless = [pair.study for pair in trials if pair.study in self.network.eventless]
-        edges = [self._edges_of(pair) for pair in trials if pair.study not in eventless]
-        # Two arms of a larger trial may both lack events. They count only if nothing else does.
-        edges = [own for own in edges if not own.events or own.events.ordering.any()] or edges
+        edges = self.edges(trials)
         edges = linearised(np.ones((len(edges), 1)), edges, tau)
         effects = [Effect(own.estimates[0], np.sqrt(own.covariance[0, 0])) for own in edges]
         return Leg.of(effects, tau, [*remarks_on(edges), *eventless_remark(eventless)])
+
+    def edges(self, trials: Sequence[Pair]) -> list[Edges]:
+        """Return the own estimates of those trials of one comparison that have events."""
+        edges = [self._edges_of(p) for p in trials if p.study not in self.network.eventless]
+        # Two arms of a larger trial may both lack events. They count only if nothing else does.
+        return [own for own in edges if not own.events or own.events.ordering.any()] or edges
 
     def anchor(self, treatment: str, comparator: str, candidates: Sequence[str]) -> str | None:
         """Return the chosen anchor if it is a candidate, or by default the most informative one.

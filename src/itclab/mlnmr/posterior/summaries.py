@@ -5,8 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 from scipy.spatial.distance import pdist, squareform
+from scipy.special import ndtri
 
 from itclab.errors import check_level
+from itclab.methods.pooling.heterogeneity import PREDICTION
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.posterior.prior_influence import influence
 
@@ -25,8 +27,14 @@ def pairwise(
     ratio: bool,
     reference: str | None,
     level: float,
+    predict: bool = False,
 ) -> pd.DataFrame:
-    """Summarise contrasts, one treatment's at a time. An array has a row of draws for each."""
+    """Summarise contrasts, one treatment's at a time. An array has a row of draws for each.
+
+    `predict` says that a trial's random effect adds to them, so that they have prediction limits.
+    """
+    tau = tau_draws(fit) if predict else None
+    departures = None if tau is None else tau * normal_scores(fit, "new trial")
     everyone = np.arange(size := len(fit.network.treatments))
     comparators = everyone if reference is None else np.array([fit.network.index(reference)])
     others = [comparators[comparators != t] for t in everyone]
@@ -34,7 +42,11 @@ def pairwise(
     with np.errstate(invalid="ignore"):
         tables = [
             summarised(
-                fit, draws(t, own) if callable(draws) else draws[t] - draws[own], ratio, level
+                fit,
+                draws(t, own) if callable(draws) else draws[t] - draws[own],
+                ratio,
+                level,
+                departures,
             )
             for t, own in enumerate(others)
             if len(own)
@@ -44,12 +56,40 @@ def pairwise(
     return screened(pd.concat(tables), screen.iloc[rows], unlearnt)
 
 
-def summarised(fit: Fit, draws: np.ndarray, ratio: bool, level: float) -> pd.DataFrame:
-    """Summarise each row of draws, for `screened`."""
+def tau_draws(fit: Fit) -> np.ndarray | None:
+    """Return draws of the SD of an effect between trials, if the effects are random."""
+    names = [scale.name for scale in fit.design.scales]
+    if "tau" not in names:
+        return None
+    return fit.chains[..., len(fit.design.names) + names.index("tau")].ravel()
+
+
+def normal_scores(fit: Fit, stream: str) -> np.ndarray:
+    """Return a standard normal value for each draw, from the fit's seed and the stream's name.
+
+    They are evenly spaced quantiles in a random order, which add little Monte Carlo error.
+    """
+    n, rng = len(fit.coefficients), np.random.default_rng([fit.seed, *stream.encode()])
+    return ndtri((rng.permutation(n) + 0.5) / n)
+
+
+def summarised(
+    fit: Fit, draws: np.ndarray, ratio: bool, level: float, departures: np.ndarray | None = None
+) -> pd.DataFrame:
+    """Summarise each row of draws, for `screened`. `departures` are those of a new trial."""
     check_level(level)
-    lower, upper = np.quantile(np.sort(draws), [(1 - level) / 2, (1 + level) / 2], axis=1)
+    tails = [(1 - level) / 2, (1 + level) / 2]
+    lower, upper = np.quantile(np.sort(draws), tails, axis=1)
     columns = {"estimate": draws.mean(axis=1), "se": draws.std(axis=1, ddof=1)}
     columns |= {"lower": lower, "upper": upper, "prob_above_zero": (draws > 0).mean(axis=1)}
+    if departures is not None:
+        # With both signs, a pair's limits are exactly those of its reverse.
+        new = np.sort(np.hstack([draws + departures, draws - departures]))
+        low, high = np.quantile(new, tails, axis=1)
+        # If tau is tiny, Monte Carlo error could put them inside the mean effect's.
+        columns |= dict(
+            zip(PREDICTION, (np.minimum(low, lower), np.maximum(high, upper)), strict=True)
+        )
     if ratio:
         with np.errstate(over="ignore"):  # in draws from a vague prior, which are then withheld
             columns |= {

@@ -4,7 +4,7 @@ import pandas as pd
 
 from itclab.analysis.results import Results
 from itclab.report.document import Document
-from itclab.report.wording import intervals, named, p_value, scale_of, with_interval
+from itclab.report.wording import intervals, listed, named, p_value, scale_of, with_interval
 
 ALPHA = 0.05
 TESTS = {
@@ -20,6 +20,8 @@ def add(page: Document, results: Results) -> None:
     if "bridge_statistics" in tables:
         page.heading("Heterogeneity" + " and additivity" * bool(results.problem.network.components))
         _statistics(page, results, named(tables["bridge_statistics"]))
+    if "bridge_slopes" in tables:
+        _slopes(page, results, tables["bridge_slopes"])
     if "components" in tables:
         page.heading("Component effects")
         page.text("A component is assumed to have one effect, whatever it is added to.")
@@ -31,6 +33,28 @@ def add(page: Document, results: Results) -> None:
             columns={"component": "Component", "method": "Method", "population": "Population"}
             | {"shown": with_interval(results, scale.name), "note": "Note"},
         )
+
+
+def _slopes(page: Document, results: Results, slopes: pd.DataFrame) -> None:
+    scale, problem = scale_of(results), results.problem
+    shared = problem.settings.interactions != "independent"
+    page.heading("Moderators in the bridge", 2)
+    page.text(
+        f"The bridge regresses the trials' effects on {listed(problem.network.moderators)}, with",
+        "one set of slopes for each class." if shared else "slopes of its own for each treatment.",
+        "Its τ, I² and Q are what that leaves unexplained. A slope compares trials, which were",
+        "not randomised to their moderators, so it need not hold for patients.",
+    )
+    change = f"Factor on the {scale.name.lower()}" if scale.ratio else "Change in the effect"
+    page.table(
+        slopes.assign(shown=intervals(slopes, scale.ratio)),
+        f"How each effect against {problem.reference} changes with one more unit of a moderator, "
+        "or from one category to another.",
+        "tables/bridge_slopes.csv",
+        columns={"moderator": "Moderator", "treatment": "Treatment"}
+        | {"shown": with_interval(results, change), "p_value": "p", "note": "Note"},
+        digits={"p": p_value},
+    )
 
 
 def _statistics(page: Document, results: Results, fits: pd.DataFrame) -> None:

@@ -3,10 +3,11 @@
 import pandas as pd
 from scipy.special import chdtrc
 
-from itclab.analysis.results import LABELS, OTHER_MODEL, Results
+from itclab.analysis.results import LABELS, OTHER_MODEL, PREDICTION, Results
+from itclab.report.cells import together
 from itclab.report.comparisons import arranged
 from itclab.report.document import Document
-from itclab.report.wording import intervals, listed, named, scale_of, with_interval
+from itclab.report.wording import intervals, listed, named, percent, scale_of, with_interval
 
 POOR_FIT = 0.01  # the chance of a residual deviance as large, if the model were right
 MODELS = {
@@ -36,17 +37,43 @@ def add(page: Document, results: Results) -> None:
     if "pooled_heterogeneity" in tables:
         page.table(
             named(tables["pooled_heterogeneity"]),
-            "The SD of an effect between trials, τ, on the link scale. Every leg of a comparison "
-            "carries it. Intervals also allow for its uncertainty, which few degrees of freedom "
-            "make large.",
+            "The SD of an effect between trials, τ, on the link scale. With random effects, every "
+            "leg of a comparison carries it, and intervals also allow for its uncertainty, which "
+            "few degrees of freedom make large. I² is the share of the trials' variation that is "
+            "beyond chance.",
             "tables/pooled_heterogeneity.csv",
             columns={"method": "Method", "population": "Population", "estimand": "Estimand"}
-            | {"tau": "τ", "df": "df"},
+            | {"tau": "τ", "i2": "I²", "q": "Q", "df": "df"},
+            digits={"I²": percent, "Q": 2},
         )
-    if "parameters" in tables:
-        _spread(page, results, named(tables["parameters"]).query("parameter == 'tau'"))
+    if "posterior_heterogeneity" in tables:
+        _spread(page, results, named(tables["posterior_heterogeneity"]))
     if "dic" in tables:
         _fit(page, results, pd.concat([tables["dic"], tables.get("other_model_dic")]))
+    _predictions(page, results)
+
+
+def _predictions(page: Document, results: Results) -> None:
+    if (effects := results.effects.dropna(subset=PREDICTION)).empty:
+        return
+    rows, scale = arranged(results, effects), scale_of(results)
+    rows = rows[~rows.indirect] if (~rows.indirect).any() else rows
+    new = rows.assign(lower=rows.prediction_lower, upper=rows.prediction_upper)
+    page.heading("The effect in a new trial", 2)
+    doubtful = listed(rows.comparison[_clear(rows) & ~_clear(new)], 4)
+    page.text(
+        "The usual interval is for the mean effect over trials. A prediction interval is for the",
+        "true effect in one new trial like them, so it adds the spread between trials.",
+        f"For {doubtful}, some method shows a difference on average, but a new trial's effect "
+        "could lie on either side." * bool(doubtful),
+    )
+    page.table(
+        rows.assign(mean=intervals(rows, scale.ratio), new=intervals(new, scale.ratio)),
+        f"{with_interval(results, scale.name)}, on average and in a new trial.",
+        "effects.csv",
+        columns={"comparison": "Comparison", "method": "Method", "population": "Population"}
+        | {"estimand": "Estimand", "mean": "Mean effect", "new": "In a new trial"},
+    )
 
 
 def _effects(page: Document, results: Results, other: pd.DataFrame) -> None:
@@ -80,10 +107,14 @@ def _clear(effects: pd.DataFrame) -> pd.Series:
 
 
 def _spread(page: Document, results: Results, taus: pd.DataFrame) -> None:
+    tau = taus.assign(estimate=taus.tau, lower=taus.tau_lower, upper=taus.tau_upper)
+    shares = together("{:.0%} ({:.0%}, {:.0%})".format, taus.i2, taus.i2_lower, taus.i2_upper)
     page.table(
-        taus.assign(shown=intervals(taus)),
-        "The posterior of τ, the SD of treatment effects between trials, on the link scale.",
-        columns={"method": "Model", "shown": with_interval(results, "τ")},
+        taus.assign(shown=intervals(tau), share=shares.where(taus.i2.notna())),
+        "The posterior of τ, the SD of treatment effects between trials, on the link scale, under "
+        "random effects. I² is its share of the variance of a typical trial's estimate.",
+        columns={"method": "Model", "shown": with_interval(results, "τ")}
+        | {"share": with_interval(results, "I²")},
     )
 
 

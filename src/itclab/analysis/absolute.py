@@ -83,7 +83,10 @@ def add_outcomes(results: Results, method: str, fit: Fit, name: str, target: Tar
 
     with results.attempting(method, name, "absolute outcomes"):
         outcomes = noted(absolute_outcomes(fit, population, baseline, level))
-        results.add("absolute", outcomes[["treatment", "quantity", *NUMBERS, "note"]], **labels)
+        outcomes = outcomes[["treatment", "quantity", *NUMBERS, "note"]]
+        if problem.imputations:
+            outcomes["imputations"] = len(fit.parts) if isinstance(fit, MixedFit) else 1
+        results.add("absolute", outcomes, **labels)
         differences = None
         if adjusted:  # it has its marginal effects already
             chosen = "method == @method and target == @name and measure == @RISK_DIFFERENCE"

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from itclab.analysis.disclosure import FEWEST
-from itclab.analysis.gaps.pooling import ONE_ONLY
-from itclab.analysis.results import NUMBERS, PREDICTION, Results, with_note
+from itclab.analysis.gaps.pooling import labelled_as_first
+from itclab.analysis.results import NUMBERS, PREDICTION, Results
 from itclab.data.network import Network
 from itclab.errors import FitError, InputError
 from itclab.methods.connectivity import comparisons
@@ -35,7 +35,9 @@ def add_heterogeneity(results: Results) -> None:
     if not settings.export.patients:
         _hide_tiny_arms(problem.network, trials, pooled)
     if problem.patients_vary:
-        trials, pooled = (with_note(table, ONE_ONLY) for table in (trials, pooled))
+        trials, pooled = map(labelled_as_first, (trials, pooled))
+    elif count := len(problem.imputations):  # all give the same, as no covariate is used
+        trials, pooled = (table.assign(imputations=count) for table in (trials, pooled))
     results.add("direct_trials", trials)
     results.add("direct_comparisons", pooled)
     random = results.fits if results.treatment_effects == "random" else results.other_fits

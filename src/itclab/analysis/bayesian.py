@@ -19,6 +19,7 @@ from itclab.mlnmr.effects import (
     needs_baseline,
 )
 from itclab.mlnmr.fit import Fit, fit_mlnmr
+from itclab.mlnmr.predict import Baseline
 from itclab.mlnmr.ranks import ranks
 from itclab.mlnmr.settings import Model, Sampler
 from itclab.numerics.rounding import floored
@@ -106,7 +107,7 @@ def add_marginal(
         with results.estimating(method, name, "marginal", measure, table) as found:
             donor = _needed_donor(fit, target, measure)
             timed = kind.timed and measure != "link"
-            times = _times(results, donor) if timed and donor else None
+            times = _times(results, donor) if timed and isinstance(donor, str) else None
             effects = marginal_effects(fit, population, donor, measure, level=level, times=times)
             found.append(_flagged(fit, effects))
             if measure == "link" and table == "effects":
@@ -123,7 +124,7 @@ def link_effects(
     return conditional_effects(fit, target.population if target else None, comparator, level)
 
 
-def _needed_donor(fit: Fit, target: Target, measure: str) -> str | None:
+def _needed_donor(fit: Fit, target: Target, measure: str) -> Baseline | None:
     """Return `_donor`, and refuse a measure that cannot do without one."""
     if not (donor := _donor(fit, target, measure)) and needs_baseline(fit, measure):
         why = f", which study {target.study}'s contrasts do not show" * bool(target.study)
@@ -131,10 +132,10 @@ def _needed_donor(fit: Fit, target: Target, measure: str) -> str | None:
     return donor
 
 
-def _donor(fit: Fit, target: Target, measure: str) -> str | None:
-    """Return the study that sets a target's baseline. A borrowed one serves only for a ratio."""
+def _donor(fit: Fit, target: Target, measure: str) -> Baseline | None:
+    """Return what sets a target's baseline. A borrowed one serves only for a ratio."""
     borrowed = measure == "link" and target.study in fit.design.contrasts
-    return target.baseline or (target.study if borrowed else None)
+    return target.outside or target.baseline or (target.study if borrowed else None)
 
 
 def _add_tipping(

@@ -11,8 +11,8 @@ def add_levels(results: Results, method: str, name: str) -> None:
     if not (fit and fit.network.kind.levels):
         return
     with results.attempting(method, name, "level probabilities"):
-        if not (baseline := target.baseline):
-            raise InputError("this needs an absolute risk: give the target a baseline study")
+        if not (baseline := target.outside or target.baseline):
+            raise InputError("this needs an absolute risk: give the target a baseline")
         population = target.population if fit.network.covariates else None
         rows = level_probabilities(fit, population, baseline, results.problem.settings.level)
         if fit.diagnostics.status == "failed":

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
+from itclab.analysis.absolute import outside_problems
 from itclab.analysis.methods import METHODS
 from itclab.analysis.problem import Target
 from itclab.analysis.settings import Analysis, DeclaredTarget
@@ -49,6 +50,7 @@ def setting_problems(settings: Analysis) -> Iterator[str]:
             if name not in settings.covariates:
                 yield f"{key} has {name}: {unknown('covariate', name, [*settings.covariates])}"
     yield from _unused(settings)
+    yield from outside_problems(settings)
     for name, target in settings.targets.items():
         yield from _target_problems(f"targets.{name}", target, settings)
 

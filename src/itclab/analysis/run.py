@@ -1,9 +1,11 @@
 """Run every method of an analysis."""
 
+from itclab.analysis.absolute import add_absolute
 from itclab.analysis.checks import check_adjustment, check_fits, check_hazards
 from itclab.analysis.describe import describe
 from itclab.analysis.gaps import imputed
 from itclab.analysis.gaps.borrowed import add_borrowed
+from itclab.analysis.heterogeneity import add_heterogeneity
 from itclab.analysis.methods import METHODS
 from itclab.analysis.problem import Problem
 from itclab.analysis.results import Progress, Results
@@ -38,6 +40,7 @@ def analyse(problem: Problem, progress: Progress = lambda step: None) -> Results
         check_hazards(checked, progress)
     check_fits(checked, progress)
     check_adjustment(checked, progress)
+    add_heterogeneity(results)
     if problem.imputations:
         imputed.add_checks(results, checked)
     add_borrowed(results, progress)
@@ -57,6 +60,7 @@ def estimate(problem: Problem, progress: Progress = lambda step: None) -> Result
             imputed.run_method(results, method, progress)
         else:
             method.run(results, progress)
+    add_absolute(results)
     return results
 
 

@@ -10,6 +10,7 @@ from itclab.plots.style import use_style
 from itclab.report.document import Document
 from itclab.report.html import as_html
 from itclab.report.sections import (
+    absolute,
     bridge,
     data,
     effects,
@@ -25,6 +26,7 @@ from itclab.report.sections import (
     quoted,
     reading,
     survival,
+    trials,
     unanchored,
     weighting,
 )
@@ -33,8 +35,10 @@ SECTIONS = (
     methods,
     effects,
     levels,
+    absolute,
     quoted,
     heterogeneity,
+    trials,
     priors,
     unanchored,
     data,

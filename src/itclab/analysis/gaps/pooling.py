@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from itclab.analysis.results import LABELS, NUMBERS, REMARKS, Results, with_note
+from itclab.methods.imputation.prediction import with_pooled_prediction
 from itclab.methods.imputation.rubin import rubin
 from itclab.methods.unanchored import tipping_points
 
@@ -88,7 +89,7 @@ def pooled_table(tables: Sequence[pd.DataFrame], level: float) -> pd.DataFrame:
     pooled = rubin(**by_imputation, level=level)
     failed = m - pooled.imputations
     pooled.loc[failed > MOST_FAILED * m, [*NUMBERS, *INFORMATION[1:]]] = np.nan
-    table = table.assign(**pooled.filter([*table, *INFORMATION]))
+    table = with_pooled_prediction(table, pooled).assign(**pooled.filter([*table, *INFORMATION]))
     if "note" in table or failed.between(1, m - 1).any():
         table["note"] = _notes(rows, m)
     # A method that fails outright leaves a row for every pair, even those that it never compares.

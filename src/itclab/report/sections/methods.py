@@ -78,7 +78,8 @@ def _populations(page: Document, results: Results, found: pd.DataFrame) -> None:
         what = f"the patients of {target.study}" if target.study else ", ".join(given)
         lender = target.baseline not in (None, target.study)
         risk = f", with the baseline risk of {target.baseline}" if lender else ""
-        lines.append(f"Target {name}: {what}{risk}.")
+        risk += ", with an outside baseline" * bool(target.outside)
+        lines.append(f"Target {name}: {what or 'patients like those of the trials'}{risk}.")
     page.bullets(lines)
     if len(other := found[~found.target.isin(["", *targets])]):
         page.warn(

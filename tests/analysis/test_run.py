@@ -59,7 +59,7 @@ def test_effects_have_every_ordered_pair_and_their_labels(outcome):
     effects = usual(outcome).effects
     assert " ".join(effects) == (
         "method target estimand measure time treatment comparator estimate se lower upper "
-        "note model"
+        "note model prediction_lower prediction_upper level"
     )
     for (method, target, estimand, *_), rows in effects.groupby(LABELS[:5], dropna=False):
         estimates = rows.set_index(["treatment", "comparator"]).estimate

@@ -7,7 +7,8 @@ import pandas as pd
 
 from itclab.data.arms import ContrastArm
 from itclab.errors import InputError, check_level
-from itclab.mlnmr.model.design import NORMAL_DF, Design
+from itclab.mlnmr.model.design import Design
+from itclab.numerics.scale_priors import NORMAL_DF, quantiles
 
 
 def prior_draws(design: Design, n: int, rng: np.random.Generator) -> np.ndarray:
@@ -15,6 +16,9 @@ def prior_draws(design: Design, n: int, rng: np.random.Generator) -> np.ndarray:
     scales, n_fixed = design.scales, len(design.names) - len(design.scale_of)
     df = [scale.df or NORMAL_DF for scale in scales]
     sds = np.abs(rng.standard_t(df, (n, len(scales)))) * [scale.prior for scale in scales]
+    for i, scale in enumerate(scales):
+        if scale.location or scale.limits or scale.power != 1:  # it is no half-t
+            sds[:, i] = quantiles(scale, rng.random(n))
     standard = rng.standard_t(design.prior_df, (n, len(design.names)))
     coefficients = design.prior_location + standard @ design.prior_root.T
     coefficients[:, n_fixed:] = standard[:, n_fixed:] * sds[:, design.scale_of]

@@ -19,7 +19,7 @@ SCALED = {
     "treatment": ("treatment",),
     "all": (
         *("intercept", "treatment", "prognostic", "interaction"),
-        *("heterogeneity", "exchange", "residual", "smoothing"),
+        *("heterogeneity", "class_sd", "exchange", "residual", "smoothing"),
     ),
 }
 NOISE = 3  # Monte Carlo errors, which a move must exceed to be told from chance
@@ -98,8 +98,7 @@ def prior_sensitivity(
 
 
 def _scaled(model: Model, prior: str, factor: float) -> Model:
-    sds = {name: model.priors.sd(name) * factor for name in SCALED[prior]}
-    return model.model_copy(update={"priors": model.priors.model_copy(update=sds)})
+    return model.model_copy(update={"priors": model.priors.widened(SCALED[prior], factor)})
 
 
 def _means(
@@ -109,4 +108,5 @@ def _means(
     draws = contrast_draws(fit, target, pairs)
     chains = draws.reshape(*fit.chains.shape[:2], -1)
     ess = np.fmin(array_stats.ess(chains, 0, 1, method="mean"), fit.diagnostics.weight_ess)
-    return draws.mean(axis=0), draws.std(axis=0, ddof=1) / np.sqrt(ess)
+    sd = draws.std(axis=0, ddof=1)  # zero within a common class
+    return draws.mean(axis=0), np.where(sd > 0, sd / np.sqrt(ess), 0)

@@ -1,9 +1,20 @@
 """The choices that define an ML-NMR and its sampling."""
 
+from collections.abc import Iterable
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from math import log
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    TypeAdapter,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    model_validator,
+)
 
 from itclab.data.integration import Integration
 from itclab.numerics.links import LINKS
@@ -11,6 +22,86 @@ from itclab.outcomes import outcome_named
 from itclab.settings import Settings, one_of
 
 LinkName = Annotated[str, one_of(LINKS)]
+FAMILIES = ("half_normal", "half_t", "lognormal", "normal", "uniform")
+_SCALE: TypeAdapter[float] = TypeAdapter(Annotated[float, Field(gt=0, allow_inf_nan=False)])
+
+
+class SdPrior(Settings):
+    """The prior of an SD: one of five distributions, on the SD or on its square.
+
+    Attributes
+    ----------
+    half_normal, half_t : float, optional
+        The scale.
+    df : float, optional
+        The degrees of freedom of `half_t`, which needs them.
+    lognormal : pair of float, optional
+        The mean and SD of the logarithm.
+    normal : pair of float, optional
+        The mean and SD of a normal, which is cut at zero.
+    uniform : pair of float, optional
+        The lower and upper limits.
+    of : {"sd", "variance"}
+        What has that distribution.
+
+    References
+    ----------
+    Turner RM, Davey J, Clarke MJ, Thompson SG, Higgins JPT (2012). Predicting the extent of
+    heterogeneity in meta-analysis, using empirical data from the Cochrane Database of Systematic
+    Reviews. International Journal of Epidemiology 41, 818–827.
+
+    Examples
+    --------
+    >>> Priors(heterogeneity=SdPrior(lognormal=(-3.93, 1.51), of="variance")).heterogeneity.family
+    'lognormal'
+    """
+
+    half_normal: PositiveFloat | None = None
+    half_t: PositiveFloat | None = None
+    df: PositiveFloat | None = None
+    lognormal: tuple[Annotated[float, Field(ge=-50, le=50)], PositiveFloat] | None = None
+    normal: tuple[NonNegativeFloat, PositiveFloat] | None = None
+    uniform: tuple[NonNegativeFloat, PositiveFloat] | None = None
+    of: Literal["sd", "variance"] = "sd"
+
+    @model_validator(mode="after")
+    def _check_family(self) -> Self:
+        if sum(getattr(self, family) is not None for family in FAMILIES) != 1:
+            raise ValueError(f"give exactly one of {', '.join(FAMILIES)}")
+        if (self.df is None) != (self.half_t is None):
+            raise ValueError("half_t and df go together, as in {half_t: 0.5, df: 4}")
+        if self.uniform and self.uniform[0] >= self.uniform[1]:
+            raise ValueError("uniform needs its lower limit first, and below the upper")
+        return self
+
+    @property
+    def family(self) -> str:
+        """The name of the distribution."""
+        return next(family for family in FAMILIES if getattr(self, family) is not None)
+
+    @property
+    def power(self) -> int:
+        """The power of the SD that has the distribution."""
+        return 2 if self.of == "variance" else 1
+
+    def times(self, factor: float) -> Self:
+        """Return the prior of the SD multiplied by a factor."""
+        given, by = getattr(self, self.family), float(factor) ** self.power
+        if self.lognormal:
+            given = given[0] + log(by), given[1]
+        else:
+            given = (given[0] * by, given[1] * by) if isinstance(given, tuple) else given * by
+        return self.model_copy(update={self.family: given})
+
+
+def _number_or_family(value: Any, handler: ValidatorFunctionWrapHandler) -> Any:
+    """Choose the form first, so that a fault is not reported once for each."""
+    if isinstance(value, dict | SdPrior):
+        return SdPrior.model_validate(value)
+    return _SCALE.validate_python(value)
+
+
+NumberOrFamily = Annotated[float | SdPrior, WrapValidator(_number_or_family)]
 
 
 class Priors(Settings):
@@ -23,9 +114,14 @@ class Priors(Settings):
         for a continuous outcome.
     prognostic, interaction : float
         For the prognostic effects and the interactions.
-    heterogeneity : float, optional
+    heterogeneity : float or SdPrior, optional
         For the SD of the random effects. By default that is half-t, with 4 degrees of freedom
         and scale 1.5, which falls to 0.5 as the usual trial's events fall from nine to one.
+    class_sd : float or SdPrior
+        For the SD of exchangeable treatment effects about their class's mean. By default that is
+        half-t, with 4 degrees of freedom and scale 0.5.
+    class_sds : {"shared", "separate"}
+        Whether one such SD serves all classes, or each has its own.
     exchange, residual, smoothing : float
         For the SDs of exchangeable interactions about their class's mean, of a continuous
         outcome, and of the steps in a baseline hazard.
@@ -57,7 +153,9 @@ class Priors(Settings):
     treatment: PositiveFloat | None = None
     prognostic: PositiveFloat = 2.5
     interaction: PositiveFloat = 1.0
-    heterogeneity: PositiveFloat | None = None
+    heterogeneity: NumberOrFamily | None = None
+    class_sd: NumberOrFamily = SdPrior(half_t=0.5, df=4)
+    class_sds: Literal["shared", "separate"] = "shared"
     exchange: PositiveFloat = 0.5
     residual: PositiveFloat = 2.5
     smoothing: PositiveFloat = 1.0
@@ -68,6 +166,12 @@ class Priors(Settings):
     heterogeneity_df: PositiveFloat | None = None
     autoscale: bool = True
     intercept_at: Literal["study", "first_arm", "centre", "zero"] = "study"
+
+    @model_validator(mode="after")
+    def _check_df(self) -> Self:
+        if self.heterogeneity_df and isinstance(self.heterogeneity, SdPrior):
+            raise ValueError("heterogeneity_df is for a heterogeneity that is a bare number")
+        return self
 
     def filled(self, outcome: str) -> Self:
         """Return these priors with the outcome's defaults in place of None."""
@@ -80,6 +184,16 @@ class Priors(Settings):
     def sd(self, name: str) -> float:
         """Return one of the SDs of `filled` priors."""
         return float(getattr(self, name))
+
+    def widened(self, names: Iterable[str], factor: float) -> Self:
+        """Return `filled` priors in which these parameters are so many times as large."""
+        given = {name: getattr(self, name) for name in names}
+        return self.model_copy(
+            update={
+                name: prior.times(factor) if isinstance(prior, SdPrior) else prior * factor
+                for name, prior in given.items()
+            }
+        )
 
 
 class OutsideBaseline(Settings):

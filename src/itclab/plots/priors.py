@@ -8,8 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from scipy import stats
 
+from itclab.numerics.scale_priors import density
 from itclab.plots.mcmc import histogram, parameter_panels
 from itclab.plots.style import PALETTE, key, legend
+from itclab.terms import Scale
 
 PRIOR, POSTERIOR = PALETTE[1], PALETTE[5]
 
@@ -48,8 +50,16 @@ def plot_prior_posterior(
         low, high = np.quantile(values, [0.001, 0.999])
         low, high = low - (high - low) / 3, high + (high - low) / 3
         x = np.linspace(max(low, 0) if prior.half else low, high, 200)
-        density = stats.t.pdf(x, prior.df, prior.location, prior.scale) * (2 if prior.half else 1)
-        ax.plot(x, density, color=PRIOR, linewidth=1.4)
+        ax.plot(x, _density(prior, x), color=PRIOR, linewidth=1.4)
         ax.set_xlim(x[0], x[-1])
     legend(figure, {"Prior": key(PRIOR, linestyle="-"), "Posterior": Patch(color=POSTERIOR)})
     return figure
+
+
+def _density(prior: pd.Series, x: np.ndarray) -> np.ndarray:
+    if not prior.half:
+        return stats.t.pdf(x, prior.df, prior.location, prior.scale)
+    df = None if np.isinf(prior.df) else prior.df
+    limits = (prior.least, prior.most) if pd.notna(prior.get("most")) else None
+    form = {"location": prior.location, "power": prior.get("power", 1), "limits": limits}
+    return density(Scale("", "", prior.scale, 1, df, **form), np.maximum(x, 1e-9 * x[-1]))

@@ -12,8 +12,10 @@ from itclab.data.arms import Arm, ContrastArm
 from itclab.data.linking import baseline_groups
 from itclab.data.network import Network
 from itclab.methods.effect import with_halves
+from itclab.mlnmr.model.classes import class_deviations, class_means
 from itclab.mlnmr.model.marginal import borrows, contrast_studies
 from itclab.mlnmr.model.priors import half_correlated
+from itclab.mlnmr.model.scales import estimated_sd
 from itclab.mlnmr.settings import Model
 from itclab.terms import Scale, Term
 
@@ -42,7 +44,10 @@ def baseline_shifts(network: Network, model: Model, unit: float) -> Iterator[Ter
 
 
 def treatment_effects(network: Network, model: Model, unit: float) -> Iterator[Term]:
-    """Yield the effect of each treatment but the anchor, or of each component."""
+    """Yield the effect of each treatment but the anchor, or of each component or class."""
+    if model.class_effects:
+        yield from class_means(network, model, unit)
+        return
     names, prior = list(network.composition.columns), model.priors.sd("treatment") * unit
     named = not network.components
     yield _of_treatments(network, "treatment", names, prior, _own(network), against_anchor=named)
@@ -101,8 +106,9 @@ def random_effects(network: Network, model: Model, unit: float) -> Iterator[Term
         np.pad(half_correlated(len(arms) - 1), ((1, 0), (0, 0))) if arms[1:] else [[0.5**0.5]]
         for arms in studies
     ]
-    prior, df = model.priors.sd("heterogeneity") * unit, model.priors.heterogeneity_df
-    tau = Scale("tau", "heterogeneity", prior, min(prior, unit) / 4, df)
+    prior, df = model.priors.heterogeneity, model.priors.heterogeneity_df
+    assert prior
+    tau = estimated_sd("tau", "heterogeneity", prior, unit, df)
     labels = [":".join(arm.label) for arms in later for arm in arms]
     yield Term("random_effect", labels, tau, block_diag(*roots))
 
@@ -114,6 +120,7 @@ TERMS: tuple[TermsOf, ...] = (
     intercepts,
     *EFFECT_TERMS,
     baseline_shifts,
+    class_deviations,
     deviations,
     random_effects,
 )

@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from itclab.mlnmr.model.design import NORMAL_DF, Design
+from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.model.sparse import PseudoEvents
+from itclab.numerics.scale_priors import stretch_score
 
 COEFFICIENTS = ("intercept", "treatment", "prognostic", "interaction", "pseudo_events")
 NOISE = 3  # Monte Carlo errors, which a shift must exceed to be told from chance
@@ -41,11 +42,12 @@ class Influence(NamedTuple):
 def prior_scores(design: Design, draws: np.ndarray) -> dict[str, np.ndarray]:
     """Return each prior's derivative in its log scale at each draw, less its posterior mean."""
     n, n_fixed = len(design.names), len(design.names) - len(design.scale_of)
-    coefficients = (draws[:, :n] - design.prior_location) @ design.standardiser[:n_fixed].T
-    standard = np.hstack([coefficients, draws[:, n:] / [s.prior for s in design.scales]])
-    df = np.append(design.prior_df[:n_fixed], [s.df or NORMAL_DF for s in design.scales])
+    standard = (draws[:, :n] - design.prior_location) @ design.standardiser[:n_fixed].T
+    df = design.prior_df[:n_fixed]
+    sds = map(stretch_score, design.scales, draws[:, n:].T, strict=True)
     keys = np.array([*design.roles[:n_fixed], *(scale.key for scale in design.scales)])
-    terms = (df + 1) * standard**2 / (df + standard**2)
+    keys = np.where(keys == "class", "treatment", keys)  # whose prior a class's effect has
+    terms = np.column_stack([(df + 1) * standard**2 / (df + standard**2), *sds])
     terms -= terms.mean(axis=0)
     scores = {key: terms @ (keys == key) for key in dict.fromkeys(keys.tolist())}
     if len((sparse := PseudoEvents.of(design)).arms):

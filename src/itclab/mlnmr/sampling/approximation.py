@@ -7,10 +7,11 @@ from scipy.linalg import block_diag, null_space, solve_triangular
 from scipy.special import ndtr
 
 from itclab.mlnmr.engines.base import Engine
-from itclab.mlnmr.model.design import NORMAL_DF, Design
+from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.sampling.laplace import Laplace, inverse_root, refined
 from itclab.mlnmr.sampling.ridges import Ridges
 from itclab.mlnmr.sampling.whitening import Whitening
+from itclab.numerics.scale_priors import Limits, log_density
 from itclab.terms import Scale
 
 POOR_GUESS = 2  # a scale this many times its guess changes the curvature
@@ -22,8 +23,9 @@ PINNED = 1e8  # a precision that leaves no room to move
 def whitening_at(design: Design, engine: Engine, peak: Laplace) -> Whitening:
     """Work it out at the peak's SDs, and again if one of them was far too small."""
     whitening = _normal(design, peak)
-    if (whitening.scale_median > POOR_GUESS * peak.sds).any():
-        peak = refined(design, engine, peak._replace(sds=whitening.scale_median))
+    medians, _ = whitening.limits.squeezed(whitening.scale_median)
+    if (medians > POOR_GUESS * peak.sds).any():
+        peak = refined(design, engine, peak._replace(sds=medians))
         whitening = _normal(design, peak)
     if ridges := Ridges.of(design, peak.root):
         whitening = _following(whitening, ridges, peak)
@@ -73,19 +75,21 @@ def _normal(design: Design, peak: Laplace) -> Whitening:
     centre = np.append(mode[:n] - response @ mode[n:], 0 * score)
     each = zip(design.scales, groups, strict=True)
     shapes = np.array([_shape(scale, information[own], score[own]) for scale, own in each])
-    scales = shapes.reshape(-1, 2).T
+    medians, spreads = shapes.reshape(-1, 2).T
+    scales = medians, spreads, Limits.of(design.scales)
     return Whitening(centre, rotation, np.zeros(n), design.scale_of, information, score, *scales)
 
 
 def _shape(scale: Scale, information: np.ndarray, score: np.ndarray) -> tuple[float, float]:
     """Return the median of a scale's approximate posterior, and its spread before the softplus."""
-    sd = scale.guess * np.exp(np.linspace(-10, 8, 600) / np.sqrt(1 + scale.residual_df))
-    df = scale.df or NORMAL_DF
-    log_mass = np.log(sd) - (df + 1) / 2 * np.log1p((sd / scale.prior) ** 2 / df)
+    limits, steps = Limits.of([scale]), np.linspace(-10, 8, 600) / np.sqrt(1 + scale.residual_df)
+    free = limits.freed(np.array([scale.guess])) * np.exp(steps)
+    sd, squeeze = limits.squeezed(free)
+    log_mass = np.log(free) + squeeze + log_density(scale, sd)
     log_mass -= scale.residual_df * (np.log(sd) + (scale.guess / sd) ** 2 / 2)
     inflation = 1 + information * sd[:, None] ** 2
     log_mass += np.sum((score * sd[:, None]) ** 2 / inflation - np.log(inflation), axis=1) / 2
-    lower, median, upper = _quantiles(sd, log_mass, 1.5)
+    lower, median, upper = _quantiles(free, log_mass, 1.5)
     return float(median), float(
         np.ptp(np.log(np.expm1([lower / median, min(upper / median, 50)]))) / 3
     )

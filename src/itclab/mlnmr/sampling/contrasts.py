@@ -67,7 +67,7 @@ def _arms(design: Design) -> tuple[np.ndarray, np.ndarray]:
 def _moves(design: Design, arms: np.ndarray) -> np.ndarray:
     """Return the changes in intercepts and effects that come nearest to raising each arm alone."""
     linear, moves = (
-        design.columns("intercept", "treatment"),
+        design.columns("intercept", "treatment", "class"),
         np.zeros((len(design.names), len(arms))),
     )
     moves[linear] = np.linalg.pinv(design.arms[:, 0, linear])[:, arms]

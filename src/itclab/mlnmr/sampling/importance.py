@@ -13,6 +13,7 @@ from itclab.mlnmr.sampling.diagnostics import Diagnostics
 from itclab.numerics.resampling import effective_size, systematic_sample
 
 WANTED_ESS = 0.6  # of the weights, for each draw
+VAST = 250_000  # candidates, which one stray weight is no reason to exceed
 
 
 class Proposal(NamedTuple):
@@ -65,7 +66,9 @@ class ImportanceSampler:
         )
 
     def _extend(self, n: int) -> None:
-        wanted = round(n * np.clip(WANTED_ESS / self.efficiency, 1, self.most_candidates))
+        if (wanted := self._wanted(n, self.efficiency)) > max(VAST, n):
+            weights, _ = self._weights()
+            wanted = min(wanted, self._wanted(n, float(effective_size(weights)) / len(weights)))
         if (more := wanted - len(self.log_ratios)) > n / 10:
             with np.errstate(all="ignore"):  # a candidate far in a tail gets no weight
                 candidates, log_proposal = self.propose(more)
@@ -73,6 +76,9 @@ class ImportanceSampler:
             self.candidates = np.vstack([self.candidates, candidates])
             self.log_ratios = np.append(self.log_ratios, log_ratios)
             self.efficiency = float(effective_size(np.exp(self._relative()))) / wanted
+
+    def _wanted(self, n: int, efficiency: float) -> int:
+        return round(n * np.clip(WANTED_ESS / efficiency, 1, self.most_candidates))
 
     def _relative(self) -> np.ndarray:
         if not np.isfinite(self.log_ratios).any():

@@ -10,6 +10,7 @@ from itclab.mlnmr.engines.base import Engine
 from itclab.mlnmr.model.crude import crude_posterior
 from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.sampling.whitening import Whitening
+from itclab.numerics.scale_priors import Limits
 
 STEP = 1e-5  # in posterior SDs
 ROUNDS = 5
@@ -78,7 +79,7 @@ def _frame(design: Design, guess: Laplace) -> Whitening:
     """Return the linear map that makes the guess standard normal, and holds the SDs still."""
     nothing, n_fixed = np.zeros(len(design.scale_of)), len(guess.mode) - len(design.scale_of)
     rotation = guess.root / np.append(np.ones(n_fixed), guess.sds[design.scale_of])
-    scales = guess.sds, 0 * guess.sds
+    scales = (limits := Limits.of(design.scales)).freed(guess.sds), 0 * guess.sds, limits
     return Whitening(
         guess.mode, rotation, np.zeros(n_fixed), design.scale_of, nothing, nothing, *scales
     )

@@ -57,7 +57,7 @@ class Ridges:
         bends[[study.arms[0] for study in design.contrasts.values()]] = 0
         if design.link.linear or not (bent := np.flatnonzero(bends > NOTICEABLE)).size:
             return None
-        linear = design.columns("intercept", "treatment")
+        linear = design.columns("intercept", "treatment", "class")
         levels = design.arms[:, 0, linear]
         precision = levels.T * weights @ levels + design.prior_precision[np.ix_(linear, linear)]
         response = np.zeros((len(linear), len(bent)))

@@ -7,11 +7,15 @@ from scipy.special import log_expit
 
 from itclab.mlnmr.engines.base import Engine
 from itclab.mlnmr.sampling.ridges import Ridges
+from itclab.numerics.scale_priors import Limits
 
 
 @dataclass(frozen=True)
 class Whitening:
-    """A change of variables that makes the posterior nearly standard normal around one mode."""
+    """A change of variables that makes the posterior nearly standard normal around one mode.
+
+    `scale_median` and `scale_spread` describe the SDs before they are squeezed into their `limits`.
+    """
 
     coef_centre: np.ndarray
     rotation: np.ndarray
@@ -21,6 +25,7 @@ class Whitening:
     varying_score: np.ndarray
     scale_median: np.ndarray
     scale_spread: np.ndarray
+    limits: Limits
     ridges: Ridges | None = None
 
     @property
@@ -30,7 +35,9 @@ class Whitening:
 
     def of(self, engine: Engine) -> Engine:
         """Return the program whose parameters are the standard values."""
-        own = {name: value for name, value in vars(self).items() if name != "ridges"}
+        own = {
+            name: value for name, value in vars(self).items() if name not in ("limits", "ridges")
+        }
         own |= self.ridges.stan_data(engine.data) if self.ridges else {}
         return engine.given(**own | {"scale_of": self.scale_of + 1, "whitened": 1})
 
@@ -43,6 +50,9 @@ class Whitening:
         unbounded = np.log(np.e - 1) + self.scale_spread * standard
         # Stan refuses a scale that has underflowed to zero. Such a draw has no weight anyway.
         sds = self.scale_median * np.logaddexp(0, np.maximum(unbounded, -100))
+        if self.limits.width.any():
+            sds, squeeze = self.limits.squeezed(sds)
+            log_jacobian += squeeze.sum(axis=1)
         variance = 1 / (self.varying_information + sds[:, self.scale_of] ** -2.0)
         varying = variance * self.varying_score + np.sqrt(variance) * varying
         log_jacobian += log_expit(unbounded).sum(axis=1) + np.log(variance).sum(axis=1) / 2

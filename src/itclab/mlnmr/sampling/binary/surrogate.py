@@ -60,7 +60,7 @@ class Surrogate:
         mode = posterior.mode()
         self.design, self.mode, self.attenuation = design, mode.coefficients, posterior.attenuation
         n_studies = int(np.sum(design.roles == "intercept"))
-        self.n_linear = n = n_studies + int(np.sum(design.roles == "treatment"))
+        self.n_linear = n = n_studies + int(design.columns("treatment", "class").sum())
         self.laplace = self.mode[n:], np.linalg.inv(posterior.precision(mode))[n:, n:]
 
         # A patient-level arm tells of its predictor at one weighted mean, and apart from that,
@@ -106,7 +106,7 @@ class Surrogate:
             return False
         relative = any(isinstance(arm, ContrastArm) for arm in design.network.arms)
         heavy_tailed = design.scales or design.model.priors.interaction_df
-        known = design.columns("intercept", "treatment", "prognostic", "interaction").all()
+        known = design.columns("intercept", "treatment", "class", "prognostic", "interaction").all()
         return design.link.bounded and bool(known) and not (relative or heavy_tailed)
 
     def given(self, slopes: np.ndarray) -> Conditional:

@@ -22,7 +22,7 @@ from itclab import (
 )
 from itclab.mlnmr.estimability import BY_CLASS, SAME_CLASS
 from itclab.report.compose import compose
-from itclab.report.document import Table
+from itclab.report.document import Bullets, Table
 
 # No trial links A3 and C to the rest, and none links D and E.
 CLASSES = {"P": "control", "Q": "control", "A1": "a", "A2": "a", "A3": "a", "B": "b", "C": "c"}
@@ -141,13 +141,15 @@ def test_in_mlnmr_a_class_is_one_treatment_if_it_cannot_vary(kind):
 @pytest.mark.parametrize("kind", ["common", "exchangeable"])
 def test_the_report_measures_classes_from_the_references(kind):
     settings = {"outcome": "continuous", "methods": ["nma"], "class_effects": kind}
-    settings |= {"reference": "A2", "better": "lower", "sampler": {"draws": 1000}}
+    settings |= {"reference": "A2", "better": "higher", "sampler": {"draws": 1000}}
     results = analyse(prepare(settings | {"inconsistency": []}, contrasts=CONTRASTS))
     table = results.tables["class_effects"].set_index("class")
     parameters = results.tables["parameters"].set_index("parameter").estimate
     assert parameters["class[control]"] == pytest.approx(table.estimate["control"])
     page = compose(results)
     assert any("against the class a." in each.caption for each in page.every(Table))
+    lines = [line for each in page.every(Bullets) for line in each.lines]
+    assert any("share the highest SUCRA" in line for line in lines) == (kind == "common")
     assert any("Only class effects can compare" in warning for warning in page.warnings)
 
 

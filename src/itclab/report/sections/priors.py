@@ -42,6 +42,8 @@ def add(page: Document, results: Results) -> None:
     page.heading("Do the priors matter?")
     for fit in [*results.fits.values(), *results.other_fits.values()]:
         stated |= {key: _stated(fit, key) for key in SDS if not stated.get(key)}
+    if results.problem.settings.priors.heterogeneity and not stated["heterogeneity"]:
+        page.warn("The prior on τ was not used, since no model has random effects.")
     if any(stated.values()):
         page.text(*stated.values())
     page.text(

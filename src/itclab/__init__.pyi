@@ -21,6 +21,7 @@ from .methods.ladder import maic_ladder as maic_ladder
 from .methods.ladder import stc_ladder as stc_ladder
 from .methods.unanchored import unanchored_maic as unanchored_maic
 from .methods.unanchored import unanchored_stc as unanchored_stc
+from .mlnmr.classes import class_effects as class_effects
 from .mlnmr.effects import component_effects as component_effects
 from .mlnmr.effects import conditional_effects as conditional_effects
 from .mlnmr.effects import marginal_effects as marginal_effects
@@ -33,6 +34,7 @@ from .mlnmr.settings import Hazard as Hazard
 from .mlnmr.settings import Model as Model
 from .mlnmr.settings import Priors as Priors
 from .mlnmr.settings import Sampler as Sampler
+from .mlnmr.settings import SdPrior as SdPrior
 from .simulation.generator import generate as generate
 from .simulation.settings import Estimand as Estimand
 from .simulation.settings import Simulate as Simulate

@@ -10,7 +10,7 @@ SHAPES = -1  # the slot of a term that acts on an outcome's own parameters
 
 @dataclass(frozen=True)
 class Scale:
-    """An SD with a half-t prior.
+    """An estimated SD. Its prior is a t, cut at zero, with scale `prior`: by default a half-t.
 
     Attributes
     ----------
@@ -20,6 +20,10 @@ class Scale:
         A plausible value, at which the sampler's whitening is worked out.
     residual_df : float
         If it is a continuous outcome's SD, the degrees of freedom behind that guess.
+    power : int
+        What the prior, centred at `location`, is on: the SD (1), its square (2) or its log (0).
+    limits : pair of float, optional
+        The least and greatest SD, under a prior that is uniform.
     """
 
     name: str
@@ -28,6 +32,9 @@ class Scale:
     guess: float
     df: float | None = None
     residual_df: float = 0
+    location: float = 0.0
+    power: int = 1
+    limits: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)

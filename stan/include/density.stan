@@ -2,10 +2,25 @@
 vector[n_coef] coef = head(theta, n_coef);
 vector[n_scale] scales = tail(theta, n_scale);
 
+vector[n_scale] powered = scales;
+for (s in 1:n_scale) {
+  if (scale_power[s] != 1) {
+    powered[s] = scale_power[s] == 0 ? log(scales[s]) : square(scales[s]);
+  }
+}
 vector[n_fixed + n_scale] standard = sparse_product(
   prior_value, prior_column, prior_row_start,
-  (append_row(head(coef, n_fixed), scales) - prior_location) ./ prior_scale);
+  (append_row(head(coef, n_fixed), powered) - prior_location) ./ prior_scale);
 real log_prior = -0.5 * dot_product(prior_df + 1, log1p(square(standard) ./ prior_df));
+for (s in 1:n_scale) {
+  if (scale_power[s] != 1) {
+    log_prior += (scale_power[s] - 1) * log(scales[s]);  // the Jacobian
+  }
+  if (scale_width[s] > 0) {
+    log_prior += scales[s] < scale_floor[s] || scales[s] > scale_floor[s] + scale_width[s]
+                 ? negative_infinity() : 0;
+  }
+}
 if (n_varying > 0) {
   log_prior += normal_lpdf(tail(coef, n_varying) | 0, scales[scale_of]);
 }

@@ -12,6 +12,9 @@ array[n_varying] int<lower=1, upper=n_scale> scale_of;
 vector[n_coef - n_varying + n_scale] prior_location;
 vector<lower=0>[n_coef - n_varying + n_scale] prior_scale;
 vector<lower=0>[n_coef - n_varying + n_scale] prior_df;
+array[n_scale] int<lower=0, upper=2> scale_power;  // a prior is on a scale's log, itself or its square
+vector<lower=0>[n_scale] scale_floor;
+vector<lower=0>[n_scale] scale_width;  // of the interval that holds a scale, or 0 if there is none
 real<lower=0, upper=1> prior_power;  // 0 leaves the likelihood alone
 int<lower=1> n_prior_entries;
 vector[n_prior_entries] prior_value;

@@ -10,6 +10,13 @@ if (n_scale == 0) {
   // A softplus, 1 at z = 0. An exponential would make the upper tail too steep to step through.
   vector[n_scale] unbounded = log(expm1(1)) + scale_spread .* tail(z, n_scale);
   vector[n_scale] sds = scale_median .* log1p_exp(unbounded);
+  for (s in 1:n_scale) {
+    if (scale_width[s] > 0) {  // squeezed into its interval
+      real share = sds[s] / scale_width[s];
+      sds[s] = scale_floor[s] - scale_width[s] * expm1(-share);
+      target += -share;
+    }
+  }
   // Varying coefficients are standardised given their scale, which centres them as far as the
   // data inform them and leaves no funnel either way.
   vector[n_varying] variance = inv(varying_information + inv_square(sds[scale_of]));

@@ -12,6 +12,7 @@ from itclab.errors import FitError, InputError
 from itclab.methods.adjustment.adjusted_arms import RARE
 from itclab.methods.unanchored import tipping_points
 from itclab.mlnmr.bands import target_restricted_means, target_survival
+from itclab.mlnmr.classes import class_effects
 from itclab.mlnmr.effects import (
     component_effects,
     conditional_effects,
@@ -178,6 +179,9 @@ def _conditional(
     if fit.network.components:
         with results.attempting(method, name, "component effects"):
             results.add("components", component_effects(fit, population, settings.level), **labels)
+    if fit.design.model.class_effects:
+        by_class = class_effects(fit, population, results.problem.reference, settings.level)
+        results.add("class_effects", _flagged(fit, by_class), **labels)
     if settings.better:
         with results.attempting(method, name, "ranks"):
             summary, probabilities = ranks(fit, population, settings.better, baseline=baseline)

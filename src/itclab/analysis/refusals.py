@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from itclab.analysis.absolute import outside_problems
 from itclab.analysis.methods import METHODS
+from itclab.analysis.priors import unused_priors
 from itclab.analysis.problem import Target
 from itclab.analysis.settings import Analysis, DeclaredTarget
 from itclab.data import units
@@ -17,6 +18,7 @@ from itclab.data.population import Population
 from itclab.data.status import WHICH_2
 from itclab.errors import FitError, InputError
 from itclab.methods.pooling.legs import Evidence, anchor_problem
+from itclab.mlnmr.model.classes import class_problems
 from itclab.mlnmr.model.design import option_problems
 from itclab.mlnmr.settings import OutsideBaseline
 from itclab.outcomes.hazards.splines import bases
@@ -69,6 +71,7 @@ def _unused(settings: Analysis) -> Iterator[str]:
         yield "anchor: this key is for bucher, and for anchored maic and stc without components"
     if settings.stc.estimand == "conditional" and not ("stc" in methods and settings.anchored):
         yield "stc.estimand: a conditional effect needs the method stc, and an anchored analysis"
+    yield from unused_priors(settings)
     interacting = "mlnmr" in methods or ("stc" in methods and settings.anchored)
     one_by_one = settings.components and settings.anchored
     users = {
@@ -177,6 +180,7 @@ def network_problems(
             f"contrasts: an effect on the {link.name} link is no ratio; give estimate, with se or "
             "with lower and upper"
         )
+    yield from (f"class_effects: {each}" for each in class_problems(network, settings.model))
     yield from _collinear(settings, network)
     yield from _two_sources(settings, network)
     yield from (f"interactions: {each}" for each in option_problems(network, settings.model))

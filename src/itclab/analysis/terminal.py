@@ -51,7 +51,8 @@ def cautions(problem: Problem) -> Iterator[str]:
     network = problem.network
     yield from (f"WARNING: {warning}" for warning in problem.warnings)
     # An unanchored network is meant to be in pieces.
-    if len(network.subnetworks) > 1 and network.anchored and not network.components:
+    bridged = network.components or problem.settings.class_effects
+    if len(network.subnetworks) > 1 and network.anchored and not bridged:
         pieces = "".join(f"\n  - {', '.join(piece)}" for piece in network.subnetworks)
         yield (
             f"WARNING: the network is in {len(network.subnetworks)} pieces, and no anchored method "

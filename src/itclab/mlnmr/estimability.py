@@ -32,6 +32,8 @@ OWN_SLOPES = (
     "the data do not show how both treatments' outcomes depend on the covariates, so only a "
     "marginal effect in the published trial's population can be identified"
 )
+BY_CLASS = "identified only through the class effects"
+SAME_CLASS = "the treatments of a common class are taken to have one effect"
 SAME_SLOPES = "the covariates are taken to act alike under every treatment"
 BORROWED = "a published contrast is modelled as marginal, with {} borrowed from {}"
 
@@ -86,6 +88,9 @@ class Estimability:
             self.unshared = Evidence(
                 network, model.model_copy(update={"interactions": "independent"})
             )
+        self.classless = self.evidence
+        if model.class_effects:
+            self.classless = Evidence(network, model.model_copy(update={"class_effects": None}))
         lent = "its baseline hazard and follow-up" if network.kind.timed else "its baseline risk"
         lender = lender_of(network, model)
         self.borrowing = BORROWED.format(lent, lender) if lender else ""
@@ -196,6 +201,11 @@ class Estimability:
         without_sharing = self._identified(self.unshared, x, in_baseline, sd) & defined
         exchangeable = self.model.interactions == "exchangeable"
         by_ipd, _, by_any = without_sharing if exchangeable else levels
+        classless = levels
+        if self.classless is not self.evidence:
+            classless = self._identified(self.classless, x, in_baseline, sd)
+        if self.model.class_effects == "exchangeable":  # which is a prior, and no evidence
+            by_ipd, by_any = by_ipd & classless[0], by_any & classless[2]
         exact = by_ipd & (not self.network.kind.timed) | (by_any & (not self.network.covariates))
         ecological = estimable & ~within_trials
         notes = {
@@ -211,6 +221,12 @@ class Estimability:
             EXCHANGED if exchangeable else SHARED: ~without_sharing[1],
         }
         note = np.select(list(notes.values()), list(notes), "")
+        if self.model.class_effects:
+            members, common = self.evidence.members, self.model.class_effects == "common"
+            tied = (members[:, None] == members).all(axis=(2, 3)) & common
+            carried = ~tied & (levels & ~classless)[1:].any(axis=0)
+            note = noted(note, estimable & tied & ~np.eye(len(tied), dtype=bool), SAME_CLASS)
+            note = noted(note, estimable & carried, BY_CLASS)
         assumed = self._unanchored
         if in_baseline is not None:  # an absolute risk may itself be carried across the gap
             apart = assumed[in_baseline].any(axis=0)

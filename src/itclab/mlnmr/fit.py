@@ -21,7 +21,7 @@ from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.model.stan_data import stan_data
 from itclab.mlnmr.model.terms import modifier_columns
 from itclab.mlnmr.posterior.prior_influence import prior_scores
-from itclab.mlnmr.sampling import contrasts, two_stage, variational
+from itclab.mlnmr.sampling import contrasts, nested, two_stage, variational
 from itclab.mlnmr.sampling.approximation import whitening_at
 from itclab.mlnmr.sampling.binary import proposal
 from itclab.mlnmr.sampling.binary.surrogate import Surrogate
@@ -248,6 +248,10 @@ def _samplers(
                 ImportanceSampler(design, engine, contrasts.proposer(design, engine, rng), 8, rng),
             )
     peaks, weak = find_peaks(design, engine, rng), weak_slopes(design)
+    if auto and nested.suits(design) and not len(weak):
+        with suppress(FitError, np.linalg.LinAlgError):
+            propose = nested.proposer(design, engine, peaks[0], rng)
+            yield 1, ImportanceSampler(design, engine, propose, nested.MOST_CANDIDATES, rng)
     # The two-stage proposal cannot hold a slope still while its prior SD changes.
     staged = len(weak) and not design.columns("deviation").any()
     whitenings = [(peak, whitening_at(design, engine, peak)) for peak in peaks]

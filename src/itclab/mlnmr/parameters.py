@@ -7,8 +7,8 @@ import pandas as pd
 from arviz_stats.base import array_stats
 
 from itclab.mlnmr.fit import Fit
-from itclab.mlnmr.model.design import NORMAL_DF
 from itclab.mlnmr.model.terms import modifier_columns, shared_columns
+from itclab.numerics.scale_priors import NORMAL_DF
 
 
 def chain_draws(fit: Fit) -> pd.DataFrame:
@@ -42,13 +42,14 @@ def against(fit: Fit, reference: str) -> pd.DataFrame:
     network, model, draws = fit.network, fit.design.model, fit.draws
     if network.components:
         return draws
+    effect = "class" if model.class_effects else "treatment"
     by_class = set(compress(network.covariates, shared_columns(network, model)))
     for covariate in ("", *compress(network.covariates, modifier_columns(network, model))):
-        shared = covariate in by_class
+        shared = covariate in by_class if covariate else bool(model.class_effects)
         old, new = (network.classes[t] if shared else t for t in (network.anchor, reference))
         if old == new:
             continue
-        role, end = ("interaction", f":{covariate}]") if covariate else ("treatment", "]")
+        role, end = ("interaction", f":{covariate}]") if covariate else (effect, "]")
         own = [name for name in draws if name.startswith(f"{role}[") and name.endswith(end)]
         origin = draws[pivot := f"{role}[{new}{end}"].copy()
         draws[pivot] = 0.0
@@ -101,7 +102,8 @@ def prior_table(fit: Fit) -> pd.DataFrame:
     """Return each ``parameter``'s t prior: ``location``, ``scale``, ``df`` and whether ``half``.
 
     A normal prior has infinite degrees of freedom. Coefficients whose SD is estimated, such as
-    random effects, have no prior of their own: that SD's is given.
+    random effects, have no prior of their own: that SD's is given. Where needed, further columns
+    say that it is on the SD to a ``power`` (0 for its log), or uniform from ``least`` to ``most``.
 
     Parameters
     ----------
@@ -124,6 +126,9 @@ def prior_table(fit: Fit) -> pd.DataFrame:
     )
     fixed = len(design.names) - len(design.scale_of)
     rows: list[tuple[object, ...]] = [(*prior, False) for prior in list(each)[:fixed]]
-    rows += [(scale.name, 0, scale.prior, scale.df or NORMAL_DF, True) for scale in design.scales]
+    rows += [(s.name, s.location, s.prior, s.df or NORMAL_DF, True) for s in design.scales]
     table = pd.DataFrame(rows, columns=["parameter", "location", "scale", "df", "half"])
+    if any(s.power != 1 or s.limits for s in design.scales):
+        forms = [(s.power, *(s.limits or (np.nan, np.nan))) for s in design.scales]
+        table[["power", "least", "most"]] = np.vstack([[(1, np.nan, np.nan)] * fixed, forms])
     return table.assign(df=table.df.replace(NORMAL_DF, np.inf))

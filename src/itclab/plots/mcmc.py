@@ -23,7 +23,8 @@ def chosen(names: Sequence[str], parameters: Sequence[str] | None) -> list[str]:
     """
     kinds = {name: name.partition("[")[0] for name in names if name not in ("chain", "draw")}
     if parameters is None:
-        return [name for name, kind in kinds.items() if kind in ("treatment", "tau")] or list(kinds)
+        usual = "treatment", "class", "tau"
+        return [name for name, kind in kinds.items() if kind in usual] or list(kinds)
     wanted = [parameters] if isinstance(parameters, str) else list(parameters)
     unknown = [name for name in wanted if name not in {*kinds, *kinds.values()}]
     if unknown or not wanted:

@@ -12,6 +12,7 @@ from itclab.report.html import as_html
 from itclab.report.sections import (
     absolute,
     bridge,
+    classes,
     data,
     effects,
     extrapolation,
@@ -37,6 +38,7 @@ SECTIONS = (
     levels,
     absolute,
     quoted,
+    classes,
     heterogeneity,
     trials,
     priors,

@@ -10,6 +10,7 @@ from itclab.data.integration import Points, Rule, integration_rule
 from itclab.data.linking import baseline_groups, linking_problems, single_arms
 from itclab.data.network import Network
 from itclab.errors import InputError, refuse
+from itclab.mlnmr.model.classes import class_problems
 from itclab.mlnmr.model.correlated import decorrelated
 from itclab.mlnmr.model.marginal import (
     MarginalContrasts,
@@ -22,11 +23,11 @@ from itclab.mlnmr.model.marginal import (
 from itclab.mlnmr.model.priors import prior_root
 from itclab.mlnmr.model.terms import TERMS, crude_outcome, effect_map, intercept_arms
 from itclab.mlnmr.settings import Model
+from itclab.numerics.scale_priors import NORMAL_DF
 from itclab.outcomes import OF_CONTRASTS
 from itclab.outcomes.arm_model import ArmDraws, ArmModel, predictor_rows
 from itclab.terms import SHAPES, Term
 
-NORMAL_DF = 1e12  # a t distribution that rounding cannot tell from a normal
 ENOUGH_EVENTS = 9  # in a usual trial, for the default prior on tau to have its full width
 
 
@@ -316,6 +317,7 @@ def trials_used(network: Network, model: Model) -> Network:
 
 def model_problems(network: Network, model: Model) -> Iterator[str]:
     """Say why this model cannot be fitted to this network."""
+    yield from class_problems(network, model)
     yield from linking_problems(network)
     yield from contrast_problems(network, model)
     yield from option_problems(network, model)

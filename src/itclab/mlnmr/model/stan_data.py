@@ -6,10 +6,11 @@ import numpy as np
 from scipy.linalg import block_diag
 from scipy.sparse import csr_array
 
-from itclab.mlnmr.model.design import NORMAL_DF, Design
+from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.model.marginal import contrast_data
 from itclab.mlnmr.model.sparse import PseudoEvents
 from itclab.numerics.links import normal_nodes
+from itclab.numerics.scale_priors import NORMAL_DF, Limits
 from itclab.outcomes.arm_model import ArmModel, Block
 
 CONTRAST = 5  # as in stan/include/codes.stan
@@ -47,9 +48,12 @@ def stan_data(design: Design) -> dict[str, Any]:
         "n_varying": len(design.scale_of),
         "n_scale": len(scales),
         "scale_of": design.scale_of + 1,
-        "prior_location": np.append(design.prior_location[:n_fixed], np.zeros(len(scales))),
+        "prior_location": np.append(design.prior_location[:n_fixed], [s.location for s in scales]),
         "prior_scale": np.append(design.prior_scale[:n_fixed], [scale.prior for scale in scales]),
         "prior_df": np.append(design.prior_df[:n_fixed], [s.df or NORMAL_DF for s in scales]),
+        "scale_power": [scale.power for scale in scales],
+        "scale_floor": Limits.of(scales).floor,
+        "scale_width": Limits.of(scales).width,
         "n_prior_entries": prior.nnz,
         "prior_value": prior.data,
         "prior_column": prior.indices + 1,

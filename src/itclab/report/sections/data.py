@@ -67,6 +67,8 @@ def _pieces(page: Document, results: Results) -> None:
         across = "No randomised comparison joins them."
     elif network.components:
         across = "Comparisons across them assume that components add, which no data can test."
+    elif results.problem.settings.class_effects:
+        across = "Only class effects can compare across them, and no data can test that link."
     page.warn(text := f"The network is in {len(network.subnetworks)} pieces. {across}", grave=True)
     page.text(text)
     page.bullets(listed(piece) for piece in network.subnetworks)

@@ -109,12 +109,20 @@ def _fit(page: Document, results: Results) -> None:
     page.text("Every parameter's posterior summary is in tables/parameters.csv.")
 
 
+def _leaders(ranks: pd.DataFrame, method: object, population: object) -> str:
+    own = ranks[(ranks.method == method) & (ranks.population == population)]
+    names = own.element[own.sucra > own.sucra.max() - 1e-9]  # a common class's treatments tie
+    if len(names) > 1:
+        return f"{listed(names)} share the highest SUCRA, and each is"
+    return f"{listed(names)} has the highest SUCRA, and is"
+
+
 def _ranks(page: Document, results: Results) -> None:
     page.heading("Ranks", 2)
     ranks, chances = named(results.tables["ranks"]), named(results.tables["rank_probabilities"])
     best = ranks[ranks.ranked].groupby(["method", "population"], sort=False).head(1)
     page.bullets(
-        f"{row.method}, {row.population}: {row.element} has the highest SUCRA, and is best with "
+        f"{row.method}, {row.population}: {_leaders(ranks, row.method, row.population)} best with "
         f"probability {row.prob_best:.2f}."
         for row in best.itertuples()
     )

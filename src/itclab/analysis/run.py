@@ -6,6 +6,7 @@ from itclab.analysis.describe import describe
 from itclab.analysis.gaps import imputed
 from itclab.analysis.gaps.borrowed import add_borrowed
 from itclab.analysis.heterogeneity import add_heterogeneity
+from itclab.analysis.inconsistency import check_consistency
 from itclab.analysis.methods import METHODS
 from itclab.analysis.problem import Problem
 from itclab.analysis.results import Progress, Results
@@ -39,6 +40,7 @@ def analyse(problem: Problem, progress: Progress = lambda step: None) -> Results
     if problem.network.kind.timed:
         check_hazards(checked, progress)
     check_fits(checked, progress)
+    check_consistency(checked, progress)
     check_adjustment(checked, progress)
     add_heterogeneity(results)
     if problem.imputations:

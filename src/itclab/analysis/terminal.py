@@ -9,7 +9,9 @@ from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
 from itclab.analysis.describe import describe
 from itclab.analysis.foresight import obstacles
+from itclab.analysis.inconsistency import conflicts
 from itclab.analysis.problem import Problem
+from itclab.analysis.results import Results
 
 
 def overview(problem: Problem) -> str:
@@ -62,6 +64,11 @@ def cautions(problem: Problem) -> Iterator[str]:
         counts = problem.dropped.groupby("study").size()
         listed = ", ".join(f"{count:,} in {study}" for study, count in counts.items())
         yield f"WARNING: patients who lack a covariate were dropped: {listed}."
+
+
+def findings(results: Results) -> Iterator[str]:
+    """Say what an analysis found that must be known before its effects are used."""
+    yield from (f"WARNING: {each.method}: {each.text}" for each in conflicts(results))
 
 
 @contextmanager

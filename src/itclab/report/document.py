@@ -24,9 +24,10 @@ class Gravity(IntEnum):
     """The order of the warnings."""
 
     FAILED_FIT = 1
-    PRIOR = 2
-    GRAVE = 3
-    USUAL = 4
+    CONFLICT = 2
+    PRIOR = 3
+    GRAVE = 4
+    USUAL = 5
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.special import expit, ndtr
+from scipy.special import expit, logit, ndtr
 
 from itclab import (
     InputError,
@@ -104,7 +104,7 @@ def patients(designs, rng):
     rows = []
     for i, design in enumerate(designs):
         for name in design:
-            age = rng.normal(1.5 * (design == "BC"), 1, 300)
+            age = rng.normal(2.5 * (design == "BC"), 1, 300)
             outcome = rng.random(300) < expit(-0.5 + (name == "C") * age)
             own = {"study": f"S{i}", "treatment": name, "age": age, "outcome": outcome * 1}
             rows.append(pd.DataFrame(own))
@@ -115,10 +115,13 @@ def test_adjusting_for_a_modifier_resolves_a_conflict():
     settings = {"outcome": "binary", "methods": ["nma", "mlnmr"], "covariates": {"age": "normal"}}
     settings |= {"targets": {"t": {"study": "S0"}}, "treatment_effects": "fixed"}
     settings |= {"split": [["C", "B"]], "sampler": {"draws": 1000}}
-    results = analyse(prepare(settings, ipd=patients(["AB", "AC", "BC"], np.random.default_rng(1))))
+    ipd = patients(["AB", "AC", "BC"], np.random.default_rng(1))
+    results = analyse(prepare(settings, ipd=ipd))
     splits = results.tables["nodesplit"].set_index("method")
+    crude = logit(ipd.groupby(["study", "treatment"]).outcome.mean()) @ [-1, 1, 1, -1, -1, 1]
+    assert splits.difference["nma"] == pytest.approx(crude, abs=0.06)
     assert splits.p["nma"] < 0.01 and splits.p["mlnmr"] > 0.05
-    assert abs(splits.indirect["mlnmr"] - 1.5) < 3 * splits.indirect_se["mlnmr"]
+    assert abs(splits.indirect["mlnmr"] - 2.5) < 3 * splits.indirect_se["mlnmr"]
     assert len(results.tables["ume_deviance"]) == 12  # arms, not patients
 
 

@@ -16,6 +16,7 @@ from .methods.anchored import bucher as bucher
 from .methods.anchored import maic as maic
 from .methods.anchored import stc as stc
 from .methods.bridge import fit_bridge as fit_bridge
+from .methods.design_interaction import design_by_treatment as design_by_treatment
 from .methods.imputation.patients import impute as impute
 from .methods.ladder import maic_ladder as maic_ladder
 from .methods.ladder import stc_ladder as stc_ladder
@@ -28,6 +29,7 @@ from .mlnmr.effects import marginal_effects as marginal_effects
 from .mlnmr.fit import fit_mlnmr as fit_mlnmr
 from .mlnmr.league import league_table as league_table
 from .mlnmr.levels import level_probabilities as level_probabilities
+from .mlnmr.nodesplit import node_splits as node_splits
 from .mlnmr.ranks import rank_curve as rank_curve
 from .mlnmr.ranks import ranks as ranks
 from .mlnmr.settings import Hazard as Hazard
@@ -35,6 +37,7 @@ from .mlnmr.settings import Model as Model
 from .mlnmr.settings import Priors as Priors
 from .mlnmr.settings import Sampler as Sampler
 from .mlnmr.settings import SdPrior as SdPrior
+from .mlnmr.unrelated import unrelated_effects as unrelated_effects
 from .simulation.generator import generate as generate
 from .simulation.settings import Estimand as Estimand
 from .simulation.settings import Simulate as Simulate

@@ -69,7 +69,7 @@ def analyse(
         from itclab.analysis import output, run
         from itclab.analysis.load import load
         from itclab.analysis.methods import METHODS
-        from itclab.analysis.terminal import cautions, show_progress
+        from itclab.analysis.terminal import cautions, findings, show_progress
         from itclab.mlnmr.engines.choice import engine_named
         from itclab.plots.fonts import no_font, undrawable
         from itclab.resources import stan_folder
@@ -93,6 +93,8 @@ def analyse(
         if results.effects.estimate.isna().all():
             reasons = "".join(f"\n- {reason}" for reason in results.reasons)
             raise FitError(f"no method gave an estimate.{reasons}\nSee {out / 'report.html'}")
+        for finding in findings(results):
+            print(finding, file=sys.stderr)
         print(f"The report is {out / 'report.html'}")
 
 

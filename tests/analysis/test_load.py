@@ -177,7 +177,7 @@ def test_how_analyse_ends(analysis, tmp_path, monkeypatch, stop, status, message
 
     def analyse(problem, progress):
         progress("Fitting [b]")
-        return SimpleNamespace(effects=pd.DataFrame({"estimate": [0.5]}))
+        return SimpleNamespace(tables={}, effects=pd.DataFrame({"estimate": [0.5]}))
 
     monkeypatch.setattr("itclab.analysis.run.analyse", analyse)
     monkeypatch.setattr("itclab.analysis.output.write", write)

@@ -17,6 +17,7 @@ from itclab.data.network import Network
 from itclab.data.population import Population
 from itclab.data.status import WHICH_2
 from itclab.errors import FitError, InputError
+from itclab.methods.loops import split_problems
 from itclab.methods.pooling.legs import Evidence, anchor_problem
 from itclab.mlnmr.model.classes import class_problems
 from itclab.mlnmr.model.design import option_problems
@@ -72,6 +73,8 @@ def _unused(settings: Analysis) -> Iterator[str]:
     if settings.stc.estimand == "conditional" and not ("stc" in methods and settings.anchored):
         yield "stc.estimand: a conditional effect needs the method stc, and an anchored analysis"
     yield from unused_priors(settings)
+    if settings.inconsistency and not methods & {"nma", "mlnmr", "bridge"}:
+        yield "inconsistency: this key is for nma, mlnmr and bridge"
     interacting = "mlnmr" in methods or ("stc" in methods and settings.anchored)
     one_by_one = settings.components and settings.anchored
     users = {
@@ -82,6 +85,11 @@ def _unused(settings: Analysis) -> Iterator[str]:
             methods & {"maic", "stc"} and not one_by_one,
         ),
         "prognostic_effects": ("unanchored mlnmr", "mlnmr" in methods and not settings.anchored),
+        "split": (
+            "node-splitting, in nma and mlnmr",
+            methods & {"nma", "mlnmr"}
+            and (settings.inconsistency is None or "nodesplit" in settings.inconsistency),
+        ),
         "imputations": ("missing: impute", settings.missing == "impute"),
     }
     for key, (user, used) in users.items():
@@ -181,6 +189,7 @@ def network_problems(
             "with lower and upper"
         )
     yield from (f"class_effects: {each}" for each in class_problems(network, settings.model))
+    yield from (f"split: {each}" for each in split_problems(network, settings.split or ()))
     yield from _collinear(settings, network)
     yield from _two_sources(settings, network)
     yield from (f"interactions: {each}" for each in option_problems(network, settings.model))

@@ -114,6 +114,7 @@ class Analysis(Declared):
     baseline_risk: str | None = None
     class_effects: Literal["common", "exchangeable"] | None = None
     inconsistency: tuple[Literal["ume", "nodesplit"], ...] | None = None
+    split: Annotated[tuple[tuple[str, str], ...], Field(min_length=1)] | None = None
     treatment_effects: Literal["fixed", "random"] | None = None
     residual_sd: Literal["arm", "study", "common"] = "arm"
     overdispersion: bool = True

@@ -103,6 +103,8 @@ class Fit:
     @cached_property
     def estimability(self) -> Estimability:
         """Which of this model's contrasts the data identify, in any target."""
+        if self.design.model.unrelated:
+            raise InputError("unrelated mean effects give no effects of treatments, only a fit")
         return Estimability(self.network, self.design.model)
 
     @cached_property

@@ -78,8 +78,9 @@ def prior_sensitivity(
     pairs = conditional_effects(fit, target, reference)
     # Streams of their own make the three fits' Monte Carlo errors independent.
     seeds = np.random.SeedSequence(fit.seed).generate_state(2).tolist()
+    given = fit.design.given
     refits = {
-        name: fit_mlnmr(fit.network, _scaled(fit.design.model, prior, by), sampler, seed=seed)
+        name: fit_mlnmr(given, _scaled(fit.design.model, prior, by), sampler, seed=seed)
         for name, by, seed in zip(("tighter", "looser"), (1 / factor, factor), seeds, strict=True)
     }
     estimate, mcse = _means(fit, target, pairs)

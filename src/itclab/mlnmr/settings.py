@@ -267,10 +267,11 @@ class Model(Settings):
         The treatment whose true risk in each trial is a moderator.
     class_effects : {"common", "exchangeable"}, optional
         Whether the treatments of a class have one effect, or draw theirs from its distribution.
-    unrelated : bool
-        Give each direct comparison a mean effect of its own, and so drop consistency.
-    split : pair of str, optional
-        The treatments whose direct evidence may differ from the indirect.
+    unrelated : bool or str
+        Give each direct comparison a mean effect of its own, and so drop consistency. A name makes
+        that treatment the baseline of the trials that have it.
+    split : pair of str, or several pairs, optional
+        A treatment and a comparator whose direct evidence may differ from the indirect.
     treatment_effects : {"fixed", "random"}, optional
         By default random if some comparison is informed twice, by two trials or by a loop.
     two_parameter : bool
@@ -293,8 +294,8 @@ class Model(Settings):
     moderators: tuple[str, ...] = ()
     baseline_risk: str | None = None
     class_effects: Literal["common", "exchangeable"] | None = None
-    unrelated: bool = False
-    split: tuple[str, str] | None = None
+    unrelated: bool | str = False
+    split: tuple[str, str] | tuple[tuple[str, str], ...] | None = None
     modifiers: tuple[str, ...] | None = None
     prognostic_effects: Literal["shared", "separate"] | None = None
     treatment_effects: Literal["fixed", "random"] | None = None

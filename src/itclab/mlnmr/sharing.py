@@ -133,7 +133,9 @@ class _Refits:
         if name not in self.made:
             shared, shared_dic = self.shared
             seed = int(np.random.SeedSequence([shared.seed, *name.encode()]).generate_state(1)[0])
-            freed = fit_mlnmr(shared.network, _freeing(self.model, name), self.sampler, seed=seed)
+            freed = fit_mlnmr(
+                shared.design.given, _freeing(self.model, name), self.sampler, seed=seed
+            )
             statuses = shared.diagnostics.status, freed.diagnostics.status
             status = max(statuses, key=("passed", "unknown", "failed").index)
             self.made[name] = freed, _dic(freed) - shared_dic, status
@@ -142,9 +144,8 @@ class _Refits:
     @cached_property
     def shared(self) -> tuple[Fit, float]:
         """The model that shares, fitted to the same arms as the others, and its DIC."""
-        fit, network = self.fit, _informative(self.fit.network)
-        if network is not fit.network:
-            fit = fit_mlnmr(network, self.model, self.sampler, seed=fit.seed)
+        if _informative((fit := self.fit).network) is not fit.network:
+            fit = fit_mlnmr(_informative(fit.design.given), self.model, self.sampler, seed=fit.seed)
         return fit, _dic(fit)
 
 

@@ -69,6 +69,7 @@ class Design:
 
     def __init__(self, network: Network, model: Model) -> None:
         refuse(list(model_problems(network, model)))
+        self.given = network  # for refits, since the arms below may be transformed
         self.symmetric = model.priors.intercept_at == "study"
         network, self._mixing = decorrelated(with_pooled_covariates(trials_used(network, model)))
         self.network, self.model = network, (model := filled(network, model))

@@ -13,6 +13,7 @@ from itclab.data.linking import baseline_groups
 from itclab.data.network import Network
 from itclab.methods.effect import with_halves
 from itclab.mlnmr.model.classes import class_deviations, class_means
+from itclab.mlnmr.model.inconsistency import inconsistency_factors
 from itclab.mlnmr.model.marginal import borrows, contrast_studies
 from itclab.mlnmr.model.priors import half_correlated
 from itclab.mlnmr.model.scales import estimated_sd
@@ -119,6 +120,7 @@ EFFECT_TERMS: tuple[TermsOf, ...] = (treatment_effects, prognostic_effects, inte
 TERMS: tuple[TermsOf, ...] = (
     intercepts,
     *EFFECT_TERMS,
+    inconsistency_factors,
     baseline_shifts,
     class_deviations,
     deviations,

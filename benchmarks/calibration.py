@@ -6,20 +6,20 @@ value's rank among the draws is uniform. Every replicate has a new network.
 
 import sys
 from itertools import product
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 import typer
 from scipy.stats import kstest
 
-from benchmarks.networks import fresh_tables
+from benchmarks.networks import fresh_arms, fresh_tables
 from itclab.data.arms import PatientArm
 from itclab.data.network import Network
 from itclab.mlnmr.fit import fit_mlnmr
 from itclab.mlnmr.model.design import Design
 from itclab.mlnmr.prior_predictive import prior_draws
-from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
+from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler, SdPrior
 
 OUTCOMES = ("binary", "continuous", "count", "survival")
 COVARIATES = {"x1": "normal", "x2": "normal"}
@@ -33,6 +33,8 @@ PRIORS = Priors(
     heterogeneity=0.3,
     exchange=0.3,
     residual=1,
+    log_gap=0.5,
+    class_sd=SdPrior(uniform=(0, 0.6)),
     autoscale=False,
     intercept_at="centre",
 )
@@ -50,6 +52,20 @@ MODELS = {
     ),
 }
 
+RANDOM = FLAT.model_copy(update={"treatment_effects": "random"})
+INFORMED = SdPrior(lognormal=(-3.93, 1.51), of="variance")
+# The outcome of a network of published arms, and what its model adds to random effects.
+NETWORKS: dict[str, tuple[str, dict[str, Any]]] = {
+    "log-normal τ²": ("binary", {"priors": PRIORS.model_copy(update={"heterogeneity": INFORMED})}),
+    "common classes": ("binary", {"class_effects": "common"}),
+    "exchangeable classes": ("binary", {"class_effects": "exchangeable"}),
+    "a moderator": ("binary", {"moderators": ("dose",)}),
+    "baseline risk": ("binary", {"baseline_risk": "P"}),
+    "a split node": ("binary", {"split": ("B", "A")}),
+    "unrelated effects": ("binary", {"unrelated": "P"}),
+    "a level omitted": ("ordered", {}),
+}
+
 
 def ranks(outcome: str, model: Model, draws: int, rng: np.random.Generator) -> pd.Series:
     """Return the share of draws below each true value, and whether NUTS made them."""
@@ -63,7 +79,24 @@ def ranks(outcome: str, model: Model, draws: int, rng: np.random.Generator) -> p
         own = (table.study == arm.study) & (table.treatment == arm.treatment)
         for column, values in _outcomes(design, i, table[own], truth, rng).items():
             table.loc[own, column] = values
-    network = Network(outcome, covariates=COVARIATES, **tables)
+    return _ranked(truth, Network(outcome, covariates=COVARIATES, **tables), model, draws, rng)
+
+
+def network_ranks(outcome: str, model: Model, draws: int, rng: np.random.Generator) -> pd.Series:
+    """Return the same for a network of published arms without covariates."""
+    data = fresh_arms(outcome, rng)
+    design, arms = Design(Network(**data), model), data["agd"].set_index(["study", "treatment"])
+    truth = prior_draws(design, 1, rng)
+    for own, drawn in design.arm_draws(truth):
+        for quantity, _, shares, _ in own.outcome.simulate(own, drawn, rng):
+            column = quantity if quantity in data["levels"] else "events"
+            arms.loc[own.arm.label, column] = round(shares.item() * own.arm.n)
+    return _ranked(truth[0], Network(**data | {"agd": arms.reset_index()}), model, draws, rng)
+
+
+def _ranked(
+    truth: np.ndarray, network: Network, model: Model, draws: int, rng: np.random.Generator
+) -> pd.Series:
     fit = fit_mlnmr(network, model, Sampler(draws=draws), seed=int(rng.integers(2**31)))
     below = (fit.draws < truth).mean()
     return pd.concat([below, pd.Series({"nuts": float(fit.diagnostics.sampler == "nuts")})])
@@ -142,6 +175,10 @@ def main(
     for outcome, (name, model) in product(OUTCOMES, MODELS.items()):
         found = pd.DataFrame([ranks(outcome, model, draws, rng) for _ in range(replicates)])
         rows[f"{outcome}; {name}"] = summary(found)
+    for name, (outcome, terms) in NETWORKS.items():
+        model = RANDOM.model_copy(update=terms)
+        found = pd.DataFrame([network_ranks(outcome, model, draws, rng) for _ in range(replicates)])
+        rows[f"{outcome}; random, {name}"] = summary(found)
     pd.DataFrame(rows).T.to_markdown(sys.stdout, floatfmt=".3g")
     print(f"\n\nSeed {seed}")
 

@@ -59,6 +59,26 @@ def fresh_network(
     return {"outcome": outcome, "covariates": margins, **tables}
 
 
+def fresh_arms(outcome: str, rng: np.random.Generator) -> dict[str, Any]:
+    """Return the arguments of a `Network` of published arms, with loops, classes and a moderator.
+
+    Its counts only hold the place of simulated ones.
+    """
+    designs = ["PA", "PA", "PB", "PB", "PC", "PC", "PD", "PD", "AB", "AC", "PAB", "PCD"]
+    arms = pd.DataFrame(
+        {"study": f"S{i}", "treatment": treatment, "dose": dose}
+        for i, (design, dose) in enumerate(zip(designs, rng.normal(size=12), strict=True))
+        for treatment in design
+    )
+    arms["class"] = arms.treatment.map(dict(zip("PABCD", "pxxyy", strict=True)))
+    arms["n"] = rng.integers(30, 150, len(arms))
+    counts = {"events": 10}
+    if levels := ["low", "middle", "high"] * (outcome == "ordered"):
+        counts = {"low": 15, "middle": np.where(arms.study < "S3", np.nan, 10), "high": 5}
+    table = arms.assign(**counts)
+    return {"outcome": outcome, "agd": table, "moderators": ["dose"], "levels": levels}
+
+
 def fresh_contrasts(studies: int, rng: np.random.Generator) -> pd.DataFrame:
     """Return two-arm trials among placebo, four components and the pairs of those."""
     effects = dict(zip("ABCD", rng.normal(0, 0.4, 4), strict=True))

@@ -22,6 +22,7 @@ from itclab.mlnmr.fit import fit_mlnmr
 from itclab.mlnmr.ranks import ranks
 from itclab.mlnmr.sampling import nuts
 from itclab.mlnmr.sampling.diagnostics import Diagnostics
+from itclab.mlnmr.sensitivity import prior_sensitivity
 from itclab.mlnmr.settings import Hazard, Model, Priors, Sampler
 from itclab.report.compose import compose
 from tests.simulate import MARGINS, cohort, split, tables
@@ -386,6 +387,12 @@ def test_the_given_covariance_of_a_multi_arm_trial_is_used_as_it_is(errors):
     both = given.merge(found, on=["treatment", "comparator"], suffixes=("", "_found"))
     np.testing.assert_allclose(both.se_found, both.se, rtol=0.03)
     np.testing.assert_allclose(both.estimate_found, both.estimate, atol=0.02)
+
+
+def test_a_refit_takes_correlated_contrasts_as_they_were_given():
+    given = pd.read_csv(CASES.parent / "inputs" / "four_arm_variances" / "contrasts.csv")
+    fit = fit_mlnmr(Network("continuous", contrasts=given), seed=1)
+    assert prior_sensitivity(fit, prior="treatment").move.max() < 0.03
 
 
 def test_chance_in_a_few_draws_withholds_nothing():

@@ -12,7 +12,7 @@ from itclab.information.interactions import diagnose_interactions
 from itclab.methods.pooling.edges import eventless_remark
 from itclab.methods.proportional_hazards import check_proportional_hazards
 from itclab.mlnmr.bands import fitted_survival, gridded_survival, hazard_fit, observed_survival
-from itclab.mlnmr.criteria import compare, data_points, dic, pointwise, residual_dic
+from itclab.mlnmr.criteria import compare, data_points, dic, for_deviance, pointwise, residual_dic
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.integration_check import integration_check
 from itclab.mlnmr.model.terms import modifier_columns
@@ -44,7 +44,8 @@ def check_fits(results: Results, progress: Progress) -> None:
         checks |= {"draws": len(fit.coefficients), "problems": "; ".join(fit.diagnostics.problems)}
         results.add("sampler", pd.DataFrame([checks]), method=method)
         results.add("parameters", parameter_table(fit, problem), method=method)
-        results.add("dic", _criterion(fit := fit.thinned()), method=method)
+        results.add("dic", _criterion(for_deviance(fit)), method=method)
+        fit = fit.thinned()
         if sum(len(arm.size) for arm in fit.network.arms) <= MOST_LOO_ROWS:
             points[method] = pointwise(fit)
         else:
@@ -62,7 +63,7 @@ def check_fits(results: Results, progress: Progress) -> None:
         if any(fit.design.dispersions.values()):
             results.remark(method, "", "method", _dispersion(fit))
     for method, fit in results.other_fits.items():
-        results.add("other_model_dic", _criterion(fit.thinned(500)), method=method)
+        results.add("other_model_dic", _criterion(for_deviance(fit, 500)), method=method)
     if points:
         results.add("loo", compare(points).rename(columns={"model": "method"}))
 

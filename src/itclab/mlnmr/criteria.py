@@ -15,6 +15,8 @@ from itclab.mlnmr.posterior.pointwise import fitted_values, log_likelihoods
 from itclab.mlnmr.sampling.diagnostics import MAX_PARETO_K, pareto_limit
 from itclab.numerics.pareto import psis_loo
 
+CHEAP_TERMS = 2_000_000  # rows times draws
+
 
 class Dic(NamedTuple):
     """The deviance information criterion and its two parts."""
@@ -86,6 +88,13 @@ def residual_dic(fit: Fit) -> Dic:
     # A study given as contrasts has a free origin, which adds 1 to the deviance but is not data.
     mean_deviance -= len({arm.study for arm in fit.network.arms if isinstance(arm, ContrastArm)})
     return Dic(mean_deviance, mean_deviance - plug_in, 2 * mean_deviance - plug_in)
+
+
+def for_deviance(fit: Fit, least: int = 2000) -> Fit:
+    """Thin a fit, but less where that is cheap: 2,000 draws leave a large network's DIC 1 out."""
+    if fit.network.covariates or fit.network.kind.timed:
+        return fit.thinned(least)
+    return fit.thinned(max(least, CHEAP_TERMS // data_points(fit)))
 
 
 def data_points(fit: Fit) -> int:

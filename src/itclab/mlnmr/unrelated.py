@@ -7,7 +7,7 @@ import pandas as pd
 
 from itclab.data.arms import PatientArm
 from itclab.errors import InputError
-from itclab.mlnmr.criteria import dic, residual_dic, residuals
+from itclab.mlnmr.criteria import dic, for_deviance, residual_dic, residuals
 from itclab.mlnmr.fit import Fit, fit_mlnmr
 from itclab.mlnmr.model.inconsistency import ROLE, check_consistent, unrelated_columns
 from itclab.mlnmr.posterior.pointwise import log_likelihoods
@@ -68,7 +68,7 @@ def unrelated_effects(
             "are the consistent model"
         )
     other = refitted(fit, sampler, unrelated=reference or True)
-    fits = {"consistent": fit.thinned(), "unrelated": other.thinned()}
+    fits = {"consistent": for_deviance(fit), "unrelated": for_deviance(other)}
     arms = [
         (arm.study, arm.treatment, "ipd" if isinstance(arm, PatientArm) else "agd", len(arm.size))
         for arm in network.arms

@@ -1,7 +1,7 @@
 """The groups of coefficients that make up a model, and the SDs that it estimates."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -62,6 +62,8 @@ class Term:
         Whether they are differences from a group that has no coefficient of its own.
     baseline : bool
         Whether they set a trial's level, about which the other terms are centred.
+    moderated : mapping of str to array
+        Like `members`, but for each unit of a study-level moderator.
     """
 
     role: str
@@ -74,6 +76,7 @@ class Term:
     df: float | None = None
     against_anchor: bool = False
     baseline: bool = False
+    moderated: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def scale(self) -> Scale | None:

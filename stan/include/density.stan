@@ -26,6 +26,12 @@ if (n_varying > 0) {
 }
 
 vector[n_arms * n_terms] arm_coef = sparse_product(design_value, design_column, design_row_start, coef);
+if (n_products > 0) {
+  vector[n_products] gain = (product_slope * coef) .* (product_regressor * coef + product_offset);
+  for (p in 1:n_products) {
+    arm_coef[(product_arm[p] - 1) * n_terms + 1] += gain[p];
+  }
+}
 
 for (a in 1:n_sparse) {
   real eta = sparse_row[a] * segment(arm_coef, (sparse_arm[a] - 1) * n_terms + 1, 1 + n_covariates);

@@ -32,6 +32,13 @@ vector[n_entries] design_value;
 array[n_entries] int<lower=1, upper=n_coef> design_column;
 array[n_arms * (1 + n_covariates + n_shapes) + 1] int<lower=1> design_row_start;
 
+// Some arms' intercepts also have a slope times a regressor, such as a trial's true baseline risk.
+int<lower=0> n_products;
+array[n_products] int<lower=1, upper=n_arms> product_arm;
+matrix[n_products, n_coef] product_slope;
+matrix[n_products, n_coef] product_regressor;
+vector[n_products] product_offset;
+
 // Centred covariates of patients and of integration points. For a continuous outcome, the rows
 // are rotated to a few, and x_weight is what became of the intercept's column.
 int<lower=1> n_x;

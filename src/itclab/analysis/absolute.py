@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from itclab.analysis.bayesian import _flagged
+from itclab.analysis.bayesian import flagged
 from itclab.analysis.gaps.pooling import ONE_ONLY
 from itclab.analysis.methods import METHODS
 from itclab.analysis.problem import Target
@@ -79,7 +79,7 @@ def add_outcomes(results: Results, method: str, fit: Fit, name: str, target: Tar
     }
 
     def noted(rows: pd.DataFrame) -> pd.DataFrame:
-        return with_note(_flagged(fit, rows), "; ".join(n for n in notes if n and notes[n]))
+        return with_note(flagged(fit, rows), "; ".join(n for n in notes if n and notes[n]))
 
     with results.attempting(method, name, "absolute outcomes"):
         outcomes = noted(absolute_outcomes(fit, population, baseline, level))

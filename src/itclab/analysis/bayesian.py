@@ -1,12 +1,20 @@
 """Network meta-analysis and ML-NMR, as an analysis runs them: the fit and its effects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
 from itclab.analysis.levels import add_levels
 from itclab.analysis.problem import Target
-from itclab.analysis.results import NUMBERS, OTHER_MODEL, PRIOR_MATTERS, Progress, Results
+from itclab.analysis.regression import add_regression, cautions, fit_in, nma_of, remark_unused
+from itclab.analysis.results import (
+    NUMBERS,
+    OTHER_MODEL,
+    PRIOR_MATTERS,
+    Progress,
+    Results,
+    with_note,
+)
 from itclab.data.linking import arms_with_baseline, single_arms, unanchored_pairs
 from itclab.errors import FitError, InputError
 from itclab.methods.adjustment.adjusted_arms import RARE
@@ -30,29 +38,41 @@ def fit_model(results: Results, method: str, model: Model, sampler: Sampler | No
     """Fit ``nma``, which ignores the covariates, or ``mlnmr``."""
     network, settings = results.problem.network, results.problem.settings
     if method.startswith("nma"):
-        network, model = (
-            network.unadjusted(),
-            model.model_copy(update={"interactions": "independent"}),
-        )
+        network, model = nma_of(settings, network, model)
     return fit_mlnmr(network, model, sampler or settings.sampler, seed=settings.seed)
 
 
 def run_nma(results: Results, progress: Progress) -> None:
-    """Fit the network without covariates."""
-    with results.estimating("nma", "", "marginal") as found:
-        fit = results.fits["nma"] = fit_model(results, "nma", results.problem.settings.model)
-        found.append(_conditional(results, "nma", "", None, fit))
+    """Fit the network without covariates. With moderators, give its effects in every target."""
+    settings = results.problem.settings
+    moderated = bool(settings.moderators or settings.baseline_risk)
+    targets: Mapping[str, Target | None] = (moderated and results.problem.targets) or {"": None}
+    try:
+        fit = results.fits["nma"] = fit_model(results, "nma", settings.model)
+    except (InputError, FitError) as error:
+        for name in targets:
+            with results.estimating("nma", name, "marginal"):
+                raise error
+        return
+    other = _other_model(results, "nma", progress)
+    for name, target in targets.items():
+        with results.estimating("nma", name, "marginal") as found:
+            effects = _conditional(results, "nma", name, None, fit_in(fit, target))
+            found.append(with_note(effects, "; ".join(cautions(fit, target))))
+        if other:
+            with results.estimating("nma", name, "marginal", name=OTHER_MODEL) as found:
+                effects = conditional_effects(fit_in(other, target), level=settings.level)
+                found.append(flagged(other, effects))
     for name in results.problem.targets:
         add_levels(results, "nma", name)
-    if other := _other_model(results, "nma", progress):
-        with results.estimating("nma", "", "marginal", name=OTHER_MODEL) as found:
-            effects = conditional_effects(other, level=results.problem.settings.level)
-            found.append(_flagged(other, effects))
+    if moderated:
+        add_regression(results, fit)
 
 
 def run_mlnmr(results: Results, progress: Progress) -> None:
     """Fit the network meta-regression, and give its effects in every target."""
     targets, settings = results.problem.targets, results.problem.settings
+    remark_unused(results, "mlnmr")
     try:
         results.fits["mlnmr"] = fit_model(results, "mlnmr", settings.model)
     except (InputError, FitError) as error:
@@ -67,7 +87,7 @@ def run_mlnmr(results: Results, progress: Progress) -> None:
         if other:
             with results.estimating("mlnmr", name, "conditional", name=OTHER_MODEL) as found:
                 effects = conditional_effects(other, target.population, level=settings.level)
-                found.append(_flagged(other, effects))
+                found.append(flagged(other, effects))
             if _donor(other, target, "link"):
                 add_marginal(results, other, "mlnmr", name, OTHER_MODEL, ["link"])
 
@@ -110,7 +130,7 @@ def add_marginal(
             timed = kind.timed and measure != "link"
             times = _times(results, donor) if timed and isinstance(donor, str) else None
             effects = marginal_effects(fit, population, donor, measure, level=level, times=times)
-            found.append(_flagged(fit, effects))
+            found.append(flagged(fit, effects))
             if measure == "link" and table == "effects":
                 _add_tipping(results, fit, found[0], name, "marginal")
 
@@ -181,16 +201,16 @@ def _conditional(
             results.add("components", component_effects(fit, population, settings.level), **labels)
     if fit.design.model.class_effects:
         by_class = class_effects(fit, population, results.problem.reference, settings.level)
-        results.add("class_effects", _flagged(fit, by_class), **labels)
+        results.add("class_effects", flagged(fit, by_class), **labels)
     if settings.better:
         with results.attempting(method, name, "ranks"):
             summary, probabilities = ranks(fit, population, settings.better, baseline=baseline)
             results.add("ranks", summary, **labels)
             results.add("rank_probabilities", probabilities, **labels)
-    return _flagged(fit, conditional_effects(fit, population, level=settings.level))
+    return flagged(fit, conditional_effects(fit, population, level=settings.level))
 
 
-def _flagged(fit: Fit, effects: pd.DataFrame) -> pd.DataFrame:
+def flagged(fit: Fit, effects: pd.DataFrame) -> pd.DataFrame:
     """Put what most limits each estimate at the head of its note."""
     failed = fit.diagnostics.status == "failed"
     unreliable = f"unreliable: {', '.join(fit.diagnostics.problems)}" * failed

@@ -16,6 +16,7 @@ from itclab.analysis.settings import TABLES, Analysis
 from itclab.data.arms import ContrastArm
 from itclab.data.covariates.base import Covariate
 from itclab.data.limits import excess
+from itclab.data.moderators import with_trial_means
 from itclab.data.network import Network
 from itclab.data.notes import Note
 from itclab.data.population import Population
@@ -196,8 +197,9 @@ def _network(
     all_read: bool,
     problems: list[str],
 ) -> Network | None:
+    moderators = settings.moderators if all_read else ()
     try:
-        return Network(
+        network = Network(
             settings.outcome,
             covariates=kinds,
             correlation=settings.correlation,
@@ -205,10 +207,11 @@ def _network(
             components=settings.components if all_read else None,
             anchored=settings.anchored,
             declared=settings,
-            moderators=settings.moderators if all_read else (),
+            moderators=[name for name in moderators if name not in kinds],
             levels=settings.levels,
             **tables,
         )
+        return with_trial_means(network, moderators)
     except InputError as error:
         problems += error.problems
         return None
@@ -227,6 +230,8 @@ def _targets(settings: Analysis, network: Network, problems: list[str]) -> dict[
         try:
             if study is None:
                 population = network.described(Population(settings.summaries(declared)))
+                means = zip(network.covariates, population.means(network.covariates), strict=True)
+                values = {key: x for key, x in means if key in settings.moderators} | values
             else:
                 population, values = (
                     network.population(study),

@@ -3,10 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
+import pandas as pd
+
 from itclab.analysis.absolute import outside_problems
 from itclab.analysis.methods import METHODS
 from itclab.analysis.priors import unused_priors
 from itclab.analysis.problem import Target
+from itclab.analysis.regression import nma_of
 from itclab.analysis.settings import Analysis, DeclaredTarget
 from itclab.data import units
 from itclab.data.arms import LEFT_CENSORED, ContrastArm
@@ -21,6 +24,13 @@ from itclab.methods.loops import split_problems
 from itclab.methods.pooling.legs import Evidence, anchor_problem
 from itclab.mlnmr.model.classes import class_problems
 from itclab.mlnmr.model.design import option_problems
+from itclab.mlnmr.model.moderation import (
+    RISK,
+    level_named,
+    moderator_problems,
+    number_named,
+    risk_on_link,
+)
 from itclab.mlnmr.settings import OutsideBaseline
 from itclab.outcomes.hazards.splines import bases
 from itclab.validation import unknown
@@ -52,6 +62,8 @@ def setting_problems(settings: Analysis) -> Iterator[str]:
         for name in getattr(settings, key) or ():
             if name not in settings.covariates:
                 yield f"{key} has {name}: {unknown('covariate', name, [*settings.covariates])}"
+    for name in sorted({*settings.moderators} & {*DeclaredTarget.model_fields}):
+        yield f"moderators has {name}, which means something else in a target; rename that column"
     yield from _unused(settings)
     yield from outside_problems(settings)
     for name, target in settings.targets.items():
@@ -95,11 +107,17 @@ def _unused(settings: Analysis) -> Iterator[str]:
     for key, (user, used) in users.items():
         if getattr(settings, key) is not None and not used:
             yield f"{key}: this key is for {user}"
+    if settings.moderators and not methods & {"nma", "bridge"}:
+        yield "moderators: this key is for nma and bridge"
+    if settings.baseline_risk is not None and "nma" not in methods:
+        yield "baseline_risk: this key is for nma"
 
 
 def _target_problems(key: str, target: DeclaredTarget, settings: Analysis) -> Iterator[str]:
     kinds = {name: MARGINS[margin] for name, margin in settings.covariates.items()}
     known, summaries = summary_columns(kinds), settings.summaries(target)
+    if target.baseline_risk is not None and settings.baseline_risk is None:
+        yield f"{key}.baseline_risk: say whose risk it is, as in baseline_risk: Placebo at the top"
     # Levels are checked once the patients have been read.
     shares = tuple(f"{name}_" for name, kind in kinds.items() if kind.labelled)
     for name in summaries:
@@ -168,6 +186,30 @@ def _two_sources(settings: Analysis, network: Network) -> Iterator[str]:
                 )
 
 
+def _regression_problems(
+    settings: Analysis, network: Network, targets: Mapping[str, Target]
+) -> Iterator[str]:
+    """Find moderators that nma cannot use, and values of them that no trial could have."""
+    if "nma" in settings.methods and settings.baseline_risk in (None, *network.treatments):
+        try:
+            yield from moderator_problems(*nma_of(settings, network, settings.model))
+        except InputError as error:
+            yield from error.problems
+    link = None if list(_link_problems(settings)) else settings.link
+    for name, target in targets.items():
+        risk = {} if target.baseline_risk is None else {RISK: target.baseline_risk}
+        for key, value in {**target.moderators, **risk}.items():
+            try:
+                if key == RISK:
+                    risk_on_link(network, link, value)
+                elif pd.api.types.is_numeric_dtype(network.moderators[key]):
+                    number_named(key, value)
+                else:
+                    level_named(key, value, list(network.moderators[key].unique()))
+            except InputError as error:
+                yield f"targets.{name}: {error}"
+
+
 def network_problems(
     settings: Analysis, network: Network, targets: Mapping[str, Target]
 ) -> Iterator[str]:
@@ -192,6 +234,7 @@ def network_problems(
     yield from (f"split: {each}" for each in split_problems(network, settings.split or ()))
     yield from _collinear(settings, network)
     yield from _two_sources(settings, network)
+    yield from _regression_problems(settings, network, targets)
     yield from (f"interactions: {each}" for each in option_problems(network, settings.model))
     if settings.anchor in network.treatments and (why := anchor_problem(network, settings.anchor)):
         yield f"anchor is {settings.anchor}: {why}"

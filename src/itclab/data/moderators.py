@@ -1,12 +1,19 @@
 """Features of whole trials, such as their latitude, that may change the effects."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from itclab.data.arms import pooled_moments
 from itclab.data.labels import look_alikes
 from itclab.data.tables import as_labels, as_numbers, described
+from itclab.errors import InputError
+
+if TYPE_CHECKING:
+    from itclab.data.network import Network
 
 
 def moderator_table(
@@ -57,3 +64,18 @@ def moderator_table(
             )
         columns[name] = values.first()
     return pd.DataFrame(columns, pd.Index(studies, name="study"))
+
+
+def with_trial_means(network: Network, names: Sequence[str]) -> Network:
+    """Make a moderator of each trial's mean of the covariates that are among these names."""
+    if not (own := [name for name in names if name in network.kinds]):
+        return network
+    if several := [name for name in own if name not in network.covariates]:
+        raise InputError(f"moderators has {', '.join(several)}: a category has no mean in a trial")
+    if unknown := sorted(set(network.studies) - set(network.described_studies)):
+        raise InputError(f"moderators has {own[0]}, whose mean is unknown in {', '.join(unknown)}")
+    means = [pooled_moments(network.arms_of(study))[0] for study in network.studies]
+    table = pd.DataFrame(means, network.studies, network.covariates)
+    other = copy(network)
+    other.moderators = network.moderators.assign(**table[own])
+    return other

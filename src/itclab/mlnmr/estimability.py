@@ -1,9 +1,13 @@
 """Which contrasts the randomised comparisons identify in a target, and through what."""
 
 from collections.abc import Sequence
+from copy import copy
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
 
 from itclab.data.linking import unanchored_pairs
 from itclab.data.network import Network
@@ -13,7 +17,9 @@ from itclab.methods.adjustment.adjusted_arms import ASSUMPTION
 from itclab.mlnmr.model.design import filled, model_problems, trials_used
 from itclab.mlnmr.model.evidence import Evidence
 from itclab.mlnmr.model.marginal import lender_of
+from itclab.mlnmr.model.moderation import Moderators, Point, slope_groups
 from itclab.mlnmr.settings import Model
+from itclab.numerics.spaces import differences_in_span
 
 NOT_IDENTIFIED = "not identified by within-trial comparisons in this population"
 ECOLOGICAL = "its interaction is identified only across aggregate trials, which is ecological"
@@ -35,6 +41,12 @@ OWN_SLOPES = (
 BY_CLASS = "identified only through the class effects"
 SAME_CLASS = "the treatments of a common class are taken to have one effect"
 SAME_SLOPES = "the covariates are taken to act alike under every treatment"
+NO_SLOPE = "the trials' values of the moderators do not identify this slope"
+NOT_AT_VALUES = (
+    "not identified at these values of the moderators: too few trials, at different values, show "
+    "how this effect changes with them"
+)
+CLASS_SLOPE = "through the slopes that a class shares"
 BORROWED = "a published contrast is modelled as marginal, with {} borrowed from {}"
 
 
@@ -84,6 +96,8 @@ class Estimability:
         self.network = network = trials_used(network, self.model)
         self.evidence = self.unshared = Evidence(network, self.model)
         self._filled = model = filled(network, self.model)
+        self.moderators = Moderators(network, model)
+        self.point = Point(self.moderators.mean)
         if model.interactions != "independent":
             self.unshared = Evidence(
                 network, model.model_copy(update={"interactions": "independent"})
@@ -97,6 +111,50 @@ class Estimability:
         extra = len(self.evidence.members) - len(network.treatments)
         self._unanchored = np.pad(unanchored_pairs(network), (0, extra))
 
+    def at(self, point: Point) -> Self:
+        """Return the screen at other values of the moderators than the trials' mean."""
+        other = copy(self)
+        other.point = point
+        return other
+
+    def slopes(self, column: int) -> pd.DataFrame:
+        """Screen the slope of each effect on one of the moderators' columns."""
+        shared, alone = (
+            differences_in_span(rows, members[:, 1 + column]) for rows, members in self._regressions
+        )
+        note = np.select([~shared, ~alone], [NO_SLOPE, CLASS_SLOPE], "")
+        return self._pairs({"estimable": shared, "ecological": shared & False, "note": note})
+
+    def moderated(self) -> np.ndarray:
+        """Say for each pair of members if the trials identify it at the moderators' values.
+
+        The answers are: in the model; and if no slopes were shared.
+        """
+        x, study = self.point.x.copy(), self.point.study
+        if study:  # its true risk is known only through the observed one
+            x[-1] = self.moderators.trials[self.network.studies.index(study), -1]
+        row = self._moderator_row(x)
+        return np.array([differences_in_span(rows, row @ own) for rows, own in self._regressions])
+
+    def _moderator_row(self, x: np.ndarray) -> np.ndarray:
+        sd = self.moderators.sd
+        return np.append(1, (x - self.moderators.mean) / np.where(sd > 1e-12, sd, 1))
+
+    @cached_property
+    def _regressions(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """What the trials measure, and each member's level and slopes: shared, and then not."""
+        network, n, found = self.network, len(self.moderators.columns), []
+        for by_class in self.model.interactions != "independent", False:
+            slopes = np.pad(slope_groups(network, by_class)[1], ((0, 1), (0, 0)))
+            each = zip(self.evidence.members[:, 0], slopes, strict=True)
+            members = np.array([block_diag(level, *[own] * n) for level, own in each])
+            rows = []
+            for study, x in zip(network.studies, self.moderators.trials, strict=True):
+                own = members[[network.index(arm.treatment) for arm in network.arms_of(study)]]
+                rows.append(self._moderator_row(x) @ (own[1:] - own[0]))
+            found.append((np.vstack(rows), members))
+        return found
+
     def treatments(self, target: Population | None = None) -> pd.DataFrame:
         """Screen the conditional effects, indexed by ``treatment`` and ``comparator``."""
         return self._pairs(self._verdicts(self._mean(target)[None], self._proportional))
@@ -105,7 +163,9 @@ class Estimability:
         """Screen the effect of adding each ``component``."""
         if not self.network.components:
             raise InputError("the network has no components; declare them with Components()")
-        if self.unshared is not self.evidence and self.network.covariates:
+        if self.unshared is not self.evidence and (
+            self.network.covariates or self.moderators.names
+        ):
             raise InputError("component effects need independent interactions")
         verdicts = self._verdicts(self._mean(target)[None], self._proportional)
         own = slice(len(self.network.treatments), -1)
@@ -199,6 +259,14 @@ class Estimability:
             self._identified(self.evidence, x, in_baseline, sd) & defined
         )
         without_sharing = self._identified(self.unshared, x, in_baseline, sd) & defined
+        connected, alone = estimable.copy(), estimable
+        if self.moderators.names:
+            at_values, alone = self.moderated()
+            if in_baseline is not None:
+                linked = at_values[:, in_baseline].any(axis=1)
+                at_values &= np.outer(linked, linked)
+            levels &= at_values
+            without_sharing &= at_values
         exchangeable = self.model.interactions == "exchangeable"
         by_ipd, _, by_any = without_sharing if exchangeable else levels
         classless = levels
@@ -211,6 +279,7 @@ class Estimability:
         notes = {
             OWN_HAZARDS: ~defined & (self.model.baseline.per == "study"),
             NO_HAZARD_RATIO: ~defined,
+            NOT_AT_VALUES: connected & ~estimable,
             OWN_SLOPES: ~estimable & self._unanchored & ~self.evidence.slopes_within_trials,
             MARGINAL_ONLY: ~estimable
             & self.evidence.identified(x)[2]
@@ -227,6 +296,7 @@ class Estimability:
             carried = ~tied & (levels & ~classless)[1:].any(axis=0)
             note = noted(note, estimable & tied & ~np.eye(len(tied), dtype=bool), SAME_CLASS)
             note = noted(note, estimable & carried, BY_CLASS)
+        note = noted(note, estimable & ~alone, CLASS_SLOPE)
         assumed = self._unanchored
         if in_baseline is not None:  # an absolute risk may itself be carried across the gap
             apart = assumed[in_baseline].any(axis=0)

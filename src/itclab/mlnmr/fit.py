@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import compress
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -18,10 +18,11 @@ from itclab.mlnmr.engines.base import Engine
 from itclab.mlnmr.engines.choice import engine_named
 from itclab.mlnmr.estimability import Estimability
 from itclab.mlnmr.model.design import Design
+from itclab.mlnmr.model.moderation import RISK, Point, Values
 from itclab.mlnmr.model.stan_data import stan_data
 from itclab.mlnmr.model.terms import modifier_columns
 from itclab.mlnmr.posterior.prior_influence import prior_scores
-from itclab.mlnmr.sampling import contrasts, nested, two_stage, variational
+from itclab.mlnmr.sampling import baseline_risk, contrasts, nested, two_stage, variational
 from itclab.mlnmr.sampling.approximation import whitening_at
 from itclab.mlnmr.sampling.binary import proposal
 from itclab.mlnmr.sampling.binary.surrogate import Surrogate
@@ -74,6 +75,8 @@ class Fit:
             terms += f", {model.interactions} interactions with {listed(modifiers)}"
         elif network.covariates:
             terms += ", no interactions"
+        if moderators := self.design.moderators.names:
+            terms += f", {model.interactions} slopes on {listed(moderators)}"
         chains, draws, parameters = self.chains.shape
         return {
             "model": f"{'ML-NMR' if network.covariates else 'NMA'}, {terms}",
@@ -105,7 +108,7 @@ class Fit:
         """Which of this model's contrasts the data identify, in any target."""
         if self.design.model.unrelated:
             raise InputError("unrelated mean effects give no effects of treatments, only a fit")
-        return Estimability(self.network, self.design.model)
+        return Estimability(self.network, self.design.model).at(self.design.point)
 
     @cached_property
     def prior_scores(self) -> dict[str, np.ndarray]:
@@ -115,6 +118,34 @@ class Fit:
     def thinned(self, draws: int = 2000) -> Fit:
         """Keep every k-th draw, leaving from `draws` to twice as many, for a costly check."""
         return replace(self, chains=self.chains[:, :: max(len(self.coefficients) // draws, 1)])
+
+    def at(self, values: Values | None = None, *, study: str | None = None) -> Self:
+        """Return the fit whose effects, ranks and outcomes are those at these moderators' values.
+
+        Parameters
+        ----------
+        values : mapping, optional
+            By moderator, a number or a level. ``baseline_risk`` is a risk, rate or mean.
+        study : str, optional
+            The trial whose values serve for the rest; its baseline risk is the posterior mean of
+            its true one. Without it they are at the trials' mean, as in the fit itself.
+        """
+        moderators, values = self.design.moderators, dict(values or {})
+        if study is not None:
+            if study not in self.network.moderators.index:
+                raise InputError(f"there is no study {study}")
+            own = self.network.moderators.loc[study]
+            values = {name: own[name] for name in self.design.model.moderators} | values
+        point = Point(moderators.point(values))
+        if study and self.design.model.baseline_risk and RISK not in values:
+            if study not in self.network.studies:
+                raise InputError(f"study {study} has no events; give the target a baseline_risk")
+            rows, added = self.design.baseline_risks
+            i = self.network.studies.index(study)
+            if moderators.seen[i]:
+                risk = rows[i] @ self.coefficients.mean(axis=0) + added[i]
+                point = Point(np.append(point.x[:-1], risk), study)
+        return replace(self, design=self.design.at(point))
 
     def interaction(self, treatment: str, covariate: str) -> np.ndarray:
         """Return draws of a treatment's slope on a covariate, less the anchor treatment's."""
@@ -235,7 +266,7 @@ def _samplers(
 ) -> Iterator[tuple[int, Callable[[int], Sample]]]:
     """Yield ways to make n draws, the fastest first. Importance sampling is all one attempt."""
     auto = sampler.method == "auto"
-    if auto and Surrogate.suits(design):
+    if auto and not design.moderators.names and Surrogate.suits(design):
         with suppress(FitError, np.linalg.LinAlgError):
             yield (
                 1,
@@ -257,6 +288,10 @@ def _samplers(
     # The two-stage proposal cannot hold a slope still while its prior SD changes.
     staged = len(weak) and not design.columns("deviation").any()
     whitenings = [(peak, whitening_at(design, engine, peak)) for peak in peaks]
+    if auto and len(design.products.arms):
+        with suppress(FitError, np.linalg.LinAlgError):
+            propose = baseline_risk.proposer(design, engine, *whitenings[0], rng)
+            yield 1, ImportanceSampler(design, engine, propose, baseline_risk.MOST_CANDIDATES, rng)
     if auto:
         with suppress(FitError, np.linalg.LinAlgError):
             propose = variational.proposer(design, engine, whitenings, rng)

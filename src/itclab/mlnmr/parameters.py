@@ -8,6 +8,7 @@ from arviz_stats.base import array_stats
 
 from itclab.mlnmr.fit import Fit
 from itclab.mlnmr.model.terms import modifier_columns, shared_columns
+from itclab.mlnmr.regression import slopes_against
 from itclab.numerics.scale_priors import NORMAL_DF
 
 
@@ -39,7 +40,7 @@ def against(fit: Fit, reference: str) -> pd.DataFrame:
 
     Component effects have no reference, and stay as they are.
     """
-    network, model, draws = fit.network, fit.design.model, fit.draws
+    network, model, draws = fit.network, fit.design.model, slopes_against(fit, reference)
     if network.components:
         return draws
     effect = "class" if model.class_effects else "treatment"

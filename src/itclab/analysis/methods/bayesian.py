@@ -5,6 +5,7 @@ from typing import Any
 from itclab.analysis.bayesian import fit_model, link_effects, run_mlnmr, run_nma
 from itclab.analysis.methods.base import Method, Question, row_of
 from itclab.analysis.problem import Problem
+from itclab.analysis.regression import fit_in, nma_of
 from itclab.analysis.results import Progress, Results
 from itclab.data.network import Network
 from itclab.errors import FitError, refuse
@@ -22,6 +23,7 @@ class Bayesian(Method):
         fit = fit_model(Results(problem), self.name, problem.settings.model)
         if fit.diagnostics.status == "failed":
             raise FitError(f"the sampler failed its checks: {', '.join(fit.diagnostics.problems)}")
+        fit = fit_in(fit, problem.targets.get(question.target))
         target = problem.targets[question.target] if self.adjusted else None
         marginal = self.adjusted and question.kind == "marginal"
         effects = link_effects(fit, target, marginal, question.comparator, problem.settings.level)
@@ -34,14 +36,14 @@ class Nma(Bayesian):
     name, adjusted = "nma", False
 
     def run(self, results: Results, progress: Progress) -> None:
-        """Fit the network, and give one set of effects."""
+        """Fit the network, and give one set of effects or, with moderators, one for each target."""
         progress(f"Running {self.name}")
         run_nma(results, progress)
 
     def can_estimate(self, results: Results) -> bool:
         """Check the model against the data, without sampling."""
-        model = results.problem.settings.model.model_copy(update={"interactions": "independent"})
-        return _can_fit(results, self.name, results.problem.network.unadjusted(), model)
+        settings, network = results.problem.settings, results.problem.network
+        return _can_fit(results, self.name, *nma_of(settings, network, settings.model))
 
 
 class Mlnmr(Bayesian):

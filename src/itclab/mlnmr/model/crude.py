@@ -15,6 +15,9 @@ def crude_posterior(design: Design, prior: np.ndarray) -> tuple[np.ndarray, np.n
     """Return the coefficients' mean and precision, given the precision of their prior."""
     arms, weights = design.network.arms, arm_information(design)
     levels = np.vecmat(design.row(design.means), design.arms)
+    if len(arms_with := design.products.arms):  # at the observed risks, the model is linear
+        risks = design.moderators.trials[:, -1] - design.moderators.centre[-1]
+        levels[arms_with] += design.products.slopes * risks[design.study_of[arms_with], None]
     outcomes = np.array([design.crude_outcome([arm]) for arm in arms]) - design.offsets
     precision = prior + levels.T * weights @ levels
     for i, arm in enumerate(arms):

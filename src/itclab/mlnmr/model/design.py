@@ -1,6 +1,7 @@
 """A model's coefficients: what each means, its prior, and how it reaches each arm."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +21,14 @@ from itclab.mlnmr.model.marginal import (
     lender_of,
     with_pooled_covariates,
 )
+from itclab.mlnmr.model.moderation import (
+    NO_ONE_RISK,
+    Moderators,
+    Point,
+    Products,
+    baseline_arms,
+    moderator_problems,
+)
 from itclab.mlnmr.model.priors import prior_root
 from itclab.mlnmr.model.terms import TERMS, crude_outcome, effect_map, intercept_arms
 from itclab.mlnmr.settings import Model
@@ -37,7 +46,8 @@ class Design:
     Every model is linear in its coefficients, so its structure is a few arrays. `treatments[t]`,
     `components[k]` and `arms[a]` each turn the coefficients into a linear predictor's value at
     `centre`, followed by its slopes. Only the last has the study's intercept and random effect.
-    `shapes[a]` turns them into the outcome's own parameters, such as a baseline hazard's.
+    `shapes[a]` turns them into the outcome's own parameters, such as a baseline hazard's. The
+    one exception is a regression on baseline risk, which adds `products` to the arms.
 
     Attributes
     ----------
@@ -65,6 +75,10 @@ class Design:
         What each arm's follow-up adds to its predictor, beyond that of its study's first arm.
     lender : str or None
         The study whose baseline those that give only contrasts borrow, if they need one.
+    moderators, point
+        The study-level `Moderators`, and the values at which `treatments` and `components` hold.
+    moderation : array (members, columns, coefficients)
+        The map to each treatment's, and then each component's, slopes on the moderators.
     """
 
     def __init__(self, network: Network, model: Model) -> None:
@@ -94,13 +108,16 @@ class Design:
             network, model, unit
         )
         every = [*(term for terms in TERMS for term in terms(network, model, unit)), *own]
+        if model.baseline_risk and any(term.slot == SHAPES for term in own):
+            raise InputError(NO_ONE_RISK)
+        self.moderators = Moderators(network, model)
+        every += self.moderators.terms(unit)
         self.terms = terms = sorted((t for t in every if t.labels), key=lambda t: bool(t.scale))
         self.names = [f"{term.role}[{label}]" for term in terms for label in term.labels]
         each = [term for term in terms for _ in term.labels]
         self.roles = np.array([term.role for term in each])
-        self.treatments, self.components = np.split(
-            effect_map(network, terms), [len(network.treatments)]
-        )
+        self.moderation = self.moderators.slopes(terms)
+        self._evaluate(Point(self.moderators.mean))
         varying = [term.scale for term in each if term.scale]
         self.scales = list(dict.fromkeys([*varying, *self.residual_sds.values()]))
         self.scale_of = np.array([self.scales.index(scale) for scale in varying], dtype=int)
@@ -112,6 +129,52 @@ class Design:
     def columns(self, *roles: str) -> np.ndarray:
         """Mark the coefficients of the terms that have these roles."""
         return np.isin(self.roles, roles)
+
+    def at(self, point: Point) -> Design:
+        """Return the design whose effects are those at other values of the moderators."""
+        other = copy(self)
+        for name in "intercepts", "_origins":
+            vars(other).pop(name, None)
+        other._evaluate(point)
+        return other
+
+    def _evaluate(self, point: Point) -> None:
+        members = effect_map(self.network, self.terms)
+        members[:, 0] += (point.x - self.moderators.centre) @ self.moderation
+        self.treatments, self.components = np.split(members, [len(self.network.treatments)])
+        self.point = point
+
+    def mixing(self, study: str) -> np.ndarray:
+        """Return the matrix that has made a study's arms independent."""
+        return self._mixing.get(study, np.eye(len(self.network.arms_of(study))))
+
+    @cached_property
+    def baseline_risks(self) -> tuple[np.ndarray, np.ndarray]:
+        """The map to each study's true baseline risk on the link scale, and what is added to it."""
+        studies, names = self.network.studies, np.array(self.names)
+        rows = np.zeros((len(studies), len(names)))
+        added = np.full(len(studies), self.moderators.mean[-1])
+        for i, study in enumerate(studies):
+            if self.moderators.seen[i]:
+                own = self._controls[i]
+                rows[i], added[i] = self.arms[own, 0].mean(axis=0), self.offsets[own].mean()
+            else:
+                rows[i] = names == f"baseline_shift[{study}:{self.model.baseline_risk}]"
+        return rows, added
+
+    @cached_property
+    def products(self) -> Products:
+        """What the baseline risk adds to each arm. It adds nothing to a study's controls."""
+        network = self.network
+        if not self.model.baseline_risk:
+            return Products.none(len(self.names))
+        slopes = self.moderation[[network.index(arm.treatment) for arm in network.arms], -1]
+        for i, study in enumerate(network.studies):
+            own = self.study_of == i
+            slopes[own] = self.mixing(study) @ (slopes[own] - slopes[self._controls[i]].mean(0))
+        arms = np.flatnonzero(slopes.any(axis=1))
+        risks, added = (part[self.study_of[arms]] for part in self.baseline_risks)
+        return Products(arms, slopes[arms], risks, added - self.moderators.centre[-1])
 
     @cached_property
     def standardiser(self) -> np.ndarray:
@@ -143,9 +206,8 @@ class Design:
         for study in contrast_studies(self.network):
             arms = np.flatnonzero(self.study_of == (i := self.network.studies.index(study)))
             sizes = np.array([self.network.arms[arm].n for arm in arms])
-            mixing = self._mixing.get(study, np.eye(len(arms)))
             offset = self.intercepts[i] - self._origins[i]
-            found[study] = MarginalContrasts(arms, sizes, offset, mixing)
+            found[study] = MarginalContrasts(arms, sizes, offset, self.mixing(study))
         return found
 
     @cached_property
@@ -167,10 +229,18 @@ class Design:
             self.arms[:, 0]
             - self.treatments[[network.index(arm.treatment) for arm in network.arms], 0]
         )
+        return np.array([added[own].mean(axis=0) for own in self._controls])
+
+    @cached_property
+    def _controls(self) -> list[list[int]]:
+        """For each study, the positions of the arms that show its baseline."""
+        network, most = self.network, None if self.symmetric else 1
         position = {arm.label: i for i, arm in enumerate(network.arms)}
-        controls = [network.controls_of(study) for study in network.studies]
-        rows = [[position[arm.label] for arm in arms] for arms in controls]
-        return np.array([added[own if self.symmetric else own[:1]].mean(axis=0) for own in rows])
+        controls = [
+            baseline_arms(network, self.model, study) or network.controls_of(study)[:most]
+            for study in network.studies
+        ]
+        return [[position[arm.label] for arm in arms] for arms in controls]
 
     @cached_property
     def arms(self) -> np.ndarray:
@@ -232,10 +302,11 @@ class Design:
         for study in self.contrasts.values():
             mixed = study.mixing @ [marginal[i] for i in study.arms]
             marginal.update(zip(study.arms.tolist(), mixed, strict=True))
+        products = self.products.added(coefficients)
         for i, model in enumerate(self.arm_models):
             sd = 1.0 if model.scale is None else scales[model.scale]
             terms = self.arms[i] @ coefficients
-            terms[0] += self.offsets[i]
+            terms[0] += self.offsets[i] + products.get(i, 0)
             if i in marginal:  # it is already an average, so has no slopes left
                 terms[0], terms[1:] = marginal[i], 0
             yield model, ArmDraws(terms, self.shapes[i] @ coefficients, sd)
@@ -322,6 +393,7 @@ def model_problems(network: Network, model: Model) -> Iterator[str]:
     yield from linking_problems(network)
     yield from contrast_problems(network, model)
     yield from option_problems(network, model)
+    yield from moderator_problems(network, model)
     if not network.covariates:
         return
     if unknown := [name for name in model.modifiers or () if name not in network.kinds]:

@@ -43,6 +43,8 @@ class PseudoEvents(NamedTuple):
     def log_prior(self, design: Design, coefficients: np.ndarray) -> np.ndarray:
         """Return what stan/include/density.stan adds for each row of coefficients."""
         eta = coefficients @ np.vecmat(self.rows, design.arms[self.arms]).T
+        for arm, added in design.products.added(coefficients.T).items():
+            eta[:, self.arms == arm] += added[:, None]
         return (
             self.odds * eta - 2 * np.logaddexp(0, self.odds * eta) if self.odds else eta
         ) @ self.events

@@ -77,6 +77,7 @@ def stan_data(design: Design) -> dict[str, Any]:
         "lender": design.lending_arm + 1,
         **contrast_data(contrasts, first_blocks, design.lent_follow_up, design.shapes.shape[1]),
         **PseudoEvents.of(design).stan_data(),
+        **design.products.stan_data(),
         **NOT_WHITENED,
         "prior_power": 1,
         "n_given": 0,

@@ -60,4 +60,5 @@ def _terms(data: StanData) -> float:
     points = np.select(
         [integration == POINTS, integration == NORMAL], [x_last - x_first + 1, data["n_nodes"]], 1
     )
-    return np.sum((last - first + 1) * points + 10) + 5 * data["n_coef"]
+    grids = 100 * data["n_products"]  # on which the trials' intercepts are proposed
+    return np.sum((last - first + 1) * points + 10) + 5 * data["n_coef"] + grids

@@ -4,7 +4,7 @@ import pandas as pd
 
 from itclab.analysis.results import Results
 from itclab.report.document import Document
-from itclab.report.sections import levels
+from itclab.report.sections import levels, regression
 from itclab.report.wording import METHODS, counted, listed, sentence
 
 ASSUMPTIONS = {
@@ -48,6 +48,7 @@ def add(page: Document, results: Results) -> None:
     )
     levels.describe(page, results)
     _model(page, results)
+    regression.describe(page, results)
     _populations(page, results, found)
     _remarks(page, results)
 
@@ -74,7 +75,9 @@ def _model(page: Document, results: Results) -> None:
 def _populations(page: Document, results: Results, found: pd.DataFrame) -> None:
     targets, lines = results.problem.targets, []
     for name, target in targets.items():
-        given = (f"{key} {value:.4g}" for key, value in target.population.summaries.items())
+        values = {**target.population.summaries, **target.moderators}
+        values |= {} if target.baseline_risk is None else {"baseline risk": target.baseline_risk}
+        given = (f"{key} {x if isinstance(x, str) else f'{x:.4g}'}" for key, x in values.items())
         what = f"the patients of {target.study}" if target.study else ", ".join(given)
         lender = target.baseline not in (None, target.study)
         risk = f", with the baseline risk of {target.baseline}" if lender else ""

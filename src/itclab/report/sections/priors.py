@@ -19,7 +19,7 @@ PRIORS = {
     "class_sd": "the spread of a class's effects",
     "exchange": "the spread of a class's interactions",
     "residual": "the outcome's SD",
-    "baseline_shift": "the baseline that a published contrast borrows",
+    "baseline_shift": "the baseline that a trial borrows",
     "log_gap": "the gaps between the levels' cuts",
     "pseudo_events": "arms with few events",
     "smoothing": "the hazard's smoothness",

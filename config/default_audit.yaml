@@ -12,6 +12,9 @@ notes:
     One setting differs from the defaults. The Bayesian fits take 1,000 draws, where an analyst gets
     as many as make the limits stable. More draws steady each interval, and do not move its coverage.
   - >-
+    A method whose name has a comma adds the one key that its model needs: a prior on τ, class effects,
+    a moderator or the baseline risk.
+  - >-
     A Bayesian fit costs some fifty times a frequentist one, so those cells have fewer replicates,
     and can show only a larger shortfall.
 
@@ -40,6 +43,11 @@ methods:
   MAIC: {method: maic}
   STC: {method: stc}
   ML-NMR: {<<: *bayesian, method: mlnmr}
+  NMA, informed: {<<: *bayesian, priors: {heterogeneity: {lognormal: [-3.93, 1.51], of: variance}}}
+  NMA, classes: {<<: *bayesian, class_effects: exchangeable}
+  NMA, moderator: {<<: *bayesian, moderators: [x1]}
+  NMA, risk: {<<: *bayesian, baseline_risk: C}
+  Bridge, moderator: {method: bridge, moderators: [x1]}
 
 arms:
   # The trials' populations are alike.
@@ -90,6 +98,45 @@ arms:
     description: A steep fall in survival, and then a plateau
     data: {outcome: survival}
     simulate: {intercept: 1, hazard: {shape: 0.7, cured: 0.7}}
+  ordered:
+    <<: *alike
+    description: Three ordered levels, of which the paper omits the middle one
+    data: {outcome: ordered}
+    methods: [NMA]
+    simulate: {trials: {BC: {omits: [level_2]}}}
+  informed_prior:
+    <<: *alike
+    description: Two trials of each drug, whose effects have SD 0.25, under a prior with median 0.14
+    data: {outcome: binary}
+    methods: ["NMA, informed"]
+    simulate: {heterogeneity: 0.25, trials: {AC: {copies: 2}, BC: {copies: 2}}}
+  classes:
+    <<: *alike
+    description: Two classes of two drugs, whose effects are 0.3 apart within a class
+    data: {outcome: [binary, continuous]}
+    methods: ["NMA, classes"]
+    simulate:
+      treatments:
+        A: {class: first}
+        B: {class: second}
+        D: {effect: -0.5, class: first}
+        E: {effect: -0.1, class: second}
+      trials:
+        DC: {data: agd, n: 300, allocation: [D, C]}
+        EC: {data: agd, n: 300, allocation: [E, C]}
+  moderated:
+    <<: *alike
+    description: Six three-arm trials, whose baselines and effects change with a trial-level feature
+    data: {outcome: [binary, continuous]}
+    methods: ["NMA, moderator", "NMA, risk", "Bridge, moderator"]
+    simulate:
+      covariates: {x1: normal}
+      prognostic: 0.8
+      treatments: {A: {modifiers: 0.3}, B: {modifiers: -0.1}}
+      trials:
+        AC: &setting {data: agd, n: 450, allocation: [A, B, C], copies: 2, means: -1, sds: 0.05}
+        middle: {<<: *setting, means: 0}
+        BC: {<<: *setting, means: 1}
 
   # The populations differ in three prognostic covariates, of which two modify the effects.
   shifted: &adjusted
@@ -165,6 +212,12 @@ arms:
     description: A steep fall in survival, and then a plateau
     data: {outcome: survival}
     simulate: {<<: *shifted, intercept: 1, hazard: {shape: 0.7, cured: 0.7}}
+  adjusted_ordered:
+    <<: *adjusted
+    description: Three ordered levels, of which the paper omits the middle one
+    data: {outcome: ordered}
+    methods: [ML-NMR]
+    simulate: {<<: *shifted, trials: {AC: *ours, BC: {<<: *theirs, omits: [level_2]}}}
   unanchored:
     <<: *adjusted
     description: Two single-arm trials

@@ -10,6 +10,7 @@ from itclab.analysis.bayesian import flagged
 from itclab.analysis.gaps.pooling import ONE_ONLY
 from itclab.analysis.methods import METHODS
 from itclab.analysis.problem import Target
+from itclab.analysis.regression import fit_in
 from itclab.analysis.results import NUMBERS, Results, with_note
 from itclab.analysis.settings import Analysis
 from itclab.data.network import Network
@@ -82,6 +83,7 @@ def add_outcomes(results: Results, method: str, fit: Fit, name: str, target: Tar
         return with_note(flagged(fit, rows), "; ".join(n for n in notes if n and notes[n]))
 
     with results.attempting(method, name, "absolute outcomes"):
+        fit = fit_in(fit, target)
         outcomes = noted(absolute_outcomes(fit, population, baseline, level))
         outcomes = outcomes[["treatment", "quantity", *NUMBERS, "note"]]
         if problem.imputations:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from itclab.analysis.levels import add_levels
 from itclab.analysis.problem import Target
-from itclab.analysis.regression import add_regression, cautions, fit_in, nma_of, remark_unused
+from itclab.analysis.regression import add_regression, cautions, fit_in, nma_of
 from itclab.analysis.results import (
     NUMBERS,
     OTHER_MODEL,
@@ -72,7 +72,6 @@ def run_nma(results: Results, progress: Progress) -> None:
 def run_mlnmr(results: Results, progress: Progress) -> None:
     """Fit the network meta-regression, and give its effects in every target."""
     targets, settings = results.problem.targets, results.problem.settings
-    remark_unused(results, "mlnmr")
     try:
         results.fits["mlnmr"] = fit_model(results, "mlnmr", settings.model)
     except (InputError, FitError) as error:

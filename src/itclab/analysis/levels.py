@@ -1,5 +1,6 @@
 """An ordered outcome's probabilities in an analysis's targets."""
 
+from itclab.analysis.regression import fit_in
 from itclab.analysis.results import Results, with_note
 from itclab.errors import InputError
 from itclab.mlnmr.levels import level_probabilities
@@ -13,8 +14,9 @@ def add_levels(results: Results, method: str, name: str) -> None:
     with results.attempting(method, name, "level probabilities"):
         if not (baseline := target.outside or target.baseline):
             raise InputError("this needs an absolute risk: give the target a baseline")
+        level = results.problem.settings.level
         population = target.population if fit.network.covariates else None
-        rows = level_probabilities(fit, population, baseline, results.problem.settings.level)
+        rows = level_probabilities(fit_in(fit, target), population, baseline, level)
         if fit.diagnostics.status == "failed":
             rows = with_note(rows, f"unreliable: {', '.join(fit.diagnostics.problems)}")
         results.add("level_probabilities", rows, method=method, target=name)

@@ -87,13 +87,3 @@ def add_regression(results: Results, fit: Fit) -> None:
             f"{', '.join(studies)}, where it is taken to be unknown, and like the other trials'"
         )
         results.remark("nma", "", "method", text)
-    for method in problem.settings.methods:
-        if method not in ("nma", "mlnmr"):
-            remark_unused(results, method)
-
-
-def remark_unused(results: Results, method: str) -> None:
-    """Say which of the keys of a meta-regression have no bearing on another method."""
-    keys = (RISK,) if method == "bridge" else ("moderators", RISK)
-    if unused := [key for key in keys if getattr(results.problem.settings, key)]:
-        results.remark(method, "", "method", f"it makes no use of {' or '.join(unused)}")

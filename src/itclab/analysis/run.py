@@ -8,6 +8,7 @@ from itclab.analysis.gaps.borrowed import add_borrowed
 from itclab.analysis.heterogeneity import add_heterogeneity
 from itclab.analysis.inconsistency import check_consistency
 from itclab.analysis.methods import METHODS
+from itclab.analysis.methods.base import TERM_KEYS
 from itclab.analysis.problem import Problem
 from itclab.analysis.results import Progress, Results
 
@@ -58,6 +59,9 @@ def estimate(problem: Problem, progress: Progress = lambda step: None) -> Result
         _describe(results)
     results.add("imputed", problem.imputed)
     for method in map(METHODS.__getitem__, problem.settings.methods):
+        given = [key for key in TERM_KEYS if getattr(problem.settings, key)]
+        if unused := [key for key in given if key not in method.terms]:
+            results.remark(method.name, "", "method", f"it makes no use of {' or '.join(unused)}")
         if problem.imputations and (method.adjusted or problem.patients_vary):
             imputed.run_method(results, method, progress)
         else:

@@ -12,6 +12,7 @@ from itclab.analysis.settings import Analysis
 from itclab.data.network import Network
 from itclab.errors import FitError, InputError
 
+TERM_KEYS: tuple[str, ...] = ("moderators", "baseline_risk", "class_effects")
 NOT_COMPARED = "the method does not compare these two treatments in this population"
 
 
@@ -38,11 +39,14 @@ class Method(ABC):
         Whether it adjusts for covariates, and so needs them and a target.
     bayesian : bool
         Whether it samples the Stan program, and so needs an engine.
+    terms : tuple of str
+        Those of `TERM_KEYS` that it heeds. An analysis remarks on the others.
     """
 
     name: ClassVar[str]
     adjusted: ClassVar[bool]
     bayesian: ClassVar[bool] = False
+    terms: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def run(self, results: Results, progress: Progress) -> None:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from itclab.analysis.bayesian import fit_model, link_effects, run_mlnmr, run_nma
-from itclab.analysis.methods.base import Method, Question, row_of
+from itclab.analysis.methods.base import TERM_KEYS, Method, Question, row_of
 from itclab.analysis.problem import Problem
 from itclab.analysis.regression import fit_in, nma_of
 from itclab.analysis.results import Progress, Results
@@ -34,6 +34,7 @@ class Nma(Bayesian):
     """Bayesian network meta-analysis, which ignores the covariates."""
 
     name, adjusted = "nma", False
+    terms = TERM_KEYS
 
     def run(self, results: Results, progress: Progress) -> None:
         """Fit the network, and give one set of effects or, with moderators, one for each target."""
@@ -50,6 +51,7 @@ class Mlnmr(Bayesian):
     """Multilevel network meta-regression."""
 
     name, adjusted = "mlnmr", True
+    terms = ("class_effects",)
 
     def run(self, results: Results, progress: Progress) -> None:
         """Fit the network once, and give its effects in every target."""

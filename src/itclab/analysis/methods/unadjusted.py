@@ -32,7 +32,6 @@ class Bucher(Method):
     def run(self, results: Results, progress: Progress) -> None:
         """Compare treatments directly, or through one common comparator."""
         progress(f"Running {self.name}")
-        _ignore(results, self.name, "moderators", "baseline_risk", "class_effects")
         network, under = results.problem.network, partial(self._effects, results.problem)
         with results.estimating(self.name, "", "marginal") as found:
             found.append(both_models(results, under, self.name, "", "marginal"))
@@ -55,11 +54,11 @@ class ContrastNma(Method):
     """Frequentist network meta-analysis, in which shared components can bridge a gap."""
 
     name, adjusted = "bridge", False
+    terms = ("moderators",)
 
     def run(self, results: Results, progress: Progress) -> None:
         """Pool every study's contrasts."""
         progress(f"Running {self.name}")
-        _ignore(results, self.name, "baseline_risk", "class_effects")
         if len(results.problem.network.moderators.columns):
             self._regress(results)
             return
@@ -88,8 +87,10 @@ class ContrastNma(Method):
 
     def answer(self, problem: Problem, question: Question) -> dict[str, Any]:
         """Return one pair's effect under the chosen model."""
-        effects = self._fit(problem).effects(question.comparator, problem.settings.level)
-        return row_of(effects, question)
+        bridge, target = self._fit(problem), problem.targets.get(question.target)
+        if target and target.moderators:
+            bridge = bridge.at(target.moderators)
+        return row_of(bridge.effects(question.comparator, problem.settings.level), question)
 
     def _fit(self, problem: Problem) -> Bridge:
         network, settings = problem.network, problem.settings
@@ -97,10 +98,3 @@ class ContrastNma(Method):
             raise InputError("a study with one arm has no contrast to pool")
         model, sharing = settings.treatment_effects, settings.interactions
         return fit_bridge(network, model, link=settings.link, interactions=sharing)
-
-
-def _ignore(results: Results, method: str, *keys: str) -> None:
-    """Remark on those of these keys that are set."""
-    if given := [key for key in keys if getattr(results.problem.settings, key)]:
-        text = f"this method cannot use {' or '.join(given)}, so its effects make no such allowance"
-        results.remark(method, "", "method", text)

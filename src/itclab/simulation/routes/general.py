@@ -11,6 +11,7 @@ from itclab.analysis.methods.base import Question
 from itclab.analysis.problem import Problem, Target
 from itclab.analysis.settings import Analysis
 from itclab.data.arms import ContrastArm
+from itclab.data.moderators import with_trial_means
 from itclab.data.network import Network
 from itclab.errors import FitError, InputError
 from itclab.simulation.estimator_settings import Estimator
@@ -34,7 +35,8 @@ def analysis_keys(estimator: Estimator, simulate: Simulate, estimand: Estimand) 
         "anchored": simulate.anchored,
         "methods": [estimator.method],
     }
-    if METHODS[str(estimator.method)].adjusted and estimand.target is not None:
+    regressed = estimator.options.keys() & {"moderators", "baseline_risk"}
+    if (METHODS[str(estimator.method)].adjusted or regressed) and estimand.target is not None:
         keys["targets"] = {TARGET: {"study": estimand.target}}
     return keys | estimator.options
 
@@ -58,7 +60,7 @@ def problem_of(estimator: Estimator, settings: Analysis, trials: Trials) -> Prob
         if not settings.covariates:
             tables.pop("agd_covariates", None)
         return prepare(settings, **tables)
-    network = trials.network()
+    network = with_trial_means(trials.network(), settings.moderators)
     if network.anchored != settings.anchored:
         network = copy(network)
         network.anchored = settings.anchored
@@ -71,4 +73,5 @@ def problem_of(estimator: Estimator, settings: Analysis, trials: Trials) -> Prob
 def target_in(network: Network, study: str) -> Target:
     """Return a trial's population, with its own baseline unless it gives only contrasts."""
     baseline = None if isinstance(network.arms_of(study)[0], ContrastArm) else study
-    return Target(network.population(study), study, baseline)
+    values = {**network.moderators.loc[study]} if len(network.moderators.columns) else {}
+    return Target(network.population(study), study, baseline, moderators=values)

@@ -23,7 +23,7 @@ from itclab.simulation.settings import Estimand, Simulate
 from itclab.validation import unknown, validate
 
 _READING = ("columns", "same_units", "missing", "imputations", "missing_codes", "real_values")
-_REPORTING = ("title", "times", "reference", "better", "margin", "export")
+_REPORTING = ("title", "times", "reference", "better", "margin", "export", "inconsistency", "split")
 NOT_OPTIONS = (
     dict.fromkeys([*TABLES, "outcome", "levels"], "simulate gives the data")
     | dict.fromkeys([*_READING, "status_2", "time_unit", "given_twice"], "no files are read")
@@ -52,6 +52,8 @@ def checked_settings(
             faults += setting_problems(settings)
         for own in (own for own in settings.covariates if own not in simulate.covariates):
             faults.append(f"covariates.{own}: {unknown('covariate', own, [*simulate.covariates])}")
+        for own in (own for own in settings.moderators if own not in simulate.covariates):
+            faults.append(f"moderators.{own}: {unknown('covariate', own, [*simulate.covariates])}")
         kinds = {own: MARGINS[margin] for own, margin in settings.covariates.items()}
         known = {own: keys for own, keys in (settings.match or {}).items() if own in kinds}
         faults += match_problems(kinds, known)

@@ -49,6 +49,7 @@ MODELS: dict[str, dict[str, dict[str, Any]]] = {
     | {UNRELATED: RANDOM}
     | {f"{kind} classes": {"class_effects": kind} for kind in ("common", "exchangeable")},
 }
+EACH = [(name, model) for name, own in MODELS.items() for model in own]
 
 
 def fitted(folder: Path, model: str, priors: dict[str, Any], seed: int) -> Fit:
@@ -70,7 +71,7 @@ def main(seed: Annotated[int | None, typer.Option(help="By default a new one.")]
     smoking, rows = Path(reference, "smoking"), []
     fitted(smoking, "random", {}, seed)  # a first fit also loads the engine
     for label, priors in PRIORS.items():
-        for name, model in ((name, model) for name in MODELS for model in MODELS[name]):
+        for name, model in EACH:
             fit, cpu = timed(partial(fitted, Path(reference, name), model, priors, seed))
             checks = fit.diagnostics
             ess = np.fmin(checks.min_ess, checks.weight_ess) * (checks.status == "passed")

@@ -50,7 +50,7 @@ def cautions(fit: Fit, target: Target | None) -> Iterator[str]:
     moderators, link = fit.design.moderators, fit.design.link
     values = values_in(fit, target) if target else {}
     study = target.study if target else None
-    shows_risk = study in compress(fit.network.studies, moderators.seen)
+    shows_risk = study in {*compress(fit.network.studies, moderators.seen)}
     for name in moderators.names:
         if study and name not in values and (name != RISK or shows_risk):
             continue

@@ -101,10 +101,12 @@ def regression_lines(fit: Fit, trials: pd.DataFrame, level: float = 0.95) -> pd.
     for name, own in trials.groupby("moderator", sort=False):
         pairs = own[PAIR].drop_duplicates()
         first, second = (pairs[side].map(index).to_numpy() for side in PAIR[1:])
+        grid: list[str] | np.ndarray
         if name in moderators.levels:
             grid = moderators.levels[name]
         elif name == RISK:
-            grid = link.inverse(np.linspace(*np.quantile(moderators.trials[:, -1], [0, 1]), GRID))
+            risks = moderators.trials[:, -1]
+            grid = link.inverse(np.linspace(risks.min(), risks.max(), GRID))
         else:
             grid = np.linspace(own.value.min(), own.value.max(), GRID)
         for value in grid:

@@ -42,7 +42,7 @@ class Intercepts:
             width = 2 / np.sqrt(self.information[arms] @ gains[arms] ** 2 + sd**-2)
             moves = width * np.sinh(NODES * np.arcsinh((np.abs(guess) + REACH * sd) / width))
             falls = ((guess + moves) / sd) ** 2
-            for arm in arms:
+            for arm in arms.tolist():
                 means = design.link.inverse(levels[arm] + gains[arm] * moves)
                 falls += self.weights[arm] * design.family.deviance(self.responses[arm], means)
             move, own = interpolated_draws(moves, -np.nan_to_num(falls, nan=np.inf) / 2, rng)

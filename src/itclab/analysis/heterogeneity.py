@@ -22,9 +22,14 @@ TOO_SMALL = "an arm has too few patients to be shown"
 
 def add_heterogeneity(results: Results) -> None:
     """Add each comparison's trials and their meta-analysis, and each posterior's tau and I²."""
+    if (network := results.problem.network).anchored:
+        if not network.kind.levels:  # a trial of several levels has no one crude contrast
+            _add_direct(results)
+        _add_posterior(results)
+
+
+def _add_direct(results: Results) -> None:
     problem, settings = results.problem, results.problem.settings
-    if not problem.network.anchored:
-        return
     trials, pooled = direct_comparisons(
         problem.network,
         settings.link,
@@ -40,6 +45,10 @@ def add_heterogeneity(results: Results) -> None:
         trials, pooled = (table.assign(imputations=count) for table in (trials, pooled))
     results.add("direct_trials", trials)
     results.add("direct_comparisons", pooled)
+
+
+def _add_posterior(results: Results) -> None:
+    settings = results.problem.settings
     random = results.fits if results.treatment_effects == "random" else results.other_fits
     taus = {method: tau_draws(fit) for method, fit in random.items() if method in settings.methods}
     variance = _sampling_variance(results) if taus else np.nan

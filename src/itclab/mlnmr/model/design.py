@@ -22,7 +22,6 @@ from itclab.mlnmr.model.marginal import (
     with_pooled_covariates,
 )
 from itclab.mlnmr.model.moderation import (
-    NO_ONE_RISK,
     Moderators,
     Point,
     Products,
@@ -108,8 +107,6 @@ class Design:
             network, model, unit
         )
         every = [*(term for terms in TERMS for term in terms(network, model, unit)), *own]
-        if model.baseline_risk and any(term.slot == SHAPES for term in own):
-            raise InputError(NO_ONE_RISK)
         self.moderators = Moderators(network, model)
         every += self.moderators.terms(unit)
         self.terms = terms = sorted((t for t in every if t.labels), key=lambda t: bool(t.scale))

@@ -240,7 +240,7 @@ def moderator_problems(network: Network, model: Model) -> Iterator[str]:
             yield "class interactions leave a moderator no slope, since there is only one class"
     if (treatment := model.baseline_risk) is None:
         return
-    if network.kind.timed:
+    if network.kind.timed or network.kind.levels:
         yield NO_ONE_RISK
     elif sum(bool(baseline_arms(used, model, study)) for study in used.studies) < 2:
         yield (

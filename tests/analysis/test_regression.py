@@ -152,7 +152,7 @@ def test_a_trial_without_the_baseline_treatment_borrows_its_risk():
     targets = {"low": {"baseline_risk": "15%"}, "own": {"study": "S3"}}
     own = {"outcome": "binary", "moderators": [], "baseline_risk": "P", "targets": targets}
     found = analyse(problem_of(agd, **own))
-    effects = against_p(found).estimate
+    effects = against_p(found).query("measure == 'link'").estimate
     for target, risk in ("low", 0.15), ("own", 0.4):
         assert effects[target, "A"] == pytest.approx(1 - (logit(risk) - logit(0.3)) / 2, abs=0.02)
     assert np.isnan(effects["low", "B"])

@@ -45,7 +45,7 @@ def test_the_bridge_gives_effects_at_each_targets_latitude(reference_data, tmp_p
         assert found.estimate[answer.at] == pytest.approx(answer.mean, abs=0.25 * answer.sd)
     assert found.note.str.contains("extrapolated").tolist() == [True, False, False]
     assert (
-        "cannot use moderators"
+        "no use of moderators"
         in results.tables["remarks"].query("method == 'bucher'").remark.iloc[0]
     )
     assert "Moderators in the bridge" in {h.text for h in compose(results).every(Heading)}

@@ -19,6 +19,9 @@ OWN_FILES |= {
 }
 # A normal confidence interval is no margin.
 OWN_FILES["normal"].add("methods/bridge.py")
+# Nor is the family of a prior.
+for family in "normal", "lognormal":
+    OWN_FILES[family] |= {"mlnmr/settings.py", "report/sections/priors.py"}
 
 
 def names_in(nodes):

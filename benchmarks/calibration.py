@@ -54,13 +54,15 @@ MODELS = {
 
 RANDOM = FLAT.model_copy(update={"treatment_effects": "random"})
 INFORMED = SdPrior(lognormal=(-3.93, 1.51), of="variance")
+# Otherwise the baseline risk is centred at its observed mean, which depends on the outcomes.
+UNCENTRED = PRIORS.model_copy(update={"intercept_at": "zero"})
 # The outcome of a network of published arms, and what its model adds to random effects.
 NETWORKS: dict[str, tuple[str, dict[str, Any]]] = {
     "log-normal τ²": ("binary", {"priors": PRIORS.model_copy(update={"heterogeneity": INFORMED})}),
     "common classes": ("binary", {"class_effects": "common"}),
     "exchangeable classes": ("binary", {"class_effects": "exchangeable"}),
     "a moderator": ("binary", {"moderators": ("dose",)}),
-    "baseline risk": ("binary", {"baseline_risk": "P"}),
+    "baseline risk": ("binary", {"baseline_risk": "P", "priors": UNCENTRED}),
     "a split node": ("binary", {"split": ("B", "A")}),
     "unrelated effects": ("binary", {"unrelated": "P"}),
     "a level omitted": ("ordered", {}),
@@ -85,6 +87,9 @@ def ranks(outcome: str, model: Model, draws: int, rng: np.random.Generator) -> p
 def network_ranks(outcome: str, model: Model, draws: int, rng: np.random.Generator) -> pd.Series:
     """Return the same for a network of published arms without covariates."""
     data = fresh_arms(outcome, rng)
+    if model.baseline_risk:  # the prior for a trial without that arm also depends on the outcomes
+        table = data["agd"]
+        data["agd"] = table[table.study.isin(table.study[table.treatment == model.baseline_risk])]
     design, arms = Design(Network(**data), model), data["agd"].set_index(["study", "treatment"])
     truth = prior_draws(design, 1, rng)
     for own, drawn in design.arm_draws(truth):
